@@ -1,0 +1,1 @@
+# Examples see the public headers alone. They link statically, so that they run from anywhere.

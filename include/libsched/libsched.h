@@ -1,0 +1,12 @@
+/**
+ * @file libsched.h
+ * @brief The whole public API. Include this one.
+ */
+#ifndef LIBSCHED_LIBSCHED_H
+#define LIBSCHED_LIBSCHED_H
+
+#include <libsched/base.h>
+#include <libsched/resources.h>
+#include <libsched/units.h>
+
+#endif
