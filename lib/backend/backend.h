@@ -1,0 +1,102 @@
+/* What a kind of backend implements, and what the common layer does for it.
+ *
+ * The common layer checks and copies specs, keeps jobs by id, and turns their changes into updates.
+ * A kind puts `struct lsched_backend` first in its own struct, and `struct job` first in its job.
+ */
+#ifndef LSCHED_BACKEND_BACKEND_H
+#define LSCHED_BACKEND_BACKEND_H
+
+#include "base/hash.h"
+
+#include <libsched/backend.h>
+
+struct job {
+    /* A deep copy. `directory` is absolute, and `environment` is never NULL. */
+    lsched_job_spec spec;
+    char native_id[LSCHED_NATIVE_ID_SIZE]; /* The kind fills this in. */
+    bool cancelling;
+    bool started; /* In the present attempt. */
+    bool ended;
+    uint32_t attempt;
+
+    /* The rest is the common layer's. Updates are the difference between the job's state and what
+     * the host was told, so that reporting never needs memory. */
+    uint32_t wait;
+    uint32_t outcome;
+    int32_t exit_code;
+    int32_t signal;
+    int64_t run_time_ns;
+    lsched_error message;
+    uint32_t told_attempt;
+    bool told_started;
+    bool wait_is_news;
+    struct job *prev, *next; /* Among the jobs with news; prev is NULL when it has none. */
+    UT_hash_handle hh;
+};
+
+struct job_end {
+    enum lsched_job_outcome outcome;
+    int exit_code; /* -1 if it did not exit by itself. */
+    int signal;
+    int64_t run_time_ns;
+    const char *detail; /* The cause, if the fields above do not say it all; else NULL. */
+};
+
+struct backend_kind {
+    size_t backend_size; /* Of the kind's own structs. */
+    size_t job_size;
+    /* Takes on a job, whose own part is zeroed. A failure, explained in backend->error, must leave
+     * no trace; the job is then freed. */
+    lsched_status (*submit)(lsched_backend *backend, struct job *job);
+    /* Called once, for a job that has not ended, after `cancelling` is set. Needs no memory. */
+    void (*cancel)(lsched_backend *backend, struct job *job);
+    /* Called after spec.priority has changed. May be NULL. */
+    void (*reprioritize)(lsched_backend *backend, struct job *job);
+    /* Must leave no watched descriptor ready without having made progress on it. */
+    lsched_status (*step)(lsched_backend *backend, int64_t now_ns);
+    /* When the next step is due, by lsched__now_ns(); LSCHED_NEVER if only descriptors matter. */
+    int64_t (*deadline)(const lsched_backend *backend, int64_t now_ns);
+    /* Frees what the kind holds, in its jobs too. The jobs and the backend are freed afterwards. */
+    void (*destroy)(lsched_backend *backend);
+};
+
+#define MAX_NOTICES 32
+
+struct lsched_backend {
+    const struct backend_kind *kind;
+    lsched_allocator allocator;
+    lsched_error error;
+    int poller;       /* See poller.h. */
+    struct job *jobs; /* By id; iterates in order of submission. Includes ended jobs. */
+    struct job *news;
+    lsched_error notices[MAX_NOTICES]; /* A ring. */
+    size_t first_notice;
+    size_t notice_count;
+    size_t dropped_notices;
+};
+
+/* Makes a zeroed backend of the kind's size. lsched_backend_destroy() undoes it. */
+lsched_status lsched__backend_create(const struct backend_kind *kind,
+                                     const lsched_allocator *allocator, lsched_backend **backend,
+                                     lsched_error *error);
+
+/* Steps and sleeps until `done`, the time is up, a signal handler runs or nothing is left to wait
+ * for. Gives LSCHED_OK only in the first case. */
+lsched_status lsched__backend_run_until(lsched_backend *backend, int64_t timeout_ns,
+                                        bool (*done)(const lsched_backend *, const void *context),
+                                        const void *context);
+
+/* Reports. None of them needs memory, and one that says nothing new is dropped. */
+void lsched__job_pending(lsched_backend *backend, struct job *job, enum lsched_job_wait wait,
+                         const char *reason);
+void lsched__job_started(lsched_backend *backend, struct job *job);
+void lsched__job_requeued(lsched_backend *backend, struct job *job);
+
+/* The job is freed when the host takes this update, so the kind must first let go of it and of all
+ * that it holds for it. */
+void lsched__job_ended(lsched_backend *backend, struct job *job, const struct job_end *end);
+
+__attribute__((format(printf, 2, 3))) void lsched__notice(lsched_backend *backend,
+                                                          const char *format, ...);
+
+#endif

@@ -1,0 +1,52 @@
+/* Child processes that leave the host's signals and its other children alone.
+ *
+ * Each leads a process group of its own, and starts with default signal handling, no blocked
+ * signals and none of the host's descriptors. Its true status is learnt even if the host ignores
+ * SIGCHLD. */
+#ifndef LSCHED_BACKEND_CHILD_H
+#define LSCHED_BACKEND_CHILD_H
+
+#include <libsched/base.h>
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct child_spec {
+    const char *const *argv;        /* argv[0] is looked up in the host's PATH. */
+    const char *const *environment; /* The whole of it. */
+    const char *directory;          /* NULL for the host's. */
+    int streams[3];                 /* Standard input, output and error; -1 for /dev/null. */
+};
+
+struct child {
+    pid_t pid; /* Also its process group. */
+    bool ended;
+    int exit_code; /* Once ended: -1 if it did not exit. */
+    int signal;    /* Once ended: 0 if none. With an exit_code of -1, the host reaped it first. */
+
+    int poller;
+    int exit_descriptor; /* Readable once it has ended; -1 where the kernel offers none. */
+    bool has_monitor;
+};
+
+/* Gives 0 or an errno, also for a missing program or directory. `poller` becomes readable when the
+ * child ends. */
+int lsched__child_start(struct child *child, const struct child_spec *spec, int poller);
+
+/* Whether such an errno is a shortage that may pass: of memory, processes or descriptors. */
+bool lsched__is_shortage(int number);
+
+/* Never waits. Fills in `ended`, `exit_code` and `signal`. */
+bool lsched__child_has_ended(struct child *child);
+
+/* When to ask again even if the poller stays quiet; mostly LSCHED_NEVER. */
+int64_t lsched__child_deadline(const struct child *child, int64_t now_ns);
+
+/* Signals the whole process group. */
+void lsched__child_signal(const struct child *child, int signal);
+
+/* Kills whatever is left of the process group and reaps the child. Call it once for each child
+ * that was started. If the child has not ended, it waits for SIGKILL to act. */
+void lsched__child_release(struct child *child);
+
+#endif
