@@ -5,11 +5,18 @@
 #ifndef LIBSCHED_LIBSCHED_H
 #define LIBSCHED_LIBSCHED_H
 
+#include <libsched/account.h>
 #include <libsched/backend.h>
 #include <libsched/base.h>
+#include <libsched/blocked.h>
+#include <libsched/qos.h>
 #include <libsched/resources.h>
 #include <libsched/sbatch.h>
+#include <libsched/scheduler.h>
 #include <libsched/slurm.h>
+#include <libsched/task.h>
 #include <libsched/units.h>
+#include <libsched/usage.h>
+#include <libsched/worker.h>
 
 #endif
