@@ -99,4 +99,7 @@ void lsched__job_ended(lsched_backend *backend, struct job *job, const struct jo
 __attribute__((format(printf, 2, 3))) void lsched__notice(lsched_backend *backend,
                                                           const char *format, ...);
 
+/* Fills in the oldest update, of which there must be one, and gives its job, if it has one. */
+struct job *lsched__take_update(lsched_backend *backend, lsched_job_update *update);
+
 #endif

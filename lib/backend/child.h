@@ -26,7 +26,8 @@ struct child {
 
     int poller;
     int exit_descriptor; /* Readable once it has ended; -1 where the kernel offers none. */
-    bool has_monitor;
+    bool is_watched;
+    pid_t monitor; /* Its parent, if that is not the host. */
 };
 
 /* Gives 0 or an errno, also for a missing program or directory. `poller` becomes readable when the

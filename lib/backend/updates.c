@@ -1,0 +1,161 @@
+/* Turns what a kind of backend reports into the updates that the host takes. */
+#include "backend/backend.h"
+
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <utlist.h>
+
+const char *lsched_job_outcome_name(uint32_t outcome)
+{
+    static const char names[][16] = {"unknown",   "succeeded", "failed",        "killed",
+                                     "cancelled", "timed out", "out of memory", "node failed",
+                                     "preempted", "requeued",  "lost",          "not started"};
+
+    return names[outcome < sizeof names / sizeof *names ? outcome : 0];
+}
+
+static void note_news(lsched_backend *backend, struct job *job)
+{
+    if (job->prev == NULL)
+        DL_APPEND(backend->news, job);
+}
+
+void lsched__job_pending(lsched_backend *backend, struct job *job, enum lsched_job_wait wait,
+                         const char *reason)
+{
+    lsched_error message;
+
+    lsched__say(&message, "%s", reason);
+    if (job->started || (job->wait == wait && strcmp(job->message.message, message.message) == 0))
+        return;
+    job->wait = wait;
+    job->message = message;
+    job->wait_is_news = true;
+    note_news(backend, job);
+}
+
+void lsched__job_started(lsched_backend *backend, struct job *job)
+{
+    if (job->started)
+        return;
+    job->started = true;
+    note_news(backend, job);
+}
+
+void lsched__job_requeued(lsched_backend *backend, struct job *job)
+{
+    job->attempt++;
+    job->started = false;
+    job->wait = 0;
+    job->wait_is_news = false;
+    note_news(backend, job);
+}
+
+void lsched__job_ended(lsched_backend *backend, struct job *job, const struct job_end *end)
+{
+    const char *name = lsched_job_outcome_name(end->outcome);
+
+    if (end->detail != NULL)
+        lsched__say(&job->message, "%s", end->detail);
+    else if (end->outcome == LSCHED_JOB_FAILED && end->exit_code > 0)
+        lsched__say(&job->message, "exited with status %d", end->exit_code);
+    else if (end->outcome == LSCHED_JOB_KILLED)
+        lsched__say(&job->message, "killed by signal %d", end->signal);
+    else
+        lsched__say(&job->message, "%s", name);
+    job->ended = true;
+    job->outcome = end->outcome;
+    job->exit_code = end->exit_code;
+    job->signal = end->signal;
+    job->run_time_ns = end->run_time_ns;
+    note_news(backend, job);
+}
+
+void lsched__notice(lsched_backend *backend, const char *format, ...)
+{
+    char message[2 * LSCHED_MESSAGE_SIZE];
+    va_list arguments;
+
+    if (backend->notice_count == MAX_NOTICES) {
+        backend->dropped_notices++;
+        return;
+    }
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    lsched__say(&backend->notices[(backend->first_notice + backend->notice_count++) % MAX_NOTICES],
+                "%s", message);
+}
+
+static void take_notice(lsched_backend *backend, lsched_job_update *update)
+{
+    update->kind = LSCHED_UPDATE_NOTICE;
+    if (backend->notice_count == 0) {
+        snprintf(update->message, sizeof update->message, "%zu more warnings were dropped",
+                 backend->dropped_notices);
+        backend->dropped_notices = 0;
+        return;
+    }
+    snprintf(update->message, sizeof update->message, "%s",
+             backend->notices[backend->first_notice].message);
+    backend->first_notice = (backend->first_notice + 1) % MAX_NOTICES;
+    backend->notice_count--;
+}
+
+/* The first thing that the host has not been told, or 0. Only an attempt that ran is requeued. */
+static uint32_t next_kind(const struct job *job)
+{
+    if (job->told_attempt < job->attempt)
+        return job->told_started ? LSCHED_UPDATE_REQUEUED : LSCHED_UPDATE_STARTED;
+    if (job->started && !job->told_started)
+        return LSCHED_UPDATE_STARTED;
+    if (job->ended)
+        return LSCHED_UPDATE_ENDED;
+    return job->wait_is_news && !job->started ? LSCHED_UPDATE_PENDING : 0;
+}
+
+static void take_news(struct job *job, lsched_job_update *update)
+{
+    const char *message = job->message.message;
+
+    update->kind = next_kind(job);
+    if (update->kind == LSCHED_UPDATE_PENDING) {
+        job->wait_is_news = false;
+        update->wait = job->wait;
+    } else if (update->kind == LSCHED_UPDATE_STARTED) {
+        job->told_started = true;
+        message = "started";
+    } else if (update->kind == LSCHED_UPDATE_REQUEUED) {
+        job->told_started = false;
+        job->told_attempt++;
+        message = "requeued";
+    } else {
+        update->outcome = job->outcome;
+        update->exit_code = job->exit_code;
+        update->signal = job->signal;
+        update->run_time_ns = job->run_time_ns;
+    }
+    update->id = job->spec.id;
+    update->attempt = job->told_attempt;
+    memcpy(update->native_id, job->native_id, sizeof update->native_id);
+    memcpy(update->message, message, strlen(message) + 1);
+}
+
+struct job *lsched__take_update(lsched_backend *backend, lsched_job_update *update)
+{
+    struct job *job = backend->news;
+
+    if (job == NULL || backend->notice_count > 0 || backend->dropped_notices > 0) {
+        take_notice(backend, update);
+        return NULL;
+    }
+    take_news(job, update);
+    if (update->kind == LSCHED_UPDATE_ENDED || next_kind(job) == 0) {
+        DL_DELETE(backend->news, job);
+        job->prev = NULL;
+    }
+    return job;
+}
