@@ -9,6 +9,8 @@
 #include <libsched/backend.h>
 #include <libsched/base.h>
 #include <libsched/blocked.h>
+#include <libsched/driver.h>
+#include <libsched/local.h>
 #include <libsched/qos.h>
 #include <libsched/resources.h>
 #include <libsched/sbatch.h>

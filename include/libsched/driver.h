@@ -1,0 +1,177 @@
+/**
+ * @file driver.h
+ * @brief Joining a scheduler to a backend.
+ */
+#ifndef LIBSCHED_DRIVER_H
+#define LIBSCHED_DRIVER_H
+
+#include <libsched/backend.h>
+#include <libsched/scheduler.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/**
+ * @defgroup driver The driver
+ *
+ * A driver runs a scheduler's tasks on a backend. Give the scheduler one worker: this machine (see
+ * lsched_local_detect()), or a cluster as an ::LSCHED_WORKER_BATCH_QUEUE. Submit tasks as usual, at
+ * any time. Then take events, and answer each assignment with the job to run:
+ *
+ * @code
+ * lsched_driver_event event = {.size = sizeof event};
+ * while (lsched_driver_next(driver, LSCHED_NEVER, &event) == LSCHED_OK) {
+ *     if (event.kind == LSCHED_DRIVER_ASSIGNED &&
+ *         lsched_driver_start(driver, event.assignment->token, &jobs[event.task]) != LSCHED_OK)
+ *         lsched_driver_abandon(driver, event.assignment->token, lsched_driver_last_error(driver));
+ * }
+ * @endcode
+ *
+ * The driver moves the scheduler's time on with the monotonic clock, and takes all of its
+ * assignments and events and all of the backend's updates. When a job ends it settles the attempt:
+ *
+ * | Outcome | The task |
+ * |---|---|
+ * | succeeded | is DONE |
+ * | failed, killed, timed out, out of memory | is requeued as a failure |
+ * | node failed, preempted, requeued, lost | is requeued as a loss |
+ * | not started, or cancelled by someone else | is FAILED |
+ * | any, after lsched_driver_cancel() | is CANCELLED |
+ *
+ * A driver, its scheduler and its backend count as one handle: one thread uses them at a time.
+ * @{
+ */
+
+/** Runs a scheduler's tasks on a backend. */
+typedef struct lsched_driver lsched_driver;
+
+/**
+ * The host settles each attempt that was not cancelled through the driver. When its job has ended
+ * the task still holds its grant, until lsched_task_finished(), lsched_task_requeue() or
+ * lsched_task_failed(). Use this to measure and fetch results, or to retry with more memory.
+ */
+#define LSCHED_DRIVER_HOST_SETTLES 0x1u
+/** Set neither `CUDA_VISIBLE_DEVICES` nor `OMP_NUM_THREADS`; see lsched_driver_start(). */
+#define LSCHED_DRIVER_NO_ENVIRONMENT 0x2u
+
+/** Options for lsched_driver_create(). */
+typedef struct lsched_driver_options {
+    uint32_t size;                     /**< `sizeof(lsched_driver_options)` */
+    uint32_t flags;                    /**< `LSCHED_DRIVER_HOST_SETTLES` and the bit after it. */
+    const lsched_allocator *allocator; /**< NULL for `malloc`. */
+    uint32_t window; /**< Most attempts in flight, from assignment to end; 0 for 1,000. */
+    /** A full window is refilled once this many have ended; 0 for a tenth of it, rounded up. */
+    uint32_t batch;
+} lsched_driver_options;
+
+/**
+ * @brief Make a driver. It borrows the scheduler and the backend, which must outlive it.
+ * @param s        The scheduler.
+ * @param backend  A backend with no jobs.
+ * @param options  NULL for the defaults.
+ * @param driver   The result.
+ * @param error    The cause of a failure; may be NULL.
+ */
+LSCHED_API lsched_status lsched_driver_create(lsched *s, lsched_backend *backend,
+                                              const lsched_driver_options *options,
+                                              lsched_driver **driver, lsched_error *error);
+
+/** @brief Free a driver, and leave its tasks and jobs as they are. Accepts NULL. */
+LSCHED_API void lsched_driver_destroy(lsched_driver *driver);
+
+/** @brief Why the last call on @p driver failed. Valid until the next call. */
+LSCHED_API const char *lsched_driver_last_error(const lsched_driver *driver);
+
+/** What a driver's event says. Ignore kinds that you do not know. */
+enum lsched_driver_event_kind {
+    /** A task may run. Call lsched_driver_start() or lsched_driver_abandon(), now or later. */
+    LSCHED_DRIVER_ASSIGNED = 1,
+    /** News of its job, in `update`. Each assignment gets exactly one ::LSCHED_UPDATE_ENDED. */
+    LSCHED_DRIVER_UPDATE = 2,
+    /** The scheduler decided something by itself, in `decision`. */
+    LSCHED_DRIVER_DECISION = 3
+};
+
+/** One event. What it points to is the driver's, and valid until the next lsched_driver_next(). */
+typedef struct lsched_driver_event {
+    uint32_t size; /**< `sizeof(lsched_driver_event)` */
+    uint32_t kind; /**< An ::lsched_driver_event_kind. */
+    uint64_t task; /**< The task concerned, or 0. */
+    /** With an `assignment`: the task's ::lsched_state now. After an end, QUEUED is a retry. */
+    uint32_t state;
+    uint32_t flags; /**< None yet. */
+    /** The attempt concerned; NULL for a decision or an ::LSCHED_UPDATE_NOTICE. */
+    const lsched_assignment *assignment;
+    const lsched_job_update *update; /**< For ::LSCHED_DRIVER_UPDATE, else NULL. */
+    const lsched_event *decision;    /**< For ::LSCHED_DRIVER_DECISION, else NULL. */
+} lsched_driver_event;
+
+/**
+ * @brief Work, and sleep if need be, until there is an event.
+ *
+ * A host with an event loop passes a timeout of 0 and takes events until there is none. It does so
+ * again after any other call on the driver or the scheduler, when lsched_backend_descriptor() is
+ * readable, and when lsched_driver_timeout_ns() has passed.
+ * @param driver      The driver.
+ * @param timeout_ns  The longest wait, or ::LSCHED_NEVER.
+ * @param event       The result.
+ * @retval LSCHED_NONE         The time is up, a signal handler ran, or the driver is idle.
+ * @retval LSCHED_E_NO_MEMORY  Nothing is lost; the call may be repeated.
+ */
+LSCHED_API lsched_status lsched_driver_next(lsched_driver *driver, int64_t timeout_ns,
+                                            lsched_driver_event *event);
+
+/** @brief How long until lsched_driver_next() is due if the descriptor stays quiet. */
+LSCHED_API int64_t lsched_driver_timeout_ns(const lsched_driver *driver);
+
+/**
+ * @brief 1 if no event will come until the host does something, else 0.
+ *
+ * Ask once lsched_driver_next() has returned ::LSCHED_NONE. Tasks that are queued then cannot
+ * start as things are; lsched_task_why() says why.
+ */
+LSCHED_API int lsched_driver_is_idle(const lsched_driver *driver);
+
+/**
+ * @brief Hand the job of an assignment to the backend. Fails as lsched_backend_submit() does.
+ *
+ * The job's id is the token, whatever `job->id` says. If it states no resources it gets the grant,
+ * and with no time limit the assignment's. A `key` must differ from one attempt to the next.
+ *
+ * Two settings are added to its environment, unless it has them. `OMP_NUM_THREADS` is its cores,
+ * rounded up, unless the host's environment has that too. `CUDA_VISIBLE_DEVICES` lists its GPUs
+ * and is empty without any; device `n` is entry `n` of the host's own list, if it has one. On a
+ * batch queue that is left to Slurm.
+ * @retval LSCHED_E_STALE  The attempt is over, cancelled or abandoned.
+ * @retval LSCHED_E_STATE  It has a job already.
+ */
+LSCHED_API lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token,
+                                             const lsched_job_spec *job);
+
+/**
+ * @brief Give up an attempt whose job cannot be made, or will never start. Needs no memory.
+ *
+ * Its job, if it has one, is cancelled. Unless that job ran after all, the attempt ends as
+ * ::LSCHED_JOB_NOT_STARTED with @p reason, which may be NULL, as its message.
+ */
+LSCHED_API lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token,
+                                               const char *reason);
+
+/** @brief lsched_task_cancel(), and stop the task's job if it has one. Needs no memory. */
+LSCHED_API lsched_status lsched_driver_cancel(lsched_driver *driver, uint64_t task);
+
+/**
+ * @brief Cancel every task in flight, and assign no more for good. Needs no memory.
+ *
+ * Take events until the driver is idle, to see the jobs end. Queued tasks stay queued.
+ */
+LSCHED_API lsched_status lsched_driver_stop(lsched_driver *driver);
+
+/** @} */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
