@@ -145,6 +145,7 @@ LSCHED_API int lsched_driver_is_idle(const lsched_driver *driver);
  * batch queue that is left to Slurm.
  * @retval LSCHED_E_STALE  The attempt is over, cancelled or abandoned.
  * @retval LSCHED_E_STATE  It has a job already.
+ * @retval LSCHED_E_NEVER  The host's list of GPUs is shorter than the worker's.
  */
 LSCHED_API lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token,
                                              const lsched_job_spec *job);

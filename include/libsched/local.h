@@ -70,7 +70,7 @@ LSCHED_API lsched_status lsched_local_detect(const char *directory, lsched_resou
  * @param native_ids  The `native_id` of each job, as its updates gave it.
  * @param count       Elements in @p native_ids.
  * @param ended       Receives how many were still running; may be NULL.
- * @retval LSCHED_E_SYSTEM  One of them is still there a grace period after SIGKILL.
+ * @retval LSCHED_E_SYSTEM  One of them survives SIGKILL.
  */
 LSCHED_API lsched_status lsched_local_end_orphans(lsched_backend *backend,
                                                   const char *const *native_ids, size_t count,

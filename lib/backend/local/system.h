@@ -1,0 +1,35 @@
+/* What Linux says about itself and its processes. Nothing here needs memory. */
+#ifndef LSCHED_BACKEND_LOCAL_SYSTEM_H
+#define LSCHED_BACKEND_LOCAL_SYSTEM_H
+
+#include "backend/text.h"
+
+#include <libsched/backend.h>
+
+#include <sys/types.h>
+
+/* As much of a small file as fits in `buffer`, trimmed; empty if it cannot be read. */
+struct span lsched__read_small_file(const char *path, char *buffer, size_t size);
+
+/* Counts the entries of a folder that `matches` accepts, stopping at `most`; -1 on failure. */
+int lsched__count_entries(const char *folder, int most,
+                          bool (*matches)(struct span name, const void *context),
+                          const void *context);
+
+/* Tells this boot of this machine from any other. */
+struct boot {
+    char mark[14];
+};
+
+struct boot lsched__this_boot(void);
+
+/* Writes "pid:start:boot", which no other process ever has; just the pid if /proc is silent. */
+void lsched__name_process(pid_t pid, const struct boot *boot, char name[LSCHED_NATIVE_ID_SIZE]);
+
+/* The id of the process that has this name now, or 0. */
+pid_t lsched__find_process(const char *name, const struct boot *boot);
+
+/* Whether a process group has a member that is more than a zombie. True if that cannot be told. */
+bool lsched__group_is_alive(pid_t group);
+
+#endif

@@ -1,0 +1,372 @@
+/* The local backend, on real processes. */
+#define _GNU_SOURCE
+
+#include "support/faulty_allocator.h"
+#include "support/processes.h"
+#include "support/testing.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SHORT_GRACE_NS (100 * LSCHED_MILLISECOND)
+
+static lsched_backend *backend;
+static struct faulty_allocator faulty;
+static int descriptors_before;
+
+static lsched_status create(int64_t grace_ns)
+{
+    lsched_local_options options = {sizeof options, 0, &faulty.allocator, grace_ns};
+
+    lsched_backend_destroy(backend);
+    backend = NULL;
+    return lsched_local_create(&options, &backend, NULL);
+}
+
+static int set_up(void **state)
+{
+    descriptors_before = count_open_descriptors();
+    faulty_allocator_init(&faulty);
+    assert_ok(create(PATIENCE_NS));
+    return enter_temporary_folder(state);
+}
+
+static int tear_down(void **state)
+{
+    lsched_backend_destroy(backend);
+    backend = NULL;
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_DFL);
+    assert_int_equal(faulty.live, 0);
+    assert_int_equal(count_open_descriptors(), descriptors_before);
+    assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
+    return leave_temporary_folder(state);
+}
+
+static lsched_job_update await(uint32_t kind)
+{
+    lsched_job_update update = {.size = sizeof update};
+
+    do {
+        assert_ok(lsched_backend_wait(backend, PATIENCE_NS));
+        assert_ok(lsched_backend_next_update(backend, &update));
+    } while (update.kind != kind);
+    return update;
+}
+
+static void submit(lsched_job_spec job)
+{
+    job.size = sizeof job;
+    assert_ok(lsched_backend_submit(backend, &job));
+}
+
+static lsched_job_update run(lsched_job_spec job)
+{
+    submit(job);
+    return await(LSCHED_UPDATE_ENDED);
+}
+
+static lsched_job_update start(const char *script)
+{
+    submit((lsched_job_spec){.id = 1, .argv = SHELL_ARGV(script)});
+    return await(LSCHED_UPDATE_STARTED);
+}
+
+static void assert_end(lsched_job_update end, uint32_t outcome, int exit_code, int signal)
+{
+    assert_string_equal(lsched_job_outcome_name(end.outcome), lsched_job_outcome_name(outcome));
+    assert_int_equal(end.exit_code, exit_code);
+    assert_int_equal(end.signal, signal);
+}
+
+static void reports_how_each_job_ended(void **state)
+{
+    (void)state;
+    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("true")}), LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("exit 137")}), LSCHED_JOB_FAILED, 137, 0);
+    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("kill -PIPE $$")}), LSCHED_JOB_KILLED, -1,
+               SIGPIPE);
+    assert_true(lsched_backend_timeout_ns(backend) == LSCHED_NEVER);
+}
+
+static void statuses_survive_a_host_that_ignores_signals(void **state)
+{
+    signal(SIGCHLD, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    reports_how_each_job_ended(state);
+}
+
+static void job_that_the_host_reaped_is_lost(void **state)
+{
+    (void)state;
+    lsched_job_update started = start("true");
+    assert_int_equal(wait(NULL), strtol(started.native_id, NULL, 10));
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_LOST, -1, 0);
+}
+
+static void job_gets_its_environment_directory_and_no_input(void **state)
+{
+    (void)state;
+    setenv("KEPT", "host", 1);
+    setenv("CHANGED", "host", 1);
+    mkdir("sub", 0700);
+    run((lsched_job_spec){
+        .argv = SHELL_ARGV("cat; echo $KEPT $CHANGED \"$NEW\" ${PWD##*/}; echo oops >&2"),
+        .environment = (const char *const[]){"CHANGED=first", "NEW=a  $b", "CHANGED=job", NULL},
+        .directory = "sub",
+        .stdout_path = "out",
+        .stderr_path = "../err"});
+    assert_string_equal(await_text("sub/out"), "host job a  $b sub\n");
+    assert_string_equal(await_text("err"), "oops\n");
+}
+
+static void output_is_merged_replaced_or_appended(void **state)
+{
+    lsched_job_spec job = {
+        .argv = SHELL_ARGV("echo a; echo b >&2"), .stdout_path = "out", .stderr_path = "out"};
+
+    (void)state;
+    write_text("out", "something older\n");
+    run(job);
+    job.flags = LSCHED_JOB_APPEND;
+    run(job);
+    assert_string_equal(await_text("out"), "a\nb\na\nb\n");
+}
+
+static void assert_not_started(lsched_job_spec job, const char *cause)
+{
+    lsched_job_update end = run(job);
+
+    assert_end(end, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_contains(end.message, cause);
+}
+
+static void failed_spawn_names_its_cause(void **state)
+{
+    const char *const *argv = SHELL_ARGV("true");
+
+    (void)state;
+    mkfifo("unread", 0600);
+    assert_not_started((lsched_job_spec){.argv = (const char *const[]){"./absent", NULL}},
+                       "cannot run \"./absent\": No such file");
+    assert_not_started((lsched_job_spec){.argv = argv, .directory = "absent"}, "cannot enter");
+    assert_not_started((lsched_job_spec){.argv = argv, .stdout_path = "out", .stderr_path = "a/b"},
+                       "a/b\": No such file");
+    assert_not_started((lsched_job_spec){.argv = argv, .stdout_path = "unread"}, "cannot write");
+}
+
+static void time_limit_ends_the_job(void **state)
+{
+    (void)state;
+    lsched_job_update end = run((lsched_job_spec){.argv = SHELL_ARGV("exec sleep 600"),
+                                                  .time_limit_ns = 30 * LSCHED_MILLISECOND});
+    assert_end(end, LSCHED_JOB_TIMED_OUT, -1, SIGTERM);
+    assert_true(end.run_time_ns >= 30 * LSCHED_MILLISECOND);
+}
+
+static void programs_under_a_dead_shell_get_their_grace(void **state)
+{
+    (void)state;
+    start("(trap 'sleep 0.1; echo tidy >out; exit' TERM; echo >ready; while :; do :; done) & wait");
+    await_text("ready");
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_CANCELLED, -1, SIGTERM);
+    assert_int_equal(access("out", F_OK), 0);
+}
+
+static void group_that_ignores_term_is_killed(void **state)
+{
+    (void)state;
+    assert_ok(create(SHORT_GRACE_NS));
+    start("trap '' TERM; sleep 600 & echo $! >pid; wait");
+    await_text("pid");
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_CANCELLED, -1, SIGKILL);
+    await_death("pid");
+}
+
+static void nothing_outlives_its_job_or_the_backend(void **state)
+{
+    (void)state;
+    run((lsched_job_spec){.argv = SHELL_ARGV("sleep 600 & echo $! >left")});
+    await_death("left");
+
+    start("sleep 600 & echo $! >running; wait");
+    await_text("running");
+    assert_ok(create(0));
+    await_death("running");
+}
+
+static void cancel_comes_too_early_or_too_late(void **state)
+{
+    (void)state;
+    submit((lsched_job_spec){.id = 1, .argv = SHELL_ARGV("echo >ran")});
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_CANCELLED, -1, 0);
+    assert_int_equal(access("ran", F_OK), -1);
+
+    start("echo $$ >pid");
+    await_death("pid");
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_SUCCEEDED, 0, 0);
+}
+
+static void highest_priority_starts_first(void **state)
+{
+    (void)state;
+    for (uint64_t id = 1; id <= 4; id++)
+        submit((lsched_job_spec){.id = id, .argv = SHELL_ARGV("true"), .priority = id == 3});
+    assert_ok(lsched_backend_set_priority(backend, 1, -1));
+    for (const char *id = "3241"; *id != '\0'; id++)
+        assert_int_equal(await(LSCHED_UPDATE_STARTED).id, *id - '0');
+}
+
+static void jobs_wait_out_a_shortage_of_descriptors_but_not_for_ever(void **state)
+{
+    lsched_job_spec job = {.argv = SHELL_ARGV("true"), .stdout_path = "out"};
+    struct rlimit before, none;
+
+    (void)state;
+    getrlimit(RLIMIT_NOFILE, &before);
+    none = (struct rlimit){3, before.rlim_max};
+    submit(job);
+    setrlimit(RLIMIT_NOFILE, &none);
+    lsched_job_update pending = await(LSCHED_UPDATE_PENDING);
+    setrlimit(RLIMIT_NOFILE, &before);
+    assert_contains(pending.message, "Too many open files");
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_SUCCEEDED, 0, 0);
+
+    assert_ok(create(SHORT_GRACE_NS));
+    setrlimit(RLIMIT_NOFILE, &none);
+    assert_not_started(job, "Too many open files");
+    setrlimit(RLIMIT_NOFILE, &before);
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+static void signals_interrupt_waiting_and_lose_nothing(void **state)
+{
+    struct itimerval often = {{0, 1000}, {0, 1000}}, never = {{0, 0}, {0, 0}};
+    lsched_job_update update = {.size = sizeof update};
+
+    (void)state;
+    start("until [ -e go ]; do sleep 0.01; done; exit 3");
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    setitimer(ITIMER_REAL, &often, NULL);
+    assert_status(lsched_backend_wait(backend, LSCHED_NEVER), LSCHED_NONE);
+    write_text("go", "");
+    while (lsched_backend_next_update(backend, &update) == LSCHED_NONE)
+        lsched_backend_wait(backend, LSCHED_NEVER);
+    setitimer(ITIMER_REAL, &never, NULL);
+    assert_end(update, LSCHED_JOB_FAILED, 3, 0);
+}
+
+static void orphans_are_ended_but_strangers_are_not(void **state)
+{
+    char stranger[LSCHED_NATIVE_ID_SIZE];
+    size_t ended = 9;
+
+    (void)state;
+    assert_ok(create(SHORT_GRACE_NS));
+    lsched_job_update started =
+        start("sh -c 'trap \"\" TERM; echo $$ >pid; exec sleep 600' & wait");
+    await_text("pid");
+
+    memcpy(stranger, started.native_id, sizeof stranger);
+    strchr(stranger, ':')[1] ^= 1; /* The same pid, begun at another time. */
+    const char *const ids[] = {stranger, "", "12", "1:1:x", "junk", started.native_id, NULL};
+    assert_ok(lsched_local_end_orphans(backend, ids, 5, &ended));
+    assert_int_equal(ended, 0);
+    assert_status(lsched_local_end_orphans(backend, ids, 7, &ended), LSCHED_E_INVALID);
+    assert_status(lsched_backend_wait(backend, 0), LSCHED_NONE);
+
+    assert_ok(lsched_local_end_orphans(backend, ids, 6, &ended));
+    assert_int_equal(ended, 1);
+    await_death("pid");
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_KILLED, -1, SIGTERM);
+}
+
+static void bad_options_are_refused(void **state)
+{
+    lsched_local_options options = {.size = sizeof options, .grace_ns = -1};
+    lsched_backend *other = NULL;
+    lsched_error error;
+
+    (void)state;
+    assert_status(lsched_local_create(&options, &other, &error), LSCHED_E_INVALID);
+    assert_string_equal(error.message, "grace_ns is negative: -1");
+    options.flags = 1;
+    assert_status(lsched_local_create(&options, &other, &error), LSCHED_E_UNSUPPORTED);
+    assert_status(lsched_local_end_orphans(NULL, NULL, 0, NULL), LSCHED_E_INVALID);
+    assert_null(other);
+}
+
+static void use_every_call(void)
+{
+    lsched_job_spec job = {.size = sizeof job, .argv = SHELL_ARGV("true")};
+
+    lsched_status status = create(SHORT_GRACE_NS);
+    if (status == LSCHED_OK)
+        status = lsched_local_end_orphans(backend, NULL, 0, NULL);
+    if (status == LSCHED_OK)
+        status = lsched_backend_submit(backend, &job);
+    if (status != LSCHED_OK) {
+        assert_status(status, LSCHED_E_NO_MEMORY);
+        assert_int_equal(lsched_backend_job_count(backend), 0);
+        return;
+    }
+    bool is_starved = faulty.keep_failing && faulty.fail_at == faulty.calls + 1;
+    assert_int_equal(await(LSCHED_UPDATE_ENDED).outcome,
+                     is_starved ? LSCHED_JOB_NOT_STARTED : LSCHED_JOB_SUCCEEDED);
+}
+
+static void every_allocation_may_fail(void **state)
+{
+    (void)state;
+    for (int keep_failing = 0; keep_failing <= 1; keep_failing++) {
+        faulty.keep_failing = keep_failing;
+        faulty.fail_at = 0;
+        do {
+            faulty.fail_at++;
+            faulty.calls = faulty.failures = 0;
+            use_every_call();
+        } while (faulty.failures > 0);
+        assert_true(faulty.fail_at > 4);
+    }
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(reports_how_each_job_ended),
+        TEST(statuses_survive_a_host_that_ignores_signals),
+        TEST(job_that_the_host_reaped_is_lost),
+        TEST(job_gets_its_environment_directory_and_no_input),
+        TEST(output_is_merged_replaced_or_appended),
+        TEST(failed_spawn_names_its_cause),
+        TEST(time_limit_ends_the_job),
+        TEST(programs_under_a_dead_shell_get_their_grace),
+        TEST(group_that_ignores_term_is_killed),
+        TEST(nothing_outlives_its_job_or_the_backend),
+        TEST(cancel_comes_too_early_or_too_late),
+        TEST(highest_priority_starts_first),
+        TEST(jobs_wait_out_a_shortage_of_descriptors_but_not_for_ever),
+        TEST(signals_interrupt_waiting_and_lose_nothing),
+        TEST(orphans_are_ended_but_strangers_are_not),
+        TEST(bad_options_are_refused),
+        TEST(every_allocation_may_fail),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
