@@ -1,0 +1,306 @@
+/*
+ * The scheduler inside a manager's own event loop. Each turn waits for the workers, gives the
+ * scheduler the time, tells it what happened, and starts whatever it then assigns.
+ */
+#define _POSIX_C_SOURCE 200809L
+
+#include "manager.h"
+
+#include <libsched/libsched.h>
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define WORKERS 3
+#define WORKER_CORES 2
+#define TASKS 24
+#define COMMAND "sleep 0.2 && seq %" PRIu64 " 40000 >out"
+#define LINK_BYTES_A_SECOND (1536 * LSCHED_KIB) /* From each worker. */
+
+/* This worker is killed when it has just been given that many tasks. */
+#define DOOMED_WORKER 2
+#define DOOMED_AFTER 5
+
+/* An output that waits on a worker. */
+struct result {
+    uint64_t task, token;
+    int64_t bytes, bytes_fetched;
+};
+
+struct worker {
+    uint64_t id;
+    struct worker_process process;
+    unsigned tasks_given;
+    struct result results[TASKS]; /* Fetched one by one, from `first` up to `end`. */
+    size_t first, end;
+    FILE *download;
+    bool chunk_requested;
+    int64_t link_free_ns;
+};
+
+struct manager {
+    lsched *s;
+    bool hold_until_retrieval;
+    struct worker workers[WORKERS];
+    int64_t began_ns, now_ns;
+    FILE *journal;
+    struct outcome outcome;
+};
+
+/* With right arguments, only a lack of memory makes a call fail. */
+static lsched_status check(const struct manager *m, lsched_status status)
+{
+    if (status < 0) {
+        fprintf(stderr, "manager: %s\n", lsched_last_error(m->s));
+        _exit(1);
+    }
+    return status;
+}
+
+static double seconds_so_far(const struct manager *m)
+{
+    return (double)(m->now_ns - m->began_ns) / LSCHED_SECOND;
+}
+
+static int64_t cores_of(uint64_t task)
+{
+    return task % 3 == 0 ? 1 : WORKER_CORES;
+}
+
+static void note(const struct manager *m, const char *what, uint64_t task, uint64_t worker)
+{
+    fprintf(m->journal, "%.3f %s task %" PRIu64 " worker %" PRIu64 " cores %" PRId64 "\n",
+            seconds_so_far(m), what, task, worker, cores_of(task));
+}
+
+static void tell(const struct worker *worker, enum message_kind kind, const struct result *result)
+{
+    struct message message = {.kind = kind,
+                              .task = result->task,
+                              .token = result->token,
+                              .number = result->bytes_fetched};
+    message_send(worker->process.socket, &message);
+}
+
+static void add_workers(struct manager *m)
+{
+    lsched_worker_spec spec = {.size = sizeof spec};
+    spec.total.millicores = WORKER_CORES * LSCHED_CORE;
+    spec.total.disk_bytes = 4 * LSCHED_MIB;
+    for (spec.id = 1; spec.id <= WORKERS; spec.id++) {
+        struct worker *worker = &m->workers[spec.id - 1];
+        char folder[PATH_SIZE];
+        snprintf(folder, sizeof folder, "worker-%" PRIu64, spec.id);
+        worker->id = spec.id;
+        worker_start(&worker->process, folder);
+        check(m, lsched_worker_add(m->s, &spec));
+    }
+}
+
+static void submit_tasks(struct manager *m)
+{
+    lsched_task_spec spec = {.size = sizeof spec};
+    spec.request.disk_bytes = LSCHED_MIB;
+    for (spec.id = 1; spec.id <= TASKS; spec.id++) {
+        spec.request.millicores = cores_of(spec.id) * LSCHED_CORE;
+        check(m, lsched_task_submit(m->s, &spec));
+    }
+}
+
+static void start_tasks(struct manager *m)
+{
+    lsched_assignment next = {.size = sizeof next};
+    while (check(m, lsched_next(m->s, &next)) == LSCHED_OK) {
+        struct worker *worker = &m->workers[next.worker - 1];
+        struct message run = {.kind = MESSAGE_RUN, .task = next.task, .token = next.token};
+        run.length = (size_t)snprintf(run.data, sizeof run.data, COMMAND, next.task) + 1;
+        message_send(worker->process.socket, &run);
+        check(m, lsched_task_started(m->s, next.task, next.token));
+        note(m, "started", next.task, next.worker);
+
+        /* The scheduler is not told: the loss shows as a closed socket, as a real one would. */
+        if (++worker->tasks_given == DOOMED_AFTER && worker->id == DOOMED_WORKER)
+            worker_kill(&worker->process);
+    }
+}
+
+static void task_finished(struct manager *m, struct worker *worker, const struct message *message)
+{
+    struct result result = {message->task, message->token, message->number, 0};
+    if (result.bytes < 0) {
+        note(m, "failed", result.task, worker->id);
+        check(m, lsched_task_requeue(m->s, result.task, result.token, NULL));
+        tell(worker, MESSAGE_DISCARD, &result);
+        return;
+    }
+    note(m, "finished", result.task, worker->id);
+    worker->results[worker->end++] = result;
+
+    /* The whole gain is this call: the cores are free from here, and only the output is held. */
+    if (!m->hold_until_retrieval)
+        check(m, lsched_task_finished(m->s, result.task, result.token, result.bytes));
+}
+
+static void task_retrieved(struct manager *m, struct worker *worker, const struct result *result)
+{
+    if (m->hold_until_retrieval)
+        check(m, lsched_task_finished(m->s, result->task, result->token, result->bytes));
+    check(m, lsched_task_retrieved(m->s, result->task, result->token));
+    tell(worker, MESSAGE_DISCARD, result);
+    note(m, "fetched", result->task, worker->id);
+    m->outcome.fetched++;
+}
+
+static bool wants_chunk(const struct worker *worker)
+{
+    return worker->first < worker->end && !worker->chunk_requested;
+}
+
+static void request_chunks(struct manager *m)
+{
+    for (struct worker *worker = m->workers; worker < m->workers + WORKERS; worker++) {
+        if (wants_chunk(worker) && worker->link_free_ns <= m->now_ns) {
+            tell(worker, MESSAGE_FETCH, &worker->results[worker->first]);
+            worker->chunk_requested = true;
+            worker->link_free_ns = m->now_ns + CHUNK_BYTES * LSCHED_SECOND / LINK_BYTES_A_SECOND;
+        }
+    }
+}
+
+static void close_download(struct worker *worker)
+{
+    if (worker->download != NULL && fclose(worker->download) != 0)
+        die("outputs");
+    worker->download = NULL;
+}
+
+static void chunk_arrived(struct manager *m, struct worker *worker, const struct message *chunk)
+{
+    struct result *result = &worker->results[worker->first];
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "outputs/%" PRIu64, result->task);
+    if (worker->download == NULL)
+        worker->download = fopen(path, "w");
+    if (worker->download == NULL ||
+        fwrite(chunk->data, 1, chunk->length, worker->download) != chunk->length)
+        die(path);
+
+    worker->chunk_requested = false;
+    result->bytes_fetched += (int64_t)chunk->length;
+    if (result->bytes_fetched >= result->bytes) {
+        close_download(worker);
+        worker->first++;
+        task_retrieved(m, worker, result);
+    }
+}
+
+static void drop_worker(struct worker *worker)
+{
+    worker_stop(&worker->process);
+    close_download(worker);
+    worker->first = worker->end;
+}
+
+static void hear_from(struct manager *m, struct worker *worker)
+{
+    struct message message;
+    if (!message_receive(worker->process.socket, &message)) {
+        /* The scheduler requeues all that it held, outputs that were not yet fetched included. */
+        drop_worker(worker);
+        check(m, lsched_worker_remove(m->s, worker->id));
+    } else if (message.kind == MESSAGE_FINISHED) {
+        task_finished(m, worker, &message);
+    } else {
+        chunk_arrived(m, worker, &message);
+    }
+}
+
+static void take_events(struct manager *m)
+{
+    lsched_event event = {.size = sizeof event};
+    while (check(m, lsched_next_event(m->s, &event)) == LSCHED_OK) {
+        if (event.kind == LSCHED_EVENT_REQUEUED) {
+            note(m, "lost", event.task, event.worker);
+            m->outcome.redone++;
+        }
+    }
+}
+
+/* Until the scheduler's deadline or the next chunk is due. */
+static int timeout_ms(const struct manager *m)
+{
+    int64_t wake_ns = lsched_next_deadline(m->s);
+    for (const struct worker *worker = m->workers; worker < m->workers + WORKERS; worker++)
+        if (wants_chunk(worker) && worker->link_free_ns < wake_ns)
+            wake_ns = worker->link_free_ns;
+    int64_t wait_ns = wake_ns - m->now_ns < LSCHED_SECOND ? wake_ns - m->now_ns : LSCHED_SECOND;
+    return (int)((wait_ns + LSCHED_MILLISECOND - 1) / LSCHED_MILLISECOND);
+}
+
+static void turn(struct manager *m)
+{
+    struct pollfd sockets[WORKERS];
+    for (size_t i = 0; i < WORKERS; i++)
+        sockets[i] = (struct pollfd){.fd = m->workers[i].process.socket, .events = POLLIN};
+    if (poll(sockets, WORKERS, timeout_ms(m)) < 0 && errno != EINTR)
+        die("poll");
+
+    m->now_ns = clock_ns();
+    check(m, lsched_set_time(m->s, m->now_ns));
+    for (size_t i = 0; i < WORKERS; i++)
+        if (sockets[i].revents != 0)
+            hear_from(m, &m->workers[i]);
+    take_events(m);
+    start_tasks(m);
+    request_chunks(m);
+}
+
+/* NULL while the work can go on. */
+static const char *reason_to_give_up(const struct manager *m)
+{
+    lsched_stats stats = {.size = sizeof stats};
+    check(m, lsched_get_stats(m->s, &stats));
+    if (interrupted)
+        return "interrupted";
+    if (stats.tasks[LSCHED_TASK_FAILED] > 0)
+        return "a task failed, and has no retry left";
+    return stats.workers == 0 ? "every worker is lost" : NULL;
+}
+
+static void set_up(struct manager *m)
+{
+    m->began_ns = m->now_ns = clock_ns();
+    lsched_options options = {.size = sizeof options, .now_ns = m->now_ns};
+    if (lsched_create(&options, &m->s, NULL) != LSCHED_OK)
+        die("lsched_create");
+    add_workers(m);
+    submit_tasks(m);
+    make_folder("outputs");
+    m->journal = fopen("journal", "w");
+    if (m->journal == NULL)
+        die("journal");
+}
+
+bool run_work(bool hold_until_retrieval, struct outcome *outcome)
+{
+    struct manager m = {.hold_until_retrieval = hold_until_retrieval};
+    const char *failure = NULL;
+    set_up(&m);
+    start_tasks(&m);
+    while (m.outcome.fetched < TASKS && (failure = reason_to_give_up(&m)) == NULL)
+        turn(&m);
+
+    for (size_t i = 0; i < WORKERS; i++)
+        drop_worker(&m.workers[i]);
+    lsched_destroy(m.s);
+    if (fclose(m.journal) != 0)
+        die("journal");
+    if (failure != NULL)
+        fprintf(stderr, "manager: %s\n", failure);
+    *outcome = m.outcome;
+    outcome->makespan_seconds = seconds_so_far(&m);
+    return failure == NULL;
+}

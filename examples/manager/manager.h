@@ -1,0 +1,64 @@
+/*
+ * A small workflow manager in the manner of TaskVine. Read manager.c for how the scheduler sits in
+ * an event loop; the other files are the workers and the wire, which know nothing of it.
+ */
+#ifndef MANAGER_MANAGER_H
+#define MANAGER_MANAGER_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define PATH_SIZE 4096
+#define CHUNK_BYTES 16384
+
+enum message_kind {
+    MESSAGE_RUN,      /* To a worker: `data` is a shell command. */
+    MESSAGE_FINISHED, /* From it: `number` is the size of the output, or -1 after a failure. */
+    MESSAGE_FETCH,    /* To a worker: send the output from offset `number` on. */
+    MESSAGE_CHUNK,    /* From it: `data` is a part of the output. */
+    MESSAGE_DISCARD   /* To a worker: remove the attempt's scratch folder. */
+};
+
+struct message {
+    enum message_kind kind;
+    uint64_t task, token;
+    int64_t number;
+    size_t length; /* Of `data`. */
+    char data[CHUNK_BYTES];
+};
+
+/* wire.c. A message to a peer that has died is dropped: the next receive tells of the death. */
+void message_send(int socket, const struct message *message);
+bool message_receive(int socket, struct message *message);
+
+/* worker.c: a process that runs tasks in folders below its own, and a socket to it. */
+struct worker_process {
+    pid_t pid; /* 0 once it is stopped. */
+    int socket;
+};
+
+void worker_start(struct worker_process *worker, const char *folder);
+void worker_kill(const struct worker_process *worker); /* With its tasks, as if it lost power. */
+void worker_stop(struct worker_process *worker);       /* Kills it and waits for its end. */
+
+/* manager.c */
+struct outcome {
+    double makespan_seconds;
+    unsigned fetched, redone;
+};
+
+extern volatile sig_atomic_t interrupted;
+
+/* Runs the work in the present folder. False if it could not be done; the cause is printed. */
+bool run_work(bool hold_until_retrieval, struct outcome *outcome);
+
+/* system.c */
+_Noreturn void die(const char *what); /* Adds the text of errno. */
+void make_folder(const char *path);
+void remove_tree(const char *path);
+int64_t clock_ns(void);
+
+#endif

@@ -1,0 +1,47 @@
+/* Folders, the clock and fatal errors. */
+#define _XOPEN_SOURCE 700
+
+#include "manager.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <libsched/units.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define OPEN_FOLDERS 8
+
+/* Workers share this, and must not flush the manager's buffers a second time: hence _exit. */
+_Noreturn void die(const char *what)
+{
+    fprintf(stderr, "manager: %s: %s\n", what, strerror(errno));
+    _exit(1);
+}
+
+void make_folder(const char *path)
+{
+    if (mkdir(path, 0777) != 0)
+        die(path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+void remove_tree(const char *path)
+{
+    if (nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) != 0)
+        fprintf(stderr, "manager: cannot remove %s: %s\n", path, strerror(errno));
+}
+
+int64_t clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * LSCHED_SECOND + now.tv_nsec;
+}
