@@ -19,6 +19,9 @@ extern "C" {
  * @{
  */
 
+/** Most unfinished jobs in one backend; beyond it, submitting gives ::LSCHED_E_QUEUE_FULL. */
+#define LSCHED_SLURM_MAX_JOBS 100000
+
 /** Do not free jobs that Slurm itself has held; just report them. */
 #define LSCHED_SLURM_NO_RELEASE 0x1u
 

@@ -131,6 +131,16 @@ bool lsched__span_next_line(struct span *rest, struct span *line)
     return false;
 }
 
+size_t lsched__span_count_lines(struct span text)
+{
+    struct span line;
+    size_t count = 0;
+
+    while (lsched__span_next_line(&text, &line))
+        count++;
+    return count;
+}
+
 bool lsched__span_equals(struct span a, struct span b)
 {
     if (a.length != b.length)

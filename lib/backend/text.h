@@ -55,6 +55,9 @@ struct span lsched__span_cut(struct span *rest, char separator);
 /* Takes the next line that is not blank, trimmed. False if there is none. */
 bool lsched__span_next_line(struct span *rest, struct span *line);
 
+/* Those that are not blank. */
+size_t lsched__span_count_lines(struct span text);
+
 struct span lsched__span_trim(struct span span);
 
 /* These comparisons ignore the case of ASCII letters, as Slurm does with most names. */

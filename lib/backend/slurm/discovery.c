@@ -1,0 +1,123 @@
+/* Asks the cluster about itself, one report after another. */
+#include "backend/slurm/adapter.h"
+
+#include "base/error.h"
+
+/* Older reports are renewed when there is a job to check against them. */
+#define REPORT_LIFE_NS (10 * LSCHED_MINUTE)
+
+void lsched__slurm_want_cluster(struct slurm *slurm, int64_t now_ns)
+{
+    if (slurm->discovered_at_ns == 0 || now_ns - slurm->discovered_at_ns > REPORT_LIFE_NS)
+        slurm->wants_discovery = true;
+}
+
+static int64_t due(const struct slurm *slurm)
+{
+    if (!slurm->wants_discovery || lsched__slurm_is_running(slurm, &lsched__discovery))
+        return LSCHED_NEVER;
+    return slurm->discovery_backoff.until_ns;
+}
+
+static void prepare(struct slurm *slurm, struct slot *slot)
+{
+    static const char commands[REPORT_COUNT][128] = {
+        [REPORT_CONFIG] = "scontrol show config",
+        [REPORT_PARTITIONS] = "scontrol --all --oneliner show partition",
+        [REPORT_NODES] = "sinfo --all --noheader --Node --Format=" SINFO_FORMAT,
+        /* Looking the name up here could wait on a directory server. */
+        [REPORT_USER] = "/usr/bin/id -un",
+        [REPORT_QOSES] = "sacctmgr --noheader --parsable2 show qos format=" QOS_FORMAT,
+        [REPORT_ASSOCIATIONS] =
+            "sacctmgr --noheader --parsable2 show user withassoc format=" ASSOCIATION_FORMAT};
+    struct span user = slurm->next_cluster.user;
+
+    (void)slot;
+    lsched__slurm_add_words(slurm, commands[slurm->next_report]);
+    if (slurm->next_report == REPORT_ASSOCIATIONS) {
+        lsched__text_format(&slurm->words, "name=%.*s", SPAN_ARGS(user));
+        lsched__text_end_word(&slurm->words);
+    }
+}
+
+static bool is_temporary(const struct command *command)
+{
+    return command->result == COMMAND_CUT_SHORT || command->result == COMMAND_PUT_OFF ||
+           lsched__classify_refusal(lsched__text_span(&command->errors)) == REFUSAL_OUTAGE;
+}
+
+static void end_round(struct slurm *slurm)
+{
+    lsched__cluster_free(&slurm->next_cluster, &slurm->backend.allocator);
+    slurm->next_report = REPORT_CONFIG;
+    slurm->wants_discovery = false;
+    slurm->plan_at_ns = 0; /* Fresh jobs ask again. */
+}
+
+static void fail(struct slurm *slurm, const char *cause, bool is_final)
+{
+    end_round(slurm);
+    lsched__say(&slurm->discovery_error, "%s", cause);
+    slurm->has_untold_failure = true;
+    slurm->discovery_status = slurm->lacked_memory ? LSCHED_E_NO_MEMORY : LSCHED_E_SYSTEM;
+    if (!is_final)
+        lsched__slurm_back_off(slurm, &slurm->discovery_backoff);
+    if (slurm->discovered_at_ns != 0)
+        return;
+    for (struct slurm_job *job = slurm->fresh, *next; job != NULL; job = next) {
+        next = job->next;
+        if (is_final)
+            lsched__slurm_end_as(slurm, job, LSCHED_JOB_NOT_STARTED, cause);
+        else
+            lsched__job_pending(&slurm->backend, &job->job, LSCHED_WAIT_TURN, cause);
+    }
+}
+
+static bool is_complete(const struct slurm *slurm)
+{
+    const struct cluster *cluster = &slurm->next_cluster;
+
+    return slurm->next_report == REPORT_COUNT ||
+           (slurm->next_report == REPORT_USER && !cluster->summary.has_accounting) ||
+           (slurm->next_report == REPORT_ASSOCIATIONS && cluster->user.length == 0);
+}
+
+static void adopt_reports(struct slurm *slurm)
+{
+    struct cluster old = slurm->cluster;
+
+    slurm->cluster = slurm->next_cluster;
+    slurm->next_cluster = old;
+    slurm->discovered_at_ns = slurm->now_ns;
+    slurm->discovery_backoff = (struct backoff){0};
+    end_round(slurm);
+}
+
+/* Jobs can be submitted without any report but the first, and while the accounting database is
+ * down; they are then checked less. */
+static void finish(struct slurm *slurm, struct slot *slot)
+{
+    struct command *command = &slot->command;
+    enum report report = slurm->next_report;
+
+    if (command->result == COMMAND_SUCCEEDED) {
+        slurm->next_cluster.reports[report] = command->output;
+        command->output.data = NULL;
+        if (!lsched__cluster_read(&slurm->next_cluster, report, &slurm->backend.allocator)) {
+            slurm->lacked_memory = true;
+            fail(slurm, "no memory for the cluster's description", false);
+            return;
+        }
+    } else if (report == REPORT_CONFIG || command->result == COMMAND_PUT_OFF ||
+               command->lacked_memory || (report < REPORT_USER && is_temporary(command))) {
+        fail(slurm, command->complaint.message, !is_temporary(command));
+        return;
+    } else {
+        lsched__slurm_complain(slurm, command);
+    }
+    slurm->next_report++;
+    if (is_complete(slurm))
+        adopt_reports(slurm);
+}
+
+const struct activity lsched__discovery = {due, prepare, finish};

@@ -1,0 +1,224 @@
+#include "backend/slurm/output.h"
+
+#include "backend/slurm/token.h"
+
+#include <libsched/units.h>
+
+#include <string.h>
+
+/* What is left of Slurm's error 4021, "Slurmd could not connect IO", when read as a wait status. */
+#define SIGNAL_OF_FAILED_LAUNCH 53
+
+static const struct {
+    char word[16];
+    enum row_stage stage;
+    enum lsched_job_outcome outcome;
+} states[] = {
+    {"PENDING", ROW_PENDING, 0},
+    {"REQUEUED", ROW_PENDING, 0},
+    {"REQUEUE_HOLD", ROW_PENDING, 0},
+    {"SPECIAL_EXIT", ROW_PENDING, 0},
+    {"RESV_DEL_HOLD", ROW_PENDING, 0},
+    {"RUNNING", ROW_RUNNING, 0},
+    {"SUSPENDED", ROW_RUNNING, 0},
+    {"STOPPED", ROW_RUNNING, 0},
+    {"COMPLETED", ROW_ENDED, LSCHED_JOB_SUCCEEDED},
+    {"FAILED", ROW_ENDED, LSCHED_JOB_FAILED},
+    {"CANCELLED", ROW_ENDED, LSCHED_JOB_CANCELLED},
+    {"TIMEOUT", ROW_ENDED, LSCHED_JOB_TIMED_OUT},
+    {"DEADLINE", ROW_ENDED, LSCHED_JOB_TIMED_OUT},
+    {"OUT_OF_MEMORY", ROW_ENDED, LSCHED_JOB_OUT_OF_MEMORY},
+    {"NODE_FAIL", ROW_ENDED, LSCHED_JOB_NODE_FAILED},
+    {"BOOT_FAIL", ROW_ENDED, LSCHED_JOB_NODE_FAILED},
+    {"PREEMPTED", ROW_ENDED, LSCHED_JOB_PREEMPTED},
+};
+
+static struct span next_field(struct span *line)
+{
+    return lsched__span_trim(lsched__span_cut(line, '|'));
+}
+
+static bool read_count(struct span text, int64_t *count)
+{
+    return lsched__span_to_integer(text, count) && *count >= 0 && *count <= UINT32_MAX;
+}
+
+static bool read_id(struct span id, int64_t *task)
+{
+    bool is_task = id.length > 0 && memchr(id.start, '_', id.length) != NULL;
+    int64_t job;
+
+    *task = 0;
+    return id.length < LSCHED_NATIVE_ID_SIZE && !lsched__span_contains(id, "-") &&
+           read_count(lsched__span_cut(&id, '_'), &job) && job > 0 &&
+           (!is_task || read_count(id, task));
+}
+
+bool lsched__is_job_id(struct span id)
+{
+    int64_t task;
+
+    return read_id(id, &task);
+}
+
+bool lsched__read_duration(struct span text, int64_t *ns)
+{
+    char copy[32];
+
+    return lsched__span_copy(text, copy, sizeof copy) &&
+           lsched_parse_duration(copy, LSCHED_MINUTE, ns, NULL) == LSCHED_OK;
+}
+
+static void read_state(struct span field, struct row *row)
+{
+    row->state = lsched__span_cut(&field, ' '); /* "CANCELLED by 1234" */
+    row->stage = ROW_CHANGING;
+    for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
+        if (lsched__span_is(row->state, states[i].word)) {
+            row->stage = states[i].stage;
+            row->end.outcome = states[i].outcome;
+        }
+    }
+}
+
+/* "status:signal", or from squeue before 23.02 a raw wait status. */
+static bool read_exit(struct span field, struct job_end *end)
+{
+    bool is_raw = !lsched__span_contains(field, ":");
+    int64_t status, signal = 0;
+
+    if (!read_count(lsched__span_cut(&field, ':'), &status) ||
+        (!is_raw && !read_count(field, &signal)))
+        return false;
+    end->signal = (int)((is_raw ? status : signal) & 0x7f);
+    end->exit_code = (int)((is_raw ? status >> 8 : status) & 0xff);
+
+    bool exited = end->outcome == LSCHED_JOB_SUCCEEDED || end->outcome == LSCHED_JOB_FAILED;
+    if (end->outcome == LSCHED_JOB_FAILED && end->signal == SIGNAL_OF_FAILED_LAUNCH) {
+        *end = (struct job_end){.outcome = LSCHED_JOB_NOT_STARTED,
+                                .exit_code = -1,
+                                .detail = "Slurm could not open the job's --output or --error"};
+    } else if (end->signal != 0 || !exited) {
+        end->outcome = exited ? LSCHED_JOB_KILLED : end->outcome;
+        end->exit_code = -1;
+        end->signal = end->signal <= 64 ? end->signal : 0; /* Beyond are Slurm's own codes. */
+    }
+    return true;
+}
+
+/* The four fields that both formats begin with. */
+static bool read_start(struct span *line, struct row *row, int64_t *task)
+{
+    struct span id = next_field(line);
+
+    *row = (struct row){0};
+    if (!read_id(id, task))
+        return false;
+    lsched__span_copy(id, row->id, sizeof row->id);
+    read_state(next_field(line), row);
+    if (row->state.length == 0 || !read_exit(next_field(line), &row->end))
+        return false;
+    if (!lsched__read_duration(next_field(line), &row->end.run_time_ns))
+        row->end.run_time_ns = 0; /* "INVALID", when clocks disagree. */
+    return true;
+}
+
+static void read_comment(struct span comment, int64_t task, struct row *row)
+{
+    row->has_comment = comment.length > 0;
+    row->has_token = lsched__comment_token(comment, (uint64_t)task, &row->token);
+}
+
+bool lsched__read_squeue_row(struct span line, struct row *row)
+{
+    int64_t task;
+
+    if (!read_start(&line, row, &task) || !read_count(next_field(&line), &row->priority) ||
+        !lsched__span_to_integer(next_field(&line), &row->nice) || row->nice < INT32_MIN ||
+        row->nice > INT32_MAX || !read_count(next_field(&line), &row->restarts) ||
+        !lsched__span_contains(line, "|"))
+        return false;
+    read_comment(next_field(&line), task, row);
+    row->reason = lsched__span_trim(line);
+    if (row->stage == ROW_RUNNING && lsched__span_is(row->reason, "Prolog"))
+        row->stage = ROW_CHANGING; /* The launch may still fail. */
+    return true;
+}
+
+bool lsched__read_sacct_row(struct span line, struct row *row)
+{
+    int64_t task;
+
+    if (!read_start(&line, row, &task) || !lsched__span_contains(line, "|"))
+        return false;
+    row->name = next_field(&line);
+    read_comment(line, task, row);
+    if (row->end.outcome == LSCHED_JOB_FAILED && row->end.exit_code == 0)
+        row->end.exit_code = 128; /* Before 25.11, sacct drops that bit. */
+    return true;
+}
+
+bool lsched__read_sbatch_id(struct span output, int64_t *id)
+{
+    struct span line;
+    int64_t number;
+
+    *id = 0;
+    while (lsched__span_next_line(&output, &line)) {
+        if (lsched__span_skip(&line, "Submitted batch job ")) /* A wrapper dropped --parsable. */
+            line = lsched__span_cut(&line, ' ');
+        if (read_count(lsched__span_cut(&line, ';'), &number))
+            *id = number;
+    }
+    return *id > 0;
+}
+
+static bool contains_any(struct span text, const char *bar_separated)
+{
+    char part[64];
+
+    for (struct span rest = lsched__span(bar_separated); rest.length > 0;) {
+        lsched__span_copy(lsched__span_cut(&rest, '|'), part, sizeof part);
+        if (lsched__span_contains(text, part))
+            return true;
+    }
+    return false;
+}
+
+enum refusal lsched__classify_refusal(struct span errors)
+{
+    if (contains_any(errors, "Unable to contact|timed out|Zero Bytes|Unexpected message|"
+                             "Communication |Connection re|Broken pipe|Transport endpoint|"
+                             "temporarily|try again|standby mode|rate limit|authentication error|"
+                             "Message receive failure|Message send failure|Insane message|"
+                             "Header lengths|I/O error writing script"))
+        return REFUSAL_OUTAGE;
+    /* The line that mentions a "job submit limit" comes with permanent refusals too. */
+    if (contains_any(errors, "SubmitJob"))
+        return REFUSAL_SUBMIT_LIMIT;
+    return contains_any(errors, "array|too long") ? REFUSAL_TOO_LARGE : REFUSAL_PERMANENT;
+}
+
+enum stuck_hold lsched__classify_hold(struct span reason)
+{
+    if (lsched__span_is(reason, "BadConstraints"))
+        return HOLD_BAD_CONSTRAINTS;
+    return contains_any(reason, "failed requeued held|failed_requeued_held") ? HOLD_LAUNCH_FAILED
+                                                                             : HOLD_NONE;
+}
+
+/* Limits that jobs share, such as QOSGrpCpuLimit, mean waiting: a job that alone is over one was
+ * refused before it was submitted. InvalidAccount does too, as it shows in passing on clusters
+ * without accounting. */
+enum lsched_job_wait lsched__classify_reason(struct span reason)
+{
+    if (lsched__span_skip(&reason, "ReqNodeNotAvail")) /* Names of nodes follow. */
+        return LSCHED_WAIT_TURN;
+    if (contains_any(reason, "not permitted|NotAllowed|PartitionTimeLimit|PartitionNodeLimit|"
+                             "PartitionConfig|InvalidQOS|NeverSatisfied|PerJob|PerNode|QOSMin|"
+                             "MaxMemPerLimit"))
+        return LSCHED_WAIT_NEVER;
+    return contains_any(reason, "held|JobHold|BadConstraints|ReservationDeleted")
+               ? LSCHED_WAIT_HELD
+               : LSCHED_WAIT_TURN;
+}

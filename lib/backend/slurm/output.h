@@ -1,0 +1,68 @@
+/* Reading what squeue, sacct and sbatch print. These are pure functions of any bytes. */
+#ifndef LSCHED_BACKEND_SLURM_OUTPUT_H
+#define LSCHED_BACKEND_SLURM_OUTPUT_H
+
+#include "backend/backend.h"
+#include "backend/text.h"
+
+/* Nothing is escaped, so the only free text, the reason, comes last. */
+#define SQUEUE_FORMAT                                                                              \
+    "JobArrayID:|,State:|,exit_code:|,TimeUsed:|,PriorityLong:|,Nice:|,RestartCnt:|,Comment:|,"    \
+    "Reason:"
+#define SACCT_FORMAT "JobID,State,ExitCode,Elapsed,JobName,Comment"
+
+enum row_stage {
+    ROW_PENDING,
+    ROW_RUNNING,
+    ROW_CHANGING, /* Such as COMPLETING, or a state that we do not know. */
+    ROW_ENDED
+};
+
+/* What Slurm says of one job. The spans point into the line. */
+struct row {
+    char id[LSCHED_NATIVE_ID_SIZE];
+    struct span state;
+    enum row_stage stage;
+    struct job_end end; /* If it has ended. */
+    bool has_comment;
+    bool has_token;
+    uint64_t token;
+    struct span name;   /* From sacct only. */
+    struct span reason; /* This and the rest are from squeue only. */
+    int64_t priority;
+    int64_t nice;
+    int64_t restarts;
+};
+
+/* Each gives false for a line that it cannot read. */
+bool lsched__read_squeue_row(struct span line, struct row *row);
+bool lsched__read_sacct_row(struct span line, struct row *row);
+
+/* Whether it is "4711" or "4711_3". */
+bool lsched__is_job_id(struct span id);
+
+/* Finds the id among whatever else a site's sbatch prints. */
+bool lsched__read_sbatch_id(struct span output, int64_t *id);
+
+enum refusal {
+    REFUSAL_PERMANENT,
+    REFUSAL_SUBMIT_LIMIT, /* Fewer jobs, or later. */
+    REFUSAL_TOO_LARGE,    /* A smaller array might do. */
+    REFUSAL_OUTAGE        /* The request may or may not have arrived. */
+};
+
+enum refusal lsched__classify_refusal(struct span errors);
+
+enum stuck_hold {
+    HOLD_NONE, /* Or a person's. */
+    HOLD_LAUNCH_FAILED,
+    HOLD_BAD_CONSTRAINTS
+};
+
+enum lsched_job_wait lsched__classify_reason(struct span reason);
+enum stuck_hold lsched__classify_hold(struct span reason);
+
+/* Reads one of Slurm's durations; "UNLIMITED" is LSCHED_NEVER. */
+bool lsched__read_duration(struct span text, int64_t *ns);
+
+#endif

@@ -1,0 +1,360 @@
+#include "backend/slurm/placement.h"
+
+#include "backend/sbatch/gres.h"
+#include "base/error.h"
+#include "base/wide.h"
+
+#include <libsched/units.h>
+
+#include <inttypes.h>
+#include <string.h>
+
+struct demand {
+    const struct cluster *cluster;
+    const struct sbatch_options *options;
+    lsched_resources total;
+    lsched_resources each_node; /* The least that any of its nodes must have. */
+    int64_t nodes;
+    bool is_on_one_node;
+    int64_t time_ns;     /* 0 if it takes the partition's default. */
+    struct span account; /* This and the next are empty if they are not known. */
+    struct span qos;
+};
+
+static struct span option_span(const struct sbatch_options *options, enum option_id id)
+{
+    const char *text = lsched__options_text(options, id);
+
+    return lsched__span(text != NULL ? text : "");
+}
+
+static bool is_on_one_node(const struct sbatch_options *options)
+{
+    struct span nodes = option_span(options, OPTION_NODES);
+    int64_t tasks = lsched__options_number(options, OPTION_NTASKS, 0);
+
+    if (nodes.length > 0)
+        return lsched__span_is(nodes, "1");
+    return tasks == 1 || (tasks == 0 && lsched__options_find(options, OPTION_GPUS) == NULL);
+}
+
+static lsched_status measure(struct demand *demand, lsched_error *error)
+{
+    const struct sbatch_options *options = demand->options;
+
+    LSCHED_TRY(lsched__options_resources(options, &demand->total, error));
+    demand->nodes = lsched__options_number(options, OPTION_NODES, 1);
+    demand->is_on_one_node = is_on_one_node(options);
+    demand->time_ns = lsched__options_number(options, OPTION_TIME_MIN,
+                                             lsched__options_number(options, OPTION_TIME, 0));
+    demand->each_node = demand->total;
+    if (!demand->is_on_one_node)
+        demand->each_node = (lsched_resources){
+            .millicores = lsched__options_number(options, OPTION_CPUS_PER_TASK, 0),
+            .memory_bytes = lsched__options_number(options, OPTION_MEM, 0),
+            .disk_bytes = lsched__options_number(options, OPTION_TMP, 0),
+            .milligpus = demand->total.milligpus > 0 ? LSCHED_GPU : 0};
+    return LSCHED_OK;
+}
+
+static const struct qos *find_qos(const struct cluster *cluster, struct span name)
+{
+    for (size_t i = 0; i < cluster->qos_count; i++) {
+        if (lsched__span_equals(cluster->qoses[i].name, name))
+            return &cluster->qoses[i];
+    }
+    return NULL;
+}
+
+/* Fills in the default account and QOS, and checks that the user may use the QOS. */
+static lsched_status identify(struct demand *demand, lsched_error *error)
+{
+    const struct cluster *cluster = demand->cluster;
+    const struct association *own = NULL;
+    bool is_allowed = false;
+
+    demand->account = option_span(demand->options, OPTION_ACCOUNT);
+    demand->qos = option_span(demand->options, OPTION_QOS);
+    if (!cluster->summary.has_accounting || lsched__span_contains(demand->qos, ",")) {
+        demand->qos.length = 0; /* Slurm drops it, or picks from the list. */
+        return LSCHED_OK;
+    }
+    for (size_t i = 0; i < cluster->association_count; i++) {
+        const struct association *each = &cluster->associations[i];
+        if (demand->account.length > 0 ? lsched__span_equals(each->account, demand->account)
+                                       : each->is_default) {
+            own = each;
+            is_allowed |= lsched__list_has(each->qoses, demand->qos);
+        }
+    }
+    if (own == NULL)
+        return LSCHED_OK;
+    demand->account = own->account;
+    if (demand->qos.length == 0)
+        demand->qos = own->default_qos;
+    else if (!is_allowed && (cluster->enforces_qos || find_qos(cluster, demand->qos) == NULL))
+        return lsched__fail(error, LSCHED_E_UNKNOWN_QOS,
+                            "QOS \"%.*s\" is not allowed; account %.*s may use %.*s",
+                            SPAN_ARGS(demand->qos), SPAN_ARGS(own->account), SPAN_ARGS(own->qoses));
+    return LSCHED_OK;
+}
+
+static bool has_gpu_types(const struct demand *demand, const struct shape *shape)
+{
+    for (size_t i = 0; i < demand->options->count; i++) {
+        const struct sbatch_option *option = &demand->options->items[i];
+        bool is_for_each_node = option->id != OPTION_GPUS || demand->is_on_one_node;
+        struct gres_item item;
+        if (option->type != VALUE_GRES && option->type != VALUE_GPUS)
+            continue;
+        for (struct span list = lsched__span(option->value); list.length > 0;) {
+            lsched__gres_next(&list, option->type == VALUE_GPUS, &item);
+            if (lsched__milligpus_in(shape->gres, false, item.type) <
+                (is_for_each_node ? item.milligpus : min64(item.milligpus, LSCHED_GPU)))
+                return false;
+        }
+    }
+    return true;
+}
+
+static int64_t milligpus_of(const struct shape *shape)
+{
+    return lsched__milligpus_in(shape->gres, false, lsched__span(""));
+}
+
+/* NULL if such a node will do. */
+static const char *lack_of(const struct demand *demand, const struct shape *shape)
+{
+    if (milligpus_of(shape) < demand->each_node.milligpus || !has_gpu_types(demand, shape))
+        return "the GPUs";
+    if (shape->millicores < demand->each_node.millicores)
+        return "the cores";
+    if (shape->memory_bytes < demand->each_node.memory_bytes)
+        return "the memory";
+    return shape->disk_bytes < demand->each_node.disk_bytes ? "the --tmp disk" : NULL;
+}
+
+static lsched_status check_nodes(const struct demand *demand, const struct partition *partition,
+                                 lsched_error *why)
+{
+    const char *lack = "what it takes";
+    u128 millicores = 0, milligpus = 0;
+    int64_t nodes = 0;
+
+    for (size_t i = 0; i < demand->cluster->shape_count; i++) {
+        const struct shape *shape = &demand->cluster->shapes[i];
+        if (!lsched__span_equals(shape->partition, partition->name))
+            continue;
+        if (lack_of(demand, shape) != NULL) {
+            lack = lack_of(demand, shape);
+            continue;
+        }
+        nodes += shape->count;
+        millicores += (u128)shape->count * (u128)shape->millicores;
+        milligpus += (u128)shape->count * (u128)milligpus_of(shape);
+    }
+    if (demand->cluster->shape_count == 0)
+        return LSCHED_OK;
+    if (nodes == 0)
+        return lsched__fail(why, LSCHED_E_NEVER, "has no node with %s", lack);
+    if (nodes < demand->nodes || millicores < (u128)demand->total.millicores ||
+        milligpus < (u128)demand->total.milligpus)
+        return lsched__fail(why, LSCHED_E_NEVER, "has too few suitable nodes (%" PRId64 ")", nodes);
+    return LSCHED_OK;
+}
+
+/* What the job asks of a trackable resource, in its units; 0 for one that we do not follow. */
+static int64_t asked_of(const struct demand *demand, struct span tres)
+{
+    int64_t typed = 0;
+
+    if (lsched__span_is(tres, "cpu"))
+        return max64((demand->total.millicores + LSCHED_CORE - 1) / LSCHED_CORE, 1);
+    if (lsched__span_is(tres, "mem"))
+        return demand->total.memory_bytes;
+    if (lsched__span_is(tres, "node"))
+        return demand->nodes;
+    if (lsched__span_is(tres, "gres/gpu"))
+        return demand->total.milligpus / LSCHED_GPU;
+    if (lsched__span_skip(&tres, "gres/gpu:"))
+        typed = max64(lsched__milligpus_in(option_span(demand->options, OPTION_GRES), false, tres),
+                      lsched__milligpus_in(option_span(demand->options, OPTION_GPUS), true, tres));
+    return typed / LSCHED_GPU;
+}
+
+static bool limits_tres(struct span limits, struct span tres)
+{
+    while (limits.length > 0) {
+        struct span limit = lsched__span_cut(&limits, ',');
+        if (lsched__span_equals(lsched__span_cut(&limit, '='), tres))
+            return true;
+    }
+    return false;
+}
+
+static lsched_status check_tres(const struct demand *demand, const struct qos *qos, size_t kind,
+                                const struct qos *stronger, lsched_error *why)
+{
+    static const char scopes[TRES_LIMIT_COUNT][8] = {"a job", "a user", "in all"};
+    char amount[32];
+    int64_t most;
+
+    for (struct span rest = qos->limits[kind]; rest.length > 0;) {
+        struct span limit = lsched__span_cut(&rest, ','), value = limit;
+        struct span tres = lsched__span_cut(&value, '=');
+        int64_t unit = lsched__span_is(tres, "mem") ? LSCHED_MIB : 1;
+        if ((stronger == NULL || !limits_tres(stronger->limits[kind], tres)) &&
+            lsched__span_copy(value, amount, sizeof amount) &&
+            lsched_parse_size(amount, unit, &most, NULL) == LSCHED_OK &&
+            asked_of(demand, tres) > most)
+            return lsched__fail(why, LSCHED_E_NEVER, "under QOS %.*s allows only %.*s %s",
+                                SPAN_ARGS(qos->name), SPAN_ARGS(limit), scopes[kind]);
+    }
+    return LSCHED_OK;
+}
+
+/* Where two QOSes set the same limit, only that of the stronger counts. */
+static lsched_status check_limits(const struct demand *demand, const struct qos *qos,
+                                  const struct qos *stronger, lsched_error *why)
+{
+    char longest[LSCHED_FORMAT_SIZE];
+
+    if (qos == NULL || !demand->cluster->enforces_limits)
+        return LSCHED_OK;
+    if (qos->max_time_ns > 0 && demand->time_ns > qos->max_time_ns &&
+        demand->time_ns != LSCHED_NEVER && (stronger == NULL || stronger->max_time_ns == 0))
+        return lsched__fail(why, LSCHED_E_NEVER, "under QOS %.*s allows only %s a job",
+                            SPAN_ARGS(qos->name),
+                            lsched_format_duration(qos->max_time_ns, longest, sizeof longest));
+    for (size_t kind = 0; kind < TRES_LIMIT_COUNT; kind++)
+        LSCHED_TRY(check_tres(demand, qos, kind, stronger, why));
+    return LSCHED_OK;
+}
+
+static bool has_flag(const struct qos *qos, const char *flag)
+{
+    return qos != NULL && lsched__list_has(qos->flags, lsched__span(flag));
+}
+
+static lsched_status check_qos_is_allowed(const struct demand *demand,
+                                          const struct partition *partition, lsched_error *why)
+{
+    if (demand->qos.length == 0)
+        return LSCHED_OK;
+    if (partition->allowed_qoses.length > 0 &&
+        !lsched__list_has(partition->allowed_qoses, demand->qos))
+        return lsched__fail(why, LSCHED_E_UNKNOWN_QOS, "allows QOS %.*s, not %.*s",
+                            SPAN_ARGS(partition->allowed_qoses), SPAN_ARGS(demand->qos));
+    if (lsched__list_has(partition->denied_qoses, demand->qos))
+        return lsched__fail(why, LSCHED_E_UNKNOWN_QOS, "allows any QOS but %.*s",
+                            SPAN_ARGS(partition->denied_qoses));
+    return LSCHED_OK;
+}
+
+static lsched_status check_partition(const struct demand *demand, const struct partition *partition,
+                                     lsched_error *why)
+{
+    const struct qos *own = find_qos(demand->cluster, demand->qos);
+    const struct qos *partitions = find_qos(demand->cluster, partition->qos);
+    const struct qos *stronger = has_flag(own, "OverPartQOS") ? own : partitions;
+    char longest[LSCHED_FORMAT_SIZE];
+
+    LSCHED_TRY(check_nodes(demand, partition, why));
+    if (demand->nodes > partition->max_nodes && !has_flag(own, "PartitionMaxNodes"))
+        return lsched__fail(why, LSCHED_E_NEVER, "allows only %" PRId64 " nodes a job",
+                            partition->max_nodes);
+    if (demand->time_ns > partition->max_time_ns && !has_flag(own, "PartitionTimeLimit"))
+        return lsched__fail(
+            why, LSCHED_E_NEVER, "allows only %s a job",
+            lsched_format_duration(partition->max_time_ns, longest, sizeof longest));
+    LSCHED_TRY(check_qos_is_allowed(demand, partition, why));
+    LSCHED_TRY(check_limits(demand, stronger, NULL, why));
+    return check_limits(demand, stronger == own ? partitions : own, stronger, why);
+}
+
+/* Lower is better: open to the job's account, then the default, then with no GPUs to waste. Lists
+ * of accounts only rank, because they may name an ancestor of the job's. */
+static int drawbacks(const struct demand *demand, const struct partition *partition)
+{
+    bool is_closed = partition->is_restricted ||
+                     lsched__list_has(partition->denied_accounts, demand->account) ||
+                     (partition->allowed_accounts.length > 0 &&
+                      !lsched__list_has(partition->allowed_accounts, demand->account));
+    bool wastes_gpus = false;
+
+    for (size_t i = 0; i < demand->cluster->shape_count && demand->total.milligpus == 0; i++) {
+        const struct shape *shape = &demand->cluster->shapes[i];
+        wastes_gpus |=
+            lsched__span_equals(shape->partition, partition->name) && milligpus_of(shape);
+    }
+    return 4 * is_closed + 2 * !partition->is_default + wastes_gpus;
+}
+
+/* Between equals, a job with a time limit gets the shortest partition and one without the longest.
+ */
+static bool is_better(const struct demand *demand, const struct partition *a,
+                      const struct partition *b)
+{
+    if (b == NULL || drawbacks(demand, a) != drawbacks(demand, b))
+        return b == NULL || drawbacks(demand, a) < drawbacks(demand, b);
+    return demand->time_ns > 0 ? a->max_time_ns < b->max_time_ns : a->max_time_ns > b->max_time_ns;
+}
+
+/* Gives the causes of one kind, partition by partition, for as many as fit. */
+static void explain(const struct demand *demand, struct span named, lsched_status kind,
+                    struct text *causes)
+{
+    for (size_t i = 0; i < demand->cluster->partition_count; i++) {
+        const struct partition *partition = &demand->cluster->partitions[i];
+        lsched_error why;
+        if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
+            check_partition(demand, partition, &why) == kind)
+            lsched__text_format(causes, "%spartition %.*s %s", causes->length > 0 ? "; " : "",
+                                SPAN_ARGS(partition->name), why.message);
+    }
+}
+
+static lsched_status refuse(const struct demand *demand, struct span named, lsched_error *error)
+{
+    char storage[2 * LSCHED_MESSAGE_SIZE];
+    struct text causes = FIXED_TEXT(storage);
+
+    explain(demand, named, LSCHED_E_UNKNOWN_QOS, &causes);
+    lsched_status status = causes.length > 0 ? LSCHED_E_UNKNOWN_QOS : LSCHED_E_NEVER;
+    explain(demand, named, LSCHED_E_NEVER, &causes);
+    if (causes.length > 0)
+        return lsched__fail(error, status, "the job can never run: %s", storage);
+
+    for (size_t i = 0; i < demand->cluster->partition_count; i++)
+        lsched__text_format(&causes, "%s%.*s", i > 0 ? "," : "",
+                            SPAN_ARGS(demand->cluster->partitions[i].name));
+    return lsched__fail(error, status, "there is no partition \"%.*s\"; the cluster has %s",
+                        SPAN_ARGS(named), storage);
+}
+
+lsched_status lsched__place(const struct cluster *cluster, const struct sbatch_options *options,
+                            struct span *chosen, lsched_error *error)
+{
+    struct demand demand = {.cluster = cluster, .options = options};
+    struct span named = option_span(options, OPTION_PARTITION);
+    const struct partition *best = NULL;
+
+    *chosen = lsched__span("");
+    LSCHED_TRY(measure(&demand, error));
+    LSCHED_TRY(identify(&demand, error));
+    /* A reservation brings its own partition, and may lift that partition's limits. */
+    if (cluster->partition_count == 0 || lsched__options_find(options, OPTION_RESERVATION) != NULL)
+        return LSCHED_OK;
+    for (size_t i = 0; i < cluster->partition_count; i++) {
+        const struct partition *partition = &cluster->partitions[i];
+        if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
+            check_partition(&demand, partition, NULL) == LSCHED_OK &&
+            is_better(&demand, partition, best))
+            best = partition;
+    }
+    if (best == NULL)
+        return refuse(&demand, named, error);
+    if (named.length == 0)
+        *chosen = best->name;
+    return LSCHED_OK;
+}

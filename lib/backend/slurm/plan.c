@@ -1,0 +1,209 @@
+#include "backend/slurm/plan.h"
+
+#include "backend/slurm/placement.h"
+#include "base/error.h"
+
+#include <libsched/units.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+
+static lsched_status parse(struct sbatch_options *options, struct sbatch_words *words,
+                           const char *text, lsched_error *error)
+{
+    const char *command;
+
+    LSCHED_TRY(lsched__options_parse(options, words, text != NULL ? text : "", &command, error));
+    if (command != NULL)
+        return lsched__fail(error, LSCHED_E_INVALID, "sbatch options cannot be followed by \"--\"");
+    if (lsched__options_find(options, OPTION_DEPENDENCY) != NULL)
+        return lsched__fail(error, LSCHED_E_INVALID,
+                            "--dependency is not allowed, because Slurm may take a job that it has "
+                            "forgotten for a success; submit the job when it is ready");
+    return LSCHED_OK;
+}
+
+/* Does nothing for a NULL or empty value. */
+static lsched_status set_text(struct sbatch_options *options, enum option_id id, const char *name,
+                              const char *value, lsched_error *error)
+{
+    if (value == NULL || *value == '\0')
+        return LSCHED_OK;
+    return lsched__options_override(options,
+                                    &(struct sbatch_option){name, value, 0, VALUE_TEXT, id}, error);
+}
+
+static lsched_status set_number(struct sbatch_options *options, enum option_id id, const char *name,
+                                enum value_type type, int64_t number, lsched_error *error)
+{
+    if (number == 0)
+        return LSCHED_OK;
+    return lsched__options_override(options, &(struct sbatch_option){name, "", number, type, id},
+                                    error);
+}
+
+static lsched_status keep(char *copy, size_t size, const char *text, const char *field,
+                          lsched_error *error)
+{
+    if (!lsched__span_copy(lsched__span(text != NULL ? text : ""), copy, size))
+        return lsched__fail(error, LSCHED_E_INVALID, "the %s is over %zu bytes long", field,
+                            size - 1);
+    return LSCHED_OK;
+}
+
+static lsched_status init_defaults(struct defaults *defaults, const char *text, const char *qos,
+                                   const char *partition, lsched_error *error)
+{
+    struct sbatch_options *options = &defaults->options;
+    lsched_resources resources;
+
+    LSCHED_TRY(keep(defaults->qos, sizeof defaults->qos, qos, "QOS", error));
+    LSCHED_TRY(
+        keep(defaults->partition, sizeof defaults->partition, partition, "partition", error));
+    LSCHED_TRY(parse(options, &defaults->words, text, error));
+    LSCHED_TRY(lsched__options_resources(options, &resources, error));
+    if (lsched__options_find(options, OPTION_JOB_NAME) ||
+        lsched__options_find(options, OPTION_CHDIR))
+        return lsched__fail(error, LSCHED_E_INVALID,
+                            "--job-name and --chdir can be given only to single jobs");
+    LSCHED_TRY(set_text(options, OPTION_QOS, "qos", defaults->qos, error));
+    return set_text(options, OPTION_PARTITION, "partition", defaults->partition, error);
+}
+
+lsched_status lsched__planner_init(struct planner *planner, const lsched_slurm_options *options,
+                                   lsched_error *error)
+{
+    const char *name = options->name != NULL ? options->name : "libsched";
+    lsched_resources general;
+
+    if (*name == '\0' || name[strspn(name, NAME_CHARACTERS)] != '\0')
+        return lsched__fail(error, LSCHED_E_INVALID,
+                            "the name \"%.80s\" must be made of letters, digits and _.-", name);
+    LSCHED_TRY(keep(planner->name, sizeof planner->name, name, "name", error));
+    planner->has_state_directory = options->state_directory != NULL;
+    LSCHED_TRY(init_defaults(&planner->general, options->options, options->qos, options->partition,
+                             error));
+    LSCHED_TRY(lsched__options_resources(&planner->general.options, &general, error));
+    if (general.milligpus > 0)
+        return lsched__fail(error, LSCHED_E_INVALID,
+                            "the options for every job cannot ask for GPUs; ask in each job");
+    return init_defaults(&planner->gpu, options->gpu_options, options->gpu_qos,
+                         options->gpu_partition, error);
+}
+
+lsched_status lsched__plan_read(struct plan *plan, const lsched_job_spec *spec, lsched_error *error)
+{
+    return parse(&plan->own, &plan->words, spec->sbatch_options, error);
+}
+
+static bool has_other_gres(const struct sbatch_options *options)
+{
+    return lsched__options_number(options, OPTION_GRES, 1) == 0;
+}
+
+/* There can be only one --gres, so GPUs give way to other generic resources. */
+static lsched_status add_gpus(struct plan *plan, int64_t milligpus, lsched_error *error)
+{
+    struct sbatch_option option = {"gres", plan->gres, milligpus, VALUE_GRES, OPTION_GRES};
+
+    if (milligpus == 0)
+        return LSCHED_OK;
+    snprintf(plan->gres, sizeof plan->gres, "gpu:%" PRId64, milligpus / LSCHED_GPU);
+    if (has_other_gres(&plan->options) || has_other_gres(&plan->own))
+        option = (struct sbatch_option){"gpus", plan->gres + strlen("gpu:"), milligpus, VALUE_GPUS,
+                                        OPTION_GPUS};
+    return lsched__options_override(&plan->options, &option, error);
+}
+
+/* Adds what the spec's fields ask for and its own options leave unsaid. */
+static lsched_status add_fields(struct plan *plan, const lsched_job_spec *spec, uint64_t said,
+                                lsched_error *error)
+{
+    const lsched_resources *asked = &spec->resources;
+    struct sbatch_options *options = &plan->options;
+    int64_t nodes = lsched__options_number(&plan->own, OPTION_NODES, 1);
+
+    if (!(said & LSCHED_STATED_CORES))
+        LSCHED_TRY(set_number(options, OPTION_CPUS_PER_TASK, "cpus-per-task", VALUE_CORES,
+                              asked->millicores, error));
+    if (!(said & LSCHED_STATED_MEMORY))
+        LSCHED_TRY(set_number(options, OPTION_MEM, "mem", VALUE_SIZE,
+                              (asked->memory_bytes + nodes - 1) / nodes, error));
+    LSCHED_TRY(set_number(options, OPTION_TMP, "tmp", VALUE_SIZE,
+                          (asked->disk_bytes + nodes - 1) / nodes, error));
+    if (!(said & LSCHED_STATED_GPUS))
+        LSCHED_TRY(add_gpus(plan, asked->milligpus, error));
+    LSCHED_TRY(set_number(options, OPTION_TIME, "time", VALUE_TIME, spec->time_limit_ns, error));
+    return set_text(options, OPTION_QOS, "qos", spec->qos, error);
+}
+
+/* Each layer wins over those before it. */
+static lsched_status add_layers(struct plan *plan, const struct planner *planner,
+                                const lsched_job_spec *spec, lsched_error *error)
+{
+    struct sbatch_options *options = &plan->options;
+    lsched_resources own;
+
+    LSCHED_TRY(lsched__options_resources(&plan->own, &own, error));
+
+    int64_t milligpus = own.stated & LSCHED_STATED_GPUS ? own.milligpus : spec->resources.milligpus;
+    if (milligpus % LSCHED_GPU != 0)
+        return lsched__fail(error, LSCHED_E_NEVER, "Slurm cannot give a part of a GPU");
+
+    options->count = 0;
+    LSCHED_TRY(set_text(options, OPTION_OUTPUT, "output", "/dev/null", error));
+    LSCHED_TRY(lsched__options_override_all(options, &planner->general.options, error));
+    if (milligpus > 0)
+        LSCHED_TRY(lsched__options_override_all(options, &planner->gpu.options, error));
+    LSCHED_TRY(add_fields(plan, spec, own.stated, error));
+    LSCHED_TRY(lsched__options_override_all(options, &plan->own, error));
+
+    /* With a state folder the job itself refuses to run again, and a failed launch can be retried.
+     */
+    if (planner->has_state_directory || spec->max_requeues > 0)
+        return LSCHED_OK;
+    return lsched__options_override(
+        options, &(struct sbatch_option){"no-requeue", NULL, 0, VALUE_NONE, OPTION_NO_REQUEUE},
+        error);
+}
+
+lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
+                           const struct cluster *cluster, const lsched_job_spec *spec,
+                           lsched_error *error)
+{
+    struct span partition;
+
+    LSCHED_TRY(lsched__plan_read(plan, spec, error));
+    LSCHED_TRY(add_layers(plan, planner, spec, error));
+    LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
+    lsched__span_copy(partition, plan->partition, sizeof plan->partition);
+    return set_text(&plan->options, OPTION_PARTITION, "partition", plan->partition, error);
+}
+
+static void write_option(const struct sbatch_option *option, bool for_shell, struct text *text)
+{
+    if (for_shell)
+        lsched__text_add(text, " ");
+    lsched__option_write(text, option, for_shell);
+    if (!for_shell)
+        lsched__text_end_word(text);
+}
+
+/* Options that we do not know come last, so that one that wants a value cannot swallow ours. */
+void lsched__plan_write(const struct plan *plan, const struct planner *planner, bool for_shell,
+                        struct text *text)
+{
+    write_option(&(struct sbatch_option){.name = "parsable"}, for_shell, text);
+    write_option(&(struct sbatch_option){.name = "job-name", .value = planner->name}, for_shell,
+                 text);
+    for (int others = 0; others <= 1; others++) {
+        for (size_t i = 0; i < plan->options.count; i++) {
+            const struct sbatch_option *option = &plan->options.items[i];
+            if ((option->id == OPTION_OTHER) == others && lsched__option_reaches_sbatch(option))
+                write_option(option, for_shell, text);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+/* From a job and the backend's settings to the options that sbatch gets. */
+#ifndef LSCHED_BACKEND_SLURM_PLAN_H
+#define LSCHED_BACKEND_SLURM_PLAN_H
+
+#include "backend/sbatch/options.h"
+#include "backend/slurm/cluster.h"
+
+/* The options that the backend gives every job, or every job with GPUs. */
+struct defaults {
+    struct sbatch_options options;
+    struct sbatch_words words;
+    char qos[LSCHED_NAME_SIZE];
+    char partition[LSCHED_MESSAGE_SIZE];
+};
+
+struct planner {
+    struct defaults general;
+    struct defaults gpu;
+    char name[LSCHED_NAME_SIZE];
+    bool has_state_directory;
+};
+
+struct plan {
+    struct sbatch_options options; /* All of them. */
+    struct sbatch_options own;     /* Those in the job's own string. */
+    struct sbatch_words words;
+    char gres[32];
+    char partition[LSCHED_MESSAGE_SIZE];
+};
+
+lsched_status lsched__planner_init(struct planner *planner, const lsched_slurm_options *options,
+                                   lsched_error *error);
+
+/* Fills in `own` and `words` alone. */
+lsched_status lsched__plan_read(struct plan *plan, const lsched_job_spec *spec,
+                                lsched_error *error);
+
+/* Also checks the job against the cluster, and picks its partition. The plan points into the spec.
+ */
+lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
+                           const struct cluster *cluster, const lsched_job_spec *spec,
+                           lsched_error *error);
+
+/* Writes the options as NUL-ended words, or else each after a blank and quoted for a shell. */
+void lsched__plan_write(const struct plan *plan, const struct planner *planner, bool for_shell,
+                        struct text *text);
+
+#endif

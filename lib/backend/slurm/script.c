@@ -1,0 +1,218 @@
+#define _POSIX_C_SOURCE 200809L
+
+#include "backend/slurm/script.h"
+
+#include "backend/poller.h"
+#include "backend/slurm/output.h"
+#include "backend/slurm/token.h"
+#include "backend/spec.h"
+#include "base/error.h"
+
+#include <libsched/units.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECORD_PATH_SIZE (PATH_SIZE + 64)
+#define SPELL(number) #number
+#define EXIT(status) "exit " SPELL(status)
+
+/* clang-format off */
+/* `command -p` finds the standard tools whatever the job's PATH is. */
+static const char claim[] =
+    "lsched_self=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}\n"
+    "lsched_restarts=${SLURM_RESTART_COUNT:-0}\n"
+    "lsched_run=0\n"
+    "unset \"${!SLURM_ARRAY_@}\"\n"
+    "[[ $lsched_state ]] || ((lsched_restarts <= lsched_requeues)) || " EXIT(EXIT_NOT_ITS_TURN) "\n"
+    "while [[ $lsched_state ]]; do\n"
+    "  lsched_claim=$lsched_state/$lsched_token.$lsched_run\n"
+    "  command -p ln -s \"$lsched_self:$lsched_restarts\" \"$lsched_claim\" 2>/dev/null && break\n"
+    "  lsched_owner=$(command -p readlink \"$lsched_claim\") || " EXIT(EXIT_CANNOT_CLAIM) "\n"
+    "  [[ $lsched_owner == \"$lsched_self\":* ]] && ((++lsched_run <= lsched_requeues)) ||\n"
+    "    " EXIT(EXIT_NOT_ITS_TURN) "\n"
+    "done\n"
+    "lsched_record() {\n"
+    "  [[ $lsched_state ]] && command -p ln -s \"$1:$2:$SECONDS\" \"$lsched_claim.end\"\n"
+    "}\n"
+    "lsched_give_up() {\n"
+    "  lsched_record \"$1\" 0\n"
+    "  " EXIT(EXIT_CANNOT_SET_UP) "\n"
+    "}\n";
+
+/* A shell's $? is 137 both for exit 137 and for signal 9, but only a signal makes it say something.
+ * So the command gets a shell of its own, whose words after @@ count. The script then dies as the
+ * command did, so that Slurm's record is true too. Both shells outlive a TERM, since Slurm would
+ * otherwise kill the command before it could clean up. */
+static const char run[] =
+    "lsched_enter || lsched_give_up directory\n"
+    "lsched_open || lsched_give_up output\n"
+    "SECONDS=0 lsched_stopped=\n"
+    "trap lsched_stopped=1 TERM\n"
+    "exec 8>&1 9>&2\n"
+    "lsched_said=$(exec \"$BASH\" -p -c \\\n"
+    "  'trap : TERM; printf @@; (exec \"$@\" >&8 2>&9 8>&- 9>&-); echo $?' \\\n"
+    "  job /usr/bin/env -- \"$@\" 2>&1)\n"
+    "lsched_said=${lsched_said#*@@}\n"
+    "lsched_status=${lsched_said##*$'\\n'} lsched_how=exit\n"
+    "[[ $lsched_status =~ ^[0-9]+$ ]] || lsched_status=137 lsched_said=killed\n"
+    "if ((lsched_status > 128)) && [[ $lsched_said != \"$lsched_status\" ]]; then\n"
+    "  lsched_how=signal lsched_status=$((lsched_status - 128))\n"
+    "fi\n"
+    "lsched_record \"${lsched_stopped:+stopped-}$lsched_how\" \"$lsched_status\"\n"
+    "[[ $lsched_how == exit ]] && exit \"$lsched_status\"\n"
+    "trap - TERM\n"
+    "ulimit -c 0\n"
+    "exec /bin/sh -c 'kill -$0 $$; exit $(($0 + 128))' \"$lsched_status\"\n";
+/* clang-format on */
+
+/* With -p, bash runs no start-up file and takes no functions or settings from the environment, but
+ * still passes them on. */
+void lsched__script_begin(struct text *script, const char *state_directory)
+{
+    lsched__text_add(script, "#!/bin/bash -p\nlsched_state=");
+    lsched__text_add_quoted(script, state_directory != NULL ? state_directory : "");
+    lsched__text_add(script, "\ncase ${SLURM_ARRAY_TASK_ID:-0} in\n");
+}
+
+static void add_after(struct text *script, const char *before, const char *word)
+{
+    lsched__text_add(script, before);
+    lsched__text_add_quoted(script, word);
+}
+
+/* The dot keeps bash from giving a name such as /dev/tcp/... a meaning of its own. */
+static void add_redirection(struct text *script, int stream, const char *path, bool appends)
+{
+    lsched__text_format(script, " %d%s", stream, appends ? ">>" : ">");
+    add_after(script, path[0] == '/' ? "/." : "", path);
+}
+
+/* The script changes directory and opens the files, because Slurm expands patterns in their names
+ * and runs a job in /tmp if its directory is missing. */
+static void add_surroundings(struct text *script, const lsched_job_spec *spec, const char *chdir)
+{
+    bool appends = spec->flags & LSCHED_JOB_APPEND;
+
+    add_after(script, "lsched_enter() { cd -P ", spec->directory);
+    if (chdir != NULL)
+        add_after(script, chdir[0] == '/' ? "; cd -P " : " && cd -P ./", chdir);
+    lsched__text_add(script, "; }\nlsched_open() { exec");
+    if (spec->stdout_path != NULL)
+        add_redirection(script, 1, spec->stdout_path, appends);
+    if (spec->stdout_path && spec->stderr_path && strcmp(spec->stdout_path, spec->stderr_path) == 0)
+        lsched__text_add(script, " 2>&1");
+    else if (spec->stderr_path != NULL)
+        add_redirection(script, 2, spec->stderr_path, appends);
+    lsched__text_add(script, "; }\n");
+}
+
+void lsched__script_add_task(struct text *script, size_t task, uint64_t token,
+                             const lsched_job_spec *spec, const struct sbatch_options *own_options)
+{
+    const char *name = lsched__options_text(own_options, OPTION_JOB_NAME);
+
+    lsched__text_format(script, "%zu) lsched_token=" TOKEN_FORMAT " lsched_requeues=%" PRIu64 "\n",
+                        task, token, spec->max_requeues);
+    add_surroundings(script, spec, lsched__options_text(own_options, OPTION_CHDIR));
+    lsched__text_add(script, "set --");
+    if (name != NULL)
+        add_after(script, " SLURM_JOB_NAME=", name);
+    for (const char *const *entry = spec->environment; *entry != NULL; entry++)
+        add_after(script, " ", *entry);
+    if (spec->argv[0][0] == '-' || strchr(spec->argv[0], '=') != NULL) /* env would misread it. */
+        lsched__text_add(script, " \"$BASH\" -p -c 'exec -- \"$@\"' job");
+    for (const char *const *argument = spec->argv; *argument != NULL; argument++)
+        add_after(script, " ", *argument);
+    lsched__text_add(script, " ;;\n");
+}
+
+void lsched__script_end(struct text *script)
+{
+    lsched__text_add(script, "esac\n");
+    lsched__text_add(script, claim);
+    lsched__text_add(script, run);
+}
+
+/* Empty if there is no such link. */
+static struct span read_link(const char *folder, uint64_t token, uint32_t number,
+                             const char *suffix, char *content, size_t size)
+{
+    char path[RECORD_PATH_SIZE];
+
+    snprintf(path, sizeof path, "%s/" TOKEN_FORMAT ".%" PRIu32 "%s", folder, token, number, suffix);
+
+    ssize_t length = readlink(path, content, size);
+    return (struct span){content, length > 0 ? (size_t)length : 0};
+}
+
+static bool read_end(struct span content, struct job_end *end)
+{
+    struct span how = lsched__span_cut(&content, ':');
+    bool was_stopped = lsched__span_skip(&how, "stopped-");
+    int64_t number, seconds;
+
+    if (!lsched__span_to_integer(lsched__span_cut(&content, ':'), &number) || number < 0 ||
+        number > 255 || !lsched__span_to_integer(content, &seconds))
+        return false;
+    *end = (struct job_end){.outcome = LSCHED_JOB_NOT_STARTED, .exit_code = -1};
+    if (seconds > 0 && seconds < INT32_MAX)
+        end->run_time_ns = seconds * LSCHED_SECOND;
+    if (lsched__span_is(how, "directory")) {
+        end->detail = "its directory cannot be entered on the node";
+    } else if (lsched__span_is(how, "output")) {
+        end->detail = "its output file cannot be opened on the node";
+    } else if (was_stopped) {
+        end->outcome = LSCHED_JOB_KILLED;
+        end->signal = lsched__span_is(how, "signal") ? (int)number : 15;
+        end->detail = "stopped by Slurm, which no longer knows why";
+    } else if (lsched__span_is(how, "signal")) {
+        end->outcome = LSCHED_JOB_KILLED;
+        end->signal = (int)number;
+    } else {
+        end->outcome = number == 0 ? LSCHED_JOB_SUCCEEDED : LSCHED_JOB_FAILED;
+        end->exit_code = (int)number;
+        return lsched__span_is(how, "exit");
+    }
+    return true;
+}
+
+void lsched__record_read(const char *state_directory, uint64_t token, struct record *record)
+{
+    char storage[128];
+
+    *record = (struct record){0};
+    while (state_directory != NULL && record->runs <= LSCHED_MAX_REQUEUES) {
+        struct span content =
+            read_link(state_directory, token, record->runs, "", storage, sizeof storage);
+        struct span owner = lsched__span_cut(&content, ':');
+        if (!lsched__is_job_id(owner) || !lsched__span_to_integer(content, &record->restarts))
+            break;
+        lsched__span_copy(owner, record->owner, sizeof record->owner);
+        record->runs++;
+    }
+    if (record->runs > 0)
+        record->has_ended = read_end(
+            read_link(state_directory, token, record->runs - 1, ".end", storage, sizeof storage),
+            &record->end);
+}
+
+lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_token,
+                                              lsched_error *error)
+{
+    char probe[RECORD_PATH_SIZE];
+    lsched_error what;
+
+    snprintf(probe, sizeof probe, "%s/" TOKEN_FORMAT ".probe", path, unused_token);
+    if ((mkdir(path, 0777) == 0 || errno == EEXIST) && symlink("probe", probe) == 0 &&
+        unlink(probe) == 0)
+        return LSCHED_OK;
+
+    int failure = errno;
+    lsched__say(&what, "cannot make links in the state folder %.300s", path);
+    lsched__say_errno(error, what.message, failure);
+    return LSCHED_E_SYSTEM;
+}
