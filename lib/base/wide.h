@@ -8,6 +8,14 @@ __extension__ typedef unsigned __int128 u128;
 
 #define U128_MAX (~(u128)0)
 
+__extension__ typedef __int128 i128;
+
+/* Modulo 2^128, so that adding a negative value takes it away. */
+static inline u128 widen(int64_t value)
+{
+    return (u128)(i128)value;
+}
+
 static inline int64_t min64(int64_t a, int64_t b)
 {
     return a < b ? a : b;

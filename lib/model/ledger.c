@@ -1,0 +1,95 @@
+#include "model/ledger.h"
+
+/* Leaves room to multiply a score by a number of shares. */
+#define MAX_BILLED (((u128)1 << 96) - 1)
+
+/* Counting running work as if it had run this long keeps one burst from going to one account. */
+#define LOOK_AHEAD_NS ((uint64_t)(600 * LSCHED_SECOND))
+
+/* Sixteen of these multiply to one half. */
+enum {
+    DECAY_NUMERATOR = 62757,
+    DECAY_SHIFT = 16
+};
+
+static u128 capped(u128 billed)
+{
+    return billed > MAX_BILLED ? MAX_BILLED : billed;
+}
+
+static u128 billed_at(const struct share *share, int64_t time)
+{
+    return capped(share->settled +
+                  (u128)share->rates.accruing * (uint64_t)(time - share->settled_at));
+}
+
+void lsched__share_init(const struct books *books, struct share *share)
+{
+    *share = (struct share){.shares = 1, .settled_at = books->now};
+    list_init(&share->changed);
+    list_init(&share->members);
+}
+
+void lsched__share_touch(struct books *books, struct share *share)
+{
+    share->score = capped(share->settled + (u128)share->rates.held * LOOK_AHEAD_NS);
+    if (share->parent != NULL && share->parent->ranked_in_forks)
+        list_append_once(&books->changed_shares, &share->changed);
+}
+
+void lsched__share_change(struct books *books, struct share *share, struct rates change)
+{
+    share->settled = billed_at(share, books->now);
+    share->settled_at = books->now;
+    share->rates.held += change.held;
+    share->rates.accruing += change.accruing;
+    lsched__share_touch(books, share);
+}
+
+void lsched__share_decay(struct books *books, struct share *share, int64_t first, int64_t last)
+{
+    for (int64_t tick = first;; tick += books->tick_ns) {
+        u128 before = share->settled;
+
+        share->settled = billed_at(share, tick) * DECAY_NUMERATOR >> DECAY_SHIFT;
+        share->settled_at = tick;
+        /* Once a whole period changes nothing, no later one will, however long the jump. */
+        if (tick == last || (tick != first && share->settled == before))
+            break;
+    }
+    share->settled_at = last;
+    lsched__share_touch(books, share);
+}
+
+u128 lsched__share_read(const struct books *books, const struct share *share)
+{
+    return billed_at(share, books->now);
+}
+
+void lsched__share_set(struct books *books, struct share *share, u128 billed)
+{
+    share->settled = capped(billed);
+    share->settled_at = books->now;
+    lsched__share_touch(books, share);
+}
+
+static uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    u128 result = numerator == denominator ? value : (u128)value * numerator / denominator;
+
+    return result > LSCHED_MAX_MILLI ? LSCHED_MAX_MILLI : (uint64_t)result;
+}
+
+uint64_t lsched__billing_rate(const struct catalog *catalog, const struct amounts *held,
+                              uint32_t factor_milli)
+{
+    uint64_t sum = 0;
+
+    FOR_EACH_BIT (r, held->nonzero & catalog->weighted) {
+        const struct weight *weight = &catalog->weights[r];
+
+        sum +=
+            scaled((uint64_t)held->of[r], (uint64_t)weight->millicores, (uint64_t)weight->amount);
+    }
+    return scaled(sum > LSCHED_MAX_MILLI ? LSCHED_MAX_MILLI : sum, factor_milli, 1000);
+}

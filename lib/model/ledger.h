@@ -1,0 +1,67 @@
+/* Usage: the exact ledger, and the billed figure that fair share ranks by. */
+#ifndef LSCHED_MODEL_LEDGER_H
+#define LSCHED_MODEL_LEDGER_H
+
+#include "model/books.h"
+
+/* Usage so far is `base + accruing * now`, modulo 2^128, so time can pass without touching it. */
+struct ledger {
+    struct {
+        u128 base, accruing;
+    } of[LSCHED_MAX_RESOURCES];
+};
+
+/* `change` is modulo 2^128: negate it to take away. */
+static inline void ledger_change(struct ledger *ledger, uint32_t resource, u128 change, int64_t now)
+{
+    ledger->of[resource].accruing += change;
+    ledger->of[resource].base -= change * (uint64_t)now;
+}
+
+static inline u128 ledger_read(const struct ledger *ledger, uint32_t resource, int64_t now)
+{
+    return ledger->of[resource].base + ledger->of[resource].accruing * (uint64_t)now;
+}
+
+/* In billed millicores, modulo 2^64. The two differ by tasks that wait on a batch queue. */
+struct rates {
+    uint64_t held, accruing;
+};
+
+/* Billed usage. Those of accounts form the tree that fair share walks down. */
+struct share {
+    u128 score; /* Settled usage, and what is held times a look-ahead. Below 2^96. */
+    uint32_t shares;
+    uint32_t depth;
+    uint64_t age;
+    struct share *parent;
+
+    u128 settled;
+    int64_t settled_at;
+    struct rates rates;
+
+    /* The queue sets `ranked_in_forks` on a parent once it has to be told of its children. */
+    bool ranked_in_forks;
+    struct list changed; /* In books.changed_shares. */
+    struct list members; /* The queue's. */
+};
+
+void lsched__share_init(const struct books *books, struct share *share);
+
+/* Settles, and adds `change` to the rates. */
+void lsched__share_change(struct books *books, struct share *share, struct rates change);
+
+/* Tells the queue that the share may rank differently. */
+void lsched__share_touch(struct books *books, struct share *share);
+
+/* Applies the ticks from time `first` to time `last`. */
+void lsched__share_decay(struct books *books, struct share *share, int64_t first, int64_t last);
+
+u128 lsched__share_read(const struct books *books, const struct share *share);
+void lsched__share_set(struct books *books, struct share *share, u128 billed);
+
+/* What holding these amounts is billed. */
+uint64_t lsched__billing_rate(const struct catalog *catalog, const struct amounts *held,
+                              uint32_t factor_milli);
+
+#endif

@@ -1,0 +1,96 @@
+#include "queue/best.h"
+
+#include "queue/tree.h"
+
+/* With fair share a member ranks as a whole. Without it only lanes have a rank, by their first
+ * task, and every node above them passes on the best lane. */
+static bool ranks_as_itself(const struct queue *queue, const struct node *node)
+{
+    return node->member != NULL && (queue->books->fair_share || node->member->is_lane);
+}
+
+static inline void best_child(const struct queue *queue, const struct node *node,
+                              const struct member *best[AMONG_COUNT])
+{
+    const struct member *open = NULL, *all = NULL;
+
+    for (uint32_t i = 0; i < node->count; i++) {
+        const struct member *its_open = node->slots[i].child->best[OPEN];
+        const struct member *its_all = node->slots[i].child->best[ALL];
+        bool wins;
+
+        if (its_all == NULL)
+            continue;
+        wins = all == NULL || member_before(queue, its_all, all);
+        /* Where no limit binds, the two contests are one. */
+        if (its_open == its_all && open == all)
+            open = wins ? its_open : open;
+        else if (its_open != NULL && (open == NULL || member_before(queue, its_open, open)))
+            open = its_open;
+        all = wins ? its_all : all;
+    }
+    best[OPEN] = open;
+    best[ALL] = all;
+}
+
+static inline void find_best(const struct queue *queue, const struct node *node,
+                             const struct member *best[AMONG_COUNT])
+{
+    if (ranks_as_itself(queue, node))
+        best[OPEN] = best[ALL] = node->member->tasks > 0 ? node->member : NULL;
+    else
+        best_child(queue, node, best);
+    if (points_are_none(&node->frontier))
+        best[OPEN] = NULL;
+}
+
+void lsched__best_of(const struct queue *queue, const struct node *node,
+                     const struct member *best[AMONG_COUNT])
+{
+    find_best(queue, node, best);
+}
+
+/* True if a pointer moved. */
+static bool refresh(struct queue *queue, struct node *node)
+{
+    const struct member *open = node->best[OPEN], *all = node->best[ALL];
+
+    find_best(queue, node, node->best);
+    return node->best[OPEN] != open || node->best[ALL] != all;
+}
+
+/* True if it differs from before. */
+static bool refresh_first_key(struct member *lane)
+{
+    const struct ranked *first = lsched__tree_first(lane->node);
+
+    if (first == NULL || memcmp(&first->key, &lane->first, sizeof lane->first) == 0)
+        return false;
+    lane->first = first->key;
+    return true;
+}
+
+void lsched__best_update(struct queue *queue, struct member *member, int tasks)
+{
+    bool reranked = tasks != 0 && !queue->books->fair_share && refresh_first_key(member);
+    bool moved = true;
+
+    for (struct node *node = member->node; node != NULL; node = node->parent) {
+        if (node->member != NULL)
+            node->member->tasks += (size_t)tasks;
+        if (moved || reranked || (node->best[OPEN] == NULL) != points_are_none(&node->frontier))
+            moved = refresh(queue, node);
+    }
+}
+
+void lsched__best_rerank(struct queue *queue, struct share *share)
+{
+    LIST_FOR_EACH (struct member, member, &share->members, of_share) {
+        if (member->tasks == 0)
+            continue;
+        for (struct node *fork = member->node->parent; fork->member == NULL; fork = fork->parent) {
+            queue->tasks.visits++;
+            refresh(queue, fork);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+/* Keeps each node above the lanes pointing to its best-ranked member, which bounds the rank of
+ * anything that a search could find there. */
+#ifndef LSCHED_QUEUE_BEST_H
+#define LSCHED_QUEUE_BEST_H
+
+#include "queue/lanes.h"
+
+/* What the node's pointers should be, given its children's. */
+void lsched__best_of(const struct queue *queue, const struct node *node,
+                     const struct member *best[AMONG_COUNT]);
+
+/* After the member's frontier may have changed, and it gained `tasks` tasks: 1, 0 or -1. */
+void lsched__best_update(struct queue *queue, struct member *member, int tasks);
+
+/* After the share's score changed. */
+void lsched__best_rerank(struct queue *queue, struct share *share);
+
+#endif

@@ -1,0 +1,135 @@
+#include "queue/node.h"
+
+struct node *lsched__node_create(struct forest *forest, bool is_leaf)
+{
+    size_t slots = is_leaf ? LEAF_ITEMS : INNER_CHILDREN;
+    size_t vectors = is_leaf ? 1 + LEAF_ITEMS : 1;
+    struct node *node =
+        lsched__alloc(forest->allocator, sizeof *node + slots * sizeof node->slots[0] +
+                                             vectors * forest->width * sizeof(int64_t));
+
+    if (node == NULL) {
+        forest->failed = true;
+        return NULL;
+    }
+    *node = (struct node){.is_leaf = is_leaf, .population = 1};
+    node->ceiling = (int64_t *)(node->slots + slots);
+    node->points.start = node->points.end = node->ceiling + forest->width;
+    for (size_t d = 0; d < forest->width; d++)
+        node->ceiling[d] = INT64_MIN;
+    return node;
+}
+
+void lsched__node_free(struct forest *forest, struct node *node)
+{
+    lsched__points_free(forest, &node->frontier);
+    lsched__free(forest->allocator, node);
+}
+
+bool lsched__node_add(struct forest *forest, struct node *node, const int64_t *point)
+{
+    for (; node != NULL; node = node->parent) {
+        forest->visits++;
+        if (!node_passes(node, point, forest->width) ||
+            !lsched__frontier_add(forest, &node->frontier, point))
+            return false;
+    }
+    return true;
+}
+
+static bool contains(const struct node *node, const int64_t *point, size_t width)
+{
+    for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
+        if (points_find(node_run(node, run), point, width) != NULL)
+            return true;
+    }
+    return false;
+}
+
+/* Only what the point that left had covered can come to the frontier in its place. */
+static void surface(struct forest *forest, struct node *node, const int64_t *left)
+{
+    size_t width = forest->width;
+
+    for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
+        const struct points *points = node_run(node, run);
+
+        FOR_EACH_POINT (point, points, width) {
+            if (point_fits(left, point, width) && node_passes(node, point, width))
+                lsched__frontier_add(forest, &node->frontier, point);
+        }
+    }
+}
+
+void lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point)
+{
+    size_t width = forest->width;
+
+    for (; node != NULL; node = node->parent) {
+        const int64_t *found = points_find(&node->frontier, point, width);
+        bool passes;
+
+        forest->visits++;
+        if (found == NULL)
+            return;
+        passes = node_passes(node, point, width);
+        if (passes && contains(node, point, width))
+            return;
+        points_remove(&node->frontier, found, width);
+        if (passes)
+            surface(forest, node, point);
+    }
+}
+
+static void raise_to(int64_t *ceiling, const int64_t *point, size_t width)
+{
+    for (size_t d = 0; d < width; d++)
+        ceiling[d] = max64(ceiling[d], point[d]);
+}
+
+void lsched__node_raise(const struct forest *forest, struct node *node, const int64_t *point)
+{
+    for (; node != NULL && !point_fits(point, node->ceiling, forest->width); node = node->parent)
+        raise_to(node->ceiling, point, forest->width);
+}
+
+void lsched__node_fit_ceiling(const struct forest *forest, struct node *node)
+{
+    size_t width = forest->width;
+
+    for (size_t d = 0; d < width; d++)
+        node->ceiling[d] = INT64_MIN;
+    for (uint32_t i = 0; i < node->count; i++)
+        raise_to(node->ceiling,
+                 node->is_leaf ? node->points.start + i * width : node->slots[i].child->ceiling,
+                 width);
+}
+
+void lsched__node_recompute(struct forest *forest, struct node *node)
+{
+    points_clear(&node->frontier);
+    for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
+        const struct points *points = node_run(node, run);
+
+        FOR_EACH_POINT (point, points, forest->width)
+            lsched__frontier_add(forest, &node->frontier, point);
+    }
+    lsched__node_fit_ceiling(forest, node);
+}
+
+void lsched__node_insert_child(struct node *node, uint32_t position, struct node *child)
+{
+    memmove(&node->slots[position + 1], &node->slots[position],
+            (node->count++ - position) * sizeof node->slots[0]);
+    node->slots[position].child = child;
+    child->parent = node;
+}
+
+void lsched__node_unlink(struct node *node)
+{
+    struct node *parent = node->parent;
+    uint32_t position = node_position(node);
+
+    memmove(&parent->slots[position], &parent->slots[position + 1],
+            (--parent->count - position) * sizeof parent->slots[0]);
+}

@@ -1,0 +1,17 @@
+/* The worker, devices and grant for a task that can start. */
+#ifndef LSCHED_QUEUE_PLACEMENT_H
+#define LSCHED_QUEUE_PLACEMENT_H
+
+#include "queue/queue.h"
+
+struct placement {
+    struct task *task;
+    struct worker *worker;
+    uint64_t devices;
+    struct amounts grant;
+};
+
+/* False only if memory ran out in the index. */
+bool lsched__place(struct queue *queue, struct task *task, struct placement *placement);
+
+#endif
