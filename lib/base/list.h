@@ -54,6 +54,18 @@ static inline struct list *list_pop(struct list *list)
     return first;
 }
 
+/* Moves all of `from` to the end of `list`. */
+static inline void list_splice(struct list *list, struct list *from)
+{
+    if (list_is_empty(from))
+        return;
+    from->next->previous = list->previous;
+    list->previous->next = from->next;
+    from->previous->next = list;
+    list->previous = from->previous;
+    list_init(from);
+}
+
 /* The body may remove or free `item`, but no other element. */
 #define LIST_FOR_EACH(type, item, head, field)                                                     \
     for (struct list *item##_at = (head)->next, *item##_next = item##_at->next;                    \

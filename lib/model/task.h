@@ -22,11 +22,11 @@ struct ranked {
     struct node *leaf; /* NULL while it is in none. */
 };
 
-/* That `dependent` waits for `on`. */
+/* That `dependent` waits for another task. */
 struct dependency {
-    struct task *on; /* NULL once that is DONE. */
+    uint64_t on; /* Its id; 0 once it is DONE. */
     struct task *dependent;
-    struct list link; /* In the dependents of `on`. */
+    struct list link; /* In its dependents. */
 };
 
 struct task_extras {

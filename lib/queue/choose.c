@@ -84,6 +84,8 @@ int64_t lsched__choice_expires(const struct queue *queue)
     const struct books *books = queue->books;
     int64_t time = queue->review_at > books->now ? queue->review_at : LSCHED_NEVER;
 
+    if (!list_is_empty(&queue->pending_holds))
+        time = min64(time, max64(books->now, first_pending_hold(queue)->due_ns));
     /* A decay can change the rank, and so which task is the head. */
     if (queue->stalled && books->fair_share)
         time = min64(time, lsched__books_next_tick(books));

@@ -20,10 +20,15 @@ void lsched__holds_end_for_account(struct queue *queue, const struct account *ac
 /* Ends the holds of tasks that could not run any more. The index has caught up. */
 void lsched__holds_review(struct queue *queue);
 
+static inline struct hold *first_pending_hold(const struct queue *queue)
+{
+    return CONTAINER_OF(queue->pending_holds.next, struct hold, link);
+}
+
 static inline bool holds_are_due(const struct queue *queue)
 {
     return !list_is_empty(&queue->pending_holds) &&
-           CONTAINER_OF(queue->pending_holds.next, struct hold, link)->due_ns <= queue->books->now;
+           first_pending_hold(queue)->due_ns <= queue->books->now;
 }
 
 /* Turns the holds that are due into reservations. */

@@ -102,8 +102,7 @@ void lsched__index_add_task(struct queue *queue, struct task *task)
     if (!lsched__task_is_eligible(task))
         return;
     has_shadow = queue->order == LSCHED_ORDER_BACKFILL && task_time_limit(task) != 0;
-    need_dimensions(queue, task->nonzero | (task->exclusive ? BIT(SOLE_USE) : 0) |
-                               (has_shadow ? BIT(SHADOW) : 0));
+    need_dimensions(queue, task_dimensions(task) | (has_shadow ? BIT(SHADOW) : 0));
     if (queue->built) {
         insert_task(queue, task);
         index_is_sound(queue);

@@ -35,6 +35,12 @@ struct layout {
 
 void lsched__layout_init(struct layout *layout, uint32_t dimensions);
 
+/* Those without which a worker's point cannot tell whether the task fits. */
+static inline uint32_t task_dimensions(const struct task *task)
+{
+    return task->nonzero | (task->exclusive ? BIT(SOLE_USE) : 0);
+}
+
 static inline void layout_put(const struct layout *layout, int64_t *point, uint32_t dimension,
                               int64_t value)
 {

@@ -1,0 +1,132 @@
+/* A scheduler's life, and what is asked of it as a whole. */
+#include "model/audit.h"
+#include "queue/audit.h"
+#include "scheduler/handle.h"
+
+#define DEFAULT_RESERVE_AFTER (60 * LSCHED_SECOND)
+#define DEFAULT_HALF_LIFE (7 * LSCHED_DAY)
+
+enum {
+    TICKS_PER_HALF_LIFE = 16
+};
+
+static lsched_status read_options(lsched_options *options, const lsched_options *given,
+                                  lsched_error *error)
+{
+    const uint32_t known = LSCHED_OPT_NO_FAIR_SHARE | LSCHED_OPT_FILL_IN | LSCHED_OPT_AUTO_FORGET |
+                           LSCHED_OPT_RESERVE_AT_ONCE;
+
+    *options = (lsched_options){0};
+    if (given != NULL)
+        LSCHED_TRY(lsched__read_struct(options, sizeof *options, given, "lsched_options", error));
+    LSCHED_TRY(lsched__check_flags(options->flags, known, "lsched_options.flags", error));
+    if (options->order > LSCHED_ORDER_STRICT)
+        return lsched__fail(error, LSCHED_E_INVALID, "there is no order %" PRIu32, options->order);
+    if (options->placement > LSCHED_PLACEMENT_FIRST)
+        return lsched__fail(error, LSCHED_E_INVALID, "there is no placement %" PRIu32,
+                            options->placement);
+    LSCHED_TRY(check_time(options->now_ns, error));
+    if (options->reserve_after_ns < 0)
+        return lsched__fail(error, LSCHED_E_INVALID,
+                            "reserve_after_ns is %" PRId64 "; it cannot be negative",
+                            options->reserve_after_ns);
+    if (options->half_life_ns != 0 && options->half_life_ns < LSCHED_SECOND)
+        return lsched__fail(error, LSCHED_E_INVALID,
+                            "half_life_ns is %" PRId64 "; it must be at least a second",
+                            options->half_life_ns);
+
+    if (options->reserve_after_ns == 0 && (options->flags & LSCHED_OPT_RESERVE_AT_ONCE) == 0)
+        options->reserve_after_ns = DEFAULT_RESERVE_AFTER;
+    if (options->half_life_ns == 0)
+        options->half_life_ns = DEFAULT_HALF_LIFE;
+    return LSCHED_OK;
+}
+
+static void apply_options(lsched *s, const lsched_options *options)
+{
+    int64_t half_life = options->half_life_ns;
+
+    s->auto_forget = (options->flags & LSCHED_OPT_AUTO_FORGET) != 0;
+    s->books.now = options->now_ns;
+    s->books.tick_ns = half_life == LSCHED_NEVER ? LSCHED_NEVER : half_life / TICKS_PER_HALF_LIFE;
+    s->books.fair_share = (options->flags & LSCHED_OPT_NO_FAIR_SHARE) == 0;
+    s->books.keeps_outlooks = options->order == LSCHED_ORDER_BACKFILL;
+    s->queue.books = &s->books;
+    s->queue.order = (enum lsched_order)options->order;
+    s->queue.placement = (enum lsched_placement)options->placement;
+    s->queue.fill_in = (options->flags & LSCHED_OPT_FILL_IN) != 0;
+    s->queue.reserve_after = options->reserve_after_ns;
+}
+
+lsched_status lsched_create(const lsched_options *options, lsched **scheduler, lsched_error *error)
+{
+    lsched_options chosen;
+    lsched_allocator allocator;
+    lsched *s;
+
+    if (scheduler == NULL)
+        return lsched__fail(error, LSCHED_E_INVALID, "the place for the scheduler is NULL");
+    *scheduler = NULL;
+    LSCHED_TRY(read_options(&chosen, options, error));
+    LSCHED_TRY(lsched__allocator_init(&allocator, chosen.allocator, error));
+
+    s = lsched__calloc(&allocator, 1, sizeof *s);
+    if (s != NULL) {
+        s->books.allocator = allocator;
+        apply_options(s, &chosen);
+        lsched__index_init(&s->queue);
+        if (lsched__books_init(&s->books)) {
+            *scheduler = s;
+            return LSCHED_OK;
+        }
+    }
+    lsched_destroy(s);
+    return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for a scheduler");
+}
+
+void lsched_destroy(lsched *s)
+{
+    if (s == NULL)
+        return;
+
+    lsched_allocator allocator = s->books.allocator;
+    lsched__index_drop(&s->queue);
+    lsched__books_free(&s->books);
+    lsched__free(&allocator, s->events.ring);
+    lsched__free(&allocator, s);
+}
+
+const char *lsched_last_error(const lsched *s)
+{
+    return s != NULL ? s->error.message : "the scheduler is NULL";
+}
+
+lsched_status lsched_get_stats(lsched *s, lsched_stats *stats)
+{
+    LSCHED_TRY(need_handle(s));
+    LSCHED_TRY(lsched__check_output(stats, "lsched_stats", &s->error));
+
+    const struct books *books = &s->books;
+    u128 total[LSCHED_MAX_RESOURCES];
+    lsched_stats ours = {.now_ns = books->now,
+                         .workers = books->workers.count,
+                         .assignments = s->assignments,
+                         .evaluations = s->queue.evaluations,
+                         .index_visits = s->queue.tasks.visits + s->queue.workers.visits};
+
+    memcpy(ours.tasks, books->tasks_by_state, sizeof books->tasks_by_state);
+    memcpy(total, books->worker_total, sizeof total);
+    FOR_EACH_BIT (r, books->catalog.shared)
+        total[r] = widen(books->root->limit.most.of[r]);
+    lsched__amounts_write_sums(&ours.total, total);
+    lsched__amounts_write_sums(&ours.used, books->root->gate.held);
+    lsched__write_struct(stats, &ours, sizeof ours);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_audit(lsched *s)
+{
+    LSCHED_TRY(need_handle(s));
+    LSCHED_TRY(lsched__books_audit(&s->books, &s->error));
+    return lsched__index_audit(&s->queue, &s->error);
+}
