@@ -34,7 +34,8 @@ static inline bool holds_are_due(const struct queue *queue)
 /* Turns the holds that are due into reservations. */
 void lsched__holds_reserve(struct queue *queue);
 
-/* After a QOS's priority changed, and with it whom each reservation binds. */
+/* Has every reservation worked out again: after a QOS's priority changed, and with it whom each
+ * binds, or after a resource was defined. */
 void lsched__holds_rebind(struct queue *queue);
 
 /* Asks for a review once time has passed `last_start`. */

@@ -36,6 +36,15 @@ static inline lsched_status need_array(lsched *s, const void *array, size_t coun
     return count == 0 ? LSCHED_OK : need_pointer(s, array, name);
 }
 
+/* The arguments of a call that fills an array of structs. */
+static inline lsched_status need_list(lsched *s, const void *array, size_t element_size,
+                                      size_t capacity, const size_t *count, const char *type)
+{
+    LSCHED_TRY(need_handle(s));
+    LSCHED_TRY(lsched__check_array(array, element_size, capacity, type, &s->error));
+    return need_pointer(s, count, "count");
+}
+
 static inline lsched_status need_not_negative(lsched *s, int64_t value, const char *name)
 {
     if (value < 0)
@@ -47,7 +56,8 @@ static inline lsched_status check_time(int64_t now_ns, lsched_error *error)
 {
     if (now_ns < 0 || now_ns == LSCHED_NEVER)
         return lsched__fail(error, LSCHED_E_INVALID,
-                            "now_ns is %" PRId64 "; it must be from 0 to below LSCHED_NEVER", now_ns);
+                            "now_ns is %" PRId64 "; it must be from 0 to below LSCHED_NEVER",
+                            now_ns);
     return LSCHED_OK;
 }
 

@@ -33,8 +33,8 @@ static lsched_status check_dependencies(lsched *s, const lsched_task_spec *spec)
 
 static lsched_status check_spec(lsched *s, const lsched_task_spec *spec)
 {
-    LSCHED_TRY(lsched__check_flags(spec->flags, ALL_TASK_FLAGS, "lsched_task_spec.flags",
-                                   &s->error));
+    LSCHED_TRY(
+        lsched__check_flags(spec->flags, ALL_TASK_FLAGS, "lsched_task_spec.flags", &s->error));
     if (spec->id == 0)
         return REFUSE(s, LSCHED_E_INVALID, "a task's id cannot be 0");
     if (task_find(&s->books, spec->id) != NULL)
@@ -93,16 +93,16 @@ static struct task *task_create(lsched *s, const lsched_task_spec *spec)
 
     if (task == NULL)
         return NULL;
-    *task = (struct task){
-        .link.id = spec->id,
-        .rank.key.minor = ++s->books.serial,
-        .state = LSCHED_TASK_QUEUED,
-        .held = (spec->flags & LSCHED_TASK_HELD) != 0,
-        .failure_retries = retries(spec->failure_retries,
-                                   spec->flags & LSCHED_TASK_NO_FAILURE_RETRIES,
-                                   DEFAULT_FAILURE_RETRIES),
-        .loss_retries = retries(spec->loss_retries, spec->flags & LSCHED_TASK_NO_LOSS_RETRIES,
-                                DEFAULT_LOSS_RETRIES)};
+    *task = (struct task){.link.id = spec->id,
+                          .rank.key.minor = ++s->books.serial,
+                          .state = LSCHED_TASK_QUEUED,
+                          .held = (spec->flags & LSCHED_TASK_HELD) != 0,
+                          .failure_retries = retries(spec->failure_retries,
+                                                     spec->flags & LSCHED_TASK_NO_FAILURE_RETRIES,
+                                                     DEFAULT_FAILURE_RETRIES),
+                          .loss_retries =
+                              retries(spec->loss_retries, spec->flags & LSCHED_TASK_NO_LOSS_RETRIES,
+                                      DEFAULT_LOSS_RETRIES)};
     if (spec->dependency_count > 0 && !get_memory_for_dependencies(s, task, spec)) {
         lsched__task_free(&s->books, task);
         return NULL;

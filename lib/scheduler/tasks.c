@@ -11,7 +11,8 @@ lsched_status lsched_task_update(lsched *s, const lsched_task_spec *spec, uint32
     LSCHED_TRY(need_handle(s));
     LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, spec, "lsched_task_spec", &s->error));
     LSCHED_TRY(lsched__check_flags(fields, ALL_TASK_FIELDS, "fields", &s->error));
-    LSCHED_TRY(lsched__check_flags(ours.flags, ALL_TASK_FLAGS, "lsched_task_spec.flags", &s->error));
+    LSCHED_TRY(
+        lsched__check_flags(ours.flags, ALL_TASK_FLAGS, "lsched_task_spec.flags", &s->error));
     LSCHED_TRY(need_task(s, ours.id, &task));
     if (task->attempt != NULL && fields == LSCHED_TASK_SET_PRIORITY) {
         task_set_priority(task, ours.priority);

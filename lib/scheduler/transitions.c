@@ -142,9 +142,9 @@ bool lsched__task_retry(lsched *s, struct task *task, enum lsched_cause cause)
         uint16_t *used = is_loss ? &task->losses : &task->failures;
 
         if (*used == (is_loss ? task->loss_retries : task->failure_retries)) {
-            lsched__event_raise(s, attempt_event(task->attempt, is_loss
-                                                                    ? LSCHED_EVENT_TOO_MANY_LOSSES
-                                                                    : LSCHED_EVENT_TOO_MANY_FAILURES));
+            lsched__event_raise(
+                s, attempt_event(task->attempt, is_loss ? LSCHED_EVENT_TOO_MANY_LOSSES
+                                                        : LSCHED_EVENT_TOO_MANY_FAILURES));
             lsched__task_move(s, task, LSCHED_TASK_FAILED);
             return false;
         }

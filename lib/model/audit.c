@@ -1,0 +1,232 @@
+/* Every sum is checked the same way: take each task's part out, see that nothing is left, and put
+ * it back. This shares no code with the charging that it checks. */
+#include "model/audit.h"
+
+#include "base/error.h"
+#include "model/outlook.h"
+
+#include <inttypes.h>
+
+static bool is_zero(const void *memory, size_t bytes)
+{
+    const char *first = memory;
+
+    return first[0] == 0 && memcmp(first, first + 1, bytes - 1) == 0;
+}
+
+static void count_holdings(struct holdings *holdings, const struct attempt *attempt, int64_t sign)
+{
+    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
+        holdings->of[r] += sign * attempt->held.of[r];
+    for (uint32_t d = 0; d < LSCHED_MAX_GPUS && attempt->devices >> d != 0; d++) {
+        int64_t share = attempt->held.of[GPUS] / __builtin_popcountll(attempt->devices);
+
+        if ((attempt->devices >> d & 1) != 0)
+            holdings->devices[d] = (int16_t)(holdings->devices[d] + sign * share);
+    }
+    holdings->active += sign * attempt->active;
+    holdings->exclusive += sign * (attempt->active && attempt->task->exclusive);
+}
+
+static void count_in_gate(struct gate *gate, const struct task *task, int64_t sign)
+{
+    gate->queued += sign * (task->state == LSCHED_TASK_QUEUED);
+    if (task->attempt == NULL)
+        return;
+    gate->running += sign * task->attempt->active;
+    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
+        gate->held[r] += widen(sign * task->attempt->held.of[r]);
+}
+
+/* `ledger` may be NULL. */
+static void count_usage(struct ledger *ledger, struct share *share, const struct attempt *attempt,
+                        int64_t sign)
+{
+    if (attempt == NULL)
+        return;
+    for (uint32_t r = 0; ledger != NULL && attempt->accruing && r < LSCHED_MAX_RESOURCES; r++)
+        ledger->of[r].accruing += widen(sign * attempt->held.of[r]);
+    share->rates.held += (uint64_t)sign * attempt->rates.held;
+    share->rates.accruing += (uint64_t)sign * attempt->rates.accruing;
+}
+
+static void count_on_worker(const struct attempt *attempt, int64_t sign)
+{
+    struct worker *worker = attempt->worker;
+
+    worker->tasks_by_state[attempt->task->state] += (uint64_t)sign;
+    worker->unretrieved_disk += attempt->active ? 0 : sign * attempt->held.of[DISK];
+    count_holdings(&worker->used, attempt, sign);
+    if (attempt->slot != 0 && attempt->deadline < worker->outlook->cursor)
+        count_holdings(&worker->outlook->before, attempt, sign);
+    if (attempt->slot != 0 && attempt->deadline <= worker->outlook->cursor)
+        count_holdings(&worker->outlook->by, attempt, sign);
+}
+
+static void count_task(struct books *books, const struct task *task, int64_t sign)
+{
+    struct group *group = task->group;
+
+    books->tasks_by_state[task->state] += (uint64_t)sign;
+    if (group == NULL)
+        return;
+    group->tasks += (size_t)sign;
+    books->dependent_tasks += task->extras != NULL && task->extras->unmet > 0 ? (uint64_t)sign : 0;
+    books->timers.count += task->timer != 0 ? (size_t)sign : 0;
+    if (task->attempt != NULL) {
+        books->attempts += (uint64_t)sign;
+        count_on_worker(task->attempt, sign);
+    }
+
+    count_in_gate(&group->tenancy->gate, task, sign);
+    count_in_gate(&group->qos->gate, task, sign);
+    count_usage(&group->qos->ledger, &group->qos->bill, task->attempt, sign);
+    count_usage(NULL, &group->account->own, task->attempt, sign);
+    for (struct account *account = group->account; account != NULL; account = account->parent) {
+        count_in_gate(&account->gate, task, sign);
+        count_usage(&account->ledger, &account->whole, task->attempt, sign);
+    }
+}
+
+static void count_all(struct books *books, int64_t sign)
+{
+    for (const struct task *task = NULL; (task = task_next(books, task)) != NULL;)
+        count_task(books, task, sign);
+    LIST_FOR_EACH (struct worker, worker, &books->workers_by_age, by_age) {
+        books->draining_workers += worker->draining ? (uint64_t)sign : 0;
+        for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
+            books->worker_total[r] += widen(sign * worker->total.of[r]);
+    }
+}
+
+static bool gate_is_empty(const struct gate *gate)
+{
+    return gate->running == 0 && gate->queued == 0 && is_zero(gate->held, sizeof gate->held);
+}
+
+static bool nothing_accrues(const struct ledger *ledger, const struct share *share)
+{
+    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++) {
+        if (ledger->of[r].accruing != 0)
+            return false;
+    }
+    return is_zero(&share->rates, sizeof share->rates);
+}
+
+static bool worker_is_empty(const struct worker *worker)
+{
+    const struct outlook *outlook = worker->outlook;
+
+    return worker->unretrieved_disk == 0 && is_zero(&worker->used, sizeof worker->used) &&
+           is_zero(worker->tasks_by_state, sizeof worker->tasks_by_state) &&
+           (outlook == NULL || (is_zero(&outlook->before, sizeof outlook->before) &&
+                                is_zero(&outlook->by, sizeof outlook->by)));
+}
+
+static lsched_status check_nothing_is_left(const struct books *books, lsched_error *error)
+{
+    AUDIT(is_zero(books->tasks_by_state, sizeof books->tasks_by_state) && books->attempts == 0 &&
+              books->dependent_tasks == 0 && books->timers.count == 0,
+          "the counts of tasks are wrong");
+    AUDIT(books->draining_workers == 0 && is_zero(books->worker_total, sizeof books->worker_total),
+          "the sums over the workers are wrong");
+    LIST_FOR_EACH (struct worker, worker, &books->workers_by_age, by_age)
+        AUDIT(worker_is_empty(worker), "the use of worker %" PRIu64 " is wrong", worker->link.id);
+    for (const struct qos *qos = books->qoses; qos != NULL; qos = qos->hh.next)
+        AUDIT(gate_is_empty(&qos->gate) && nothing_accrues(&qos->ledger, &qos->bill),
+              "the use of QOS \"%s\" is wrong", qos->name);
+    for (const struct account *a = books->accounts; a != NULL; a = a->hh.next)
+        AUDIT(gate_is_empty(&a->gate) && nothing_accrues(&a->ledger, &a->whole) &&
+                  nothing_accrues(&a->ledger, &a->own),
+              "the use of account \"%s\" is wrong", a->name);
+    for (const struct group *group = books->groups; group != NULL; group = group->hh.next)
+        AUDIT(group->tasks == 0 && gate_is_empty(&group->tenancy->gate),
+              "the use of account \"%s\" in QOS \"%s\" is wrong", group->account->name,
+              group->qos->name);
+    return LSCHED_OK;
+}
+
+static bool holds_what_its_state_should(const struct task *task)
+{
+    const struct attempt *attempt = task->attempt;
+
+    if (attempt->active != (task->state != LSCHED_TASK_WAITING_RETRIEVAL))
+        return false;
+    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++) {
+        if (attempt->active ? attempt->held.of[r] < task_amount(task, r)
+                            : r != DISK && attempt->held.of[r] != 0)
+            return false;
+    }
+    for (uint32_t d = 0; attempt->devices != 0 && d < LSCHED_MAX_GPUS; d++) {
+        if (attempt->worker->used.devices[d] > LSCHED_GPU)
+            return false;
+    }
+    return attempt->rates.accruing == (attempt->accruing ? attempt->rates.held : 0);
+}
+
+static lsched_status check_attempt(const struct books *books, const struct task *task,
+                                   lsched_error *error)
+{
+    const struct attempt *attempt = task->attempt;
+    uint32_t factor = task->group->qos->set.factor_milli;
+    bool has_deadline = attempt->deadline != LSCHED_NEVER;
+
+    AUDIT(holds_what_its_state_should(task), "task %" PRIu64 " holds the wrong amounts",
+          task->link.id);
+    AUDIT(attempt->rates.held == lsched__billing_rate(&books->catalog, &attempt->held, factor),
+          "task %" PRIu64 " is billed at the wrong rate", task->link.id);
+    AUDIT(task_timer(books, task) == (has_deadline ? attempt->deadline : 0) &&
+              (attempt->slot != 0) == (has_deadline && books->keeps_outlooks),
+          "the deadline of task %" PRIu64 " is not watched", task->link.id);
+    return LSCHED_OK;
+}
+
+static bool waits_for_what_it_should(const struct books *books, const struct task_extras *extras)
+{
+    size_t unmet = 0;
+
+    for (size_t i = 0; i < extras->dependency_count; i++) {
+        const struct task *other = task_find(books, extras->dependencies[i].on);
+
+        if (extras->dependencies[i].on != 0 && (other == NULL || other->group == NULL))
+            return false;
+        unmet += other != NULL;
+    }
+    return unmet == extras->unmet;
+}
+
+static lsched_status check_task(const struct books *books, const struct task *task,
+                                lsched_error *error)
+{
+    bool ended = state_has_ended(task->state);
+    const struct heap_entry *timers = books->timers.entries;
+
+    AUDIT((task->group == NULL) == ended && !task->marked &&
+              (task->attempt == NULL) == (ended || task->state == LSCHED_TASK_QUEUED),
+          "task %" PRIu64 " does not have what a %s task has", task->link.id,
+          lsched_state_name(task->state));
+    AUDIT(task->timer == 0 ||
+              (timers[task->timer - 1].slot == &task->timer &&
+               task_timer(books, task) > books->now &&
+               (task->timer == 1 || timers[task->timer / 2 - 1].key <= task_timer(books, task))),
+          "the timer of task %" PRIu64 " is out of place", task->link.id);
+    AUDIT(ended || task->extras == NULL || waits_for_what_it_should(books, task->extras),
+          "the dependencies of task %" PRIu64 " are wrong", task->link.id);
+    return task->attempt != NULL ? check_attempt(books, task, error) : LSCHED_OK;
+}
+
+lsched_status lsched__books_audit(struct books *books, lsched_error *error)
+{
+    lsched_status status;
+
+    for (const struct task *task = NULL; (task = task_next(books, task)) != NULL;)
+        LSCHED_TRY(check_task(books, task, error));
+    for (const struct group *group = books->groups; group != NULL; group = group->hh.next)
+        AUDIT(group->tasks > 0, "a group of account \"%s\" outlived its tasks",
+              group->account->name);
+
+    count_all(books, -1);
+    status = check_nothing_is_left(books, error);
+    count_all(books, 1);
+    return status;
+}

@@ -1,0 +1,213 @@
+#include "queue/audit.h"
+
+#include "base/error.h"
+#include "model/audit.h"
+#include "queue/best.h"
+#include "queue/blocked_queues.h"
+#include "queue/roster.h"
+#include "queue/tree.h"
+
+#include <inttypes.h>
+
+static bool frontier_is_exact(const struct node *node, size_t width)
+{
+    for (uint32_t run = 0; run < node_runs(node); run++) {
+        FOR_EACH_POINT (point, node_run(node, run), width) {
+            if (node_passes(node, point, width) && !some_point_fits(&node->frontier, point, width))
+                return false;
+        }
+    }
+    FOR_EACH_POINT (point, &node->frontier, width) {
+        bool is_below = false;
+
+        for (uint32_t run = 0; run < node_runs(node); run++)
+            is_below |= points_find(node_run(node, run), point, width) != NULL;
+        if (!is_below || !node_passes(node, point, width))
+            return false;
+        FOR_EACH_POINT (other, &node->frontier, width) {
+            if (other != point && point_fits(other, point, width))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A walk over one tree, in order. */
+struct walk {
+    size_t width;
+    size_t items;
+    struct key floor; /* Nothing from here on may be before it. */
+};
+
+static lsched_status check_tree(struct walk *walk, const struct node *node, lsched_error *error)
+{
+    AUDIT(frontier_is_exact(node, walk->width), "a frontier in a tree is wrong");
+    for (uint32_t i = 0; i < node->count && node->is_leaf; i++) {
+        const struct ranked *item = node->slots[i].item;
+
+        AUDIT(item->leaf == node && !key_before(&item->key, &walk->floor),
+              "a leaf is out of order");
+        AUDIT(point_fits(node->points.start + i * walk->width, node->ceiling, walk->width),
+              "a leaf's ceiling is too low");
+        walk->floor = item->key;
+        walk->items++;
+    }
+    for (uint32_t i = 0; i < node->count && !node->is_leaf; i++) {
+        const struct node *child = node->slots[i].child;
+
+        AUDIT(child->parent == node && (i == 0 || key_before(&walk->floor, &child->low)),
+              "a tree is out of order");
+        AUDIT(point_fits(child->ceiling, node->ceiling, walk->width), "a ceiling is too low");
+        if (i > 0)
+            walk->floor = child->low;
+        LSCHED_TRY(check_tree(walk, child, error));
+    }
+    return LSCHED_OK;
+}
+
+static bool filter_is_right(struct queue *queue, const struct member *member)
+{
+    size_t width = queue->tasks.width;
+    int64_t room[2 * MAX_WIDTH];
+    struct points offers = {room, room, room + 2 * width};
+    const struct points *filter = member->node->filter;
+
+    if (member->gate == NULL || member->parent == NULL)
+        return filter == NULL;
+    if (!list_is_empty(&member->gate->changed))
+        return true;
+    if (!limit_restricts(member->gate->limit) || filter == NULL)
+        return !limit_restricts(member->gate->limit) && filter == NULL;
+    lsched__gate_offers(queue, member->gate, member->cohort->qos, &offers);
+    FOR_EACH_POINT (offer, &offers, width) {
+        if (points_find(filter, offer, width) == NULL)
+            return false;
+    }
+    return points_are_none(&offers) ? points_are_none(filter)
+                                    : filter->end - filter->start == offers.end - offers.start;
+}
+
+static bool best_is_right(const struct queue *queue, const struct node *node)
+{
+    const struct member *best[AMONG_COUNT];
+
+    lsched__best_of(queue, node, best);
+    return !list_is_empty(&queue->books->changed_shares) ||
+           (best[OPEN] == node->best[OPEN] && best[ALL] == node->best[ALL]);
+}
+
+/* For the node of an account, a fork or a lane. Adds the tasks below it to `tasks`. */
+static lsched_status check_lanes(struct queue *queue, const struct node *node, size_t *tasks,
+                                 lsched_error *error)
+{
+    const struct member *member = node->member;
+    struct walk walk = {.width = queue->tasks.width};
+
+    AUDIT(best_is_right(queue, node), "a node points to the wrong best account");
+    AUDIT(member == NULL || filter_is_right(queue, member), "a limit's filter is out of date");
+    if (member != NULL && member->is_lane) {
+        LSCHED_TRY(check_tree(&walk, node, error));
+    } else {
+        AUDIT(frontier_is_exact(node, walk.width), "an account's frontier is wrong");
+        for (uint32_t i = 0; i < node->count; i++) {
+            AUDIT(point_fits(node->slots[i].child->ceiling, node->ceiling, walk.width),
+                  "an account's ceiling is too low");
+            LSCHED_TRY(check_lanes(queue, node->slots[i].child, &walk.items, error));
+        }
+    }
+    AUDIT(member == NULL || member->tasks == walk.items, "an account's count of tasks is wrong");
+    *tasks += walk.items;
+    return LSCHED_OK;
+}
+
+static bool sleeps_soundly(const struct queue *queue, const struct cohort *cohort)
+{
+    int64_t offer[MAX_WIDTH];
+
+    FOR_EACH_POINT (point, &cohort->roster->trees[FREE]->frontier, queue->workers.width) {
+        layout_offer(&queue->layout, point, queue->books->now, offer);
+        if (some_point_fits(&cohort->root->node->frontier, offer, queue->tasks.width))
+            return false;
+    }
+    return points_are_none(&cohort->root->node->frontier) ||
+           list_is_empty(&cohort->roster->stale_seats);
+}
+
+static bool seat_is_right(const struct queue *queue, const struct seat *seat, enum seat_tree tree)
+{
+    const struct ranked *place = &seat->places[tree];
+    int64_t point[MAX_WIDTH];
+    struct key key;
+
+    if (!list_is_empty(&seat->stale) || !list_is_empty(&seat->worker->changed))
+        return true;
+    if (!lsched__seat_place(queue, seat, tree, &key, point) || place->leaf == NULL)
+        return !lsched__seat_place(queue, seat, tree, &key, point) && place->leaf == NULL;
+    return memcmp(&key, &place->key, sizeof key) == 0 &&
+           point_equals(point, lsched__tree_point(&queue->workers, place), queue->workers.width);
+}
+
+static lsched_status check_roster(const struct queue *queue, const struct roster *roster,
+                                  lsched_error *error)
+{
+    size_t unseated = 0;
+
+    for (enum seat_tree tree = FREE; tree < SEAT_TREES; tree++)
+        LSCHED_TRY(
+            check_tree(&(struct walk){.width = queue->workers.width}, roster->trees[tree], error));
+    LIST_FOR_EACH (struct worker, worker, &queue->books->workers_by_age, by_age)
+        unseated += selector_admits(roster->selector, worker);
+    LIST_FOR_EACH (struct seat, seat, &roster->seats, of_roster) {
+        AUDIT(selector_admits(roster->selector, seat->worker) && seat_is_right(queue, seat, FREE) &&
+                  seat_is_right(queue, seat, POTENTIAL),
+              "worker %" PRIu64 " is indexed wrongly", seat->worker->link.id);
+        unseated--;
+    }
+    AUDIT(unseated == 0, "%zu workers are missing from the index", unseated);
+    return LSCHED_OK;
+}
+
+static bool task_is_indexed_rightly(const struct queue *queue, const struct task *task)
+{
+    const struct node *top = task->rank.leaf;
+    int64_t point[MAX_WIDTH];
+
+    if (top == NULL)
+        return !queue->built || !lsched__task_is_eligible(task);
+    while (top->member == NULL)
+        top = top->parent;
+    lsched__layout_task(&queue->layout, task, task_seniority(queue, task), point);
+    return lsched__task_is_eligible(task) && top->member == task->group->lane &&
+           point_equals(point, lsched__tree_point(&queue->tasks, &task->rank), queue->tasks.width);
+}
+
+static lsched_status check_holds(const struct list *holds, bool reserved, lsched_error *error)
+{
+    LIST_FOR_EACH (struct hold, hold, holds, link)
+        AUDIT(hold->reserved == reserved && hold->task != NULL && hold->task->has_hold &&
+                  lsched__task_is_eligible(hold->task),
+              "a hold outlived its task's claim to it");
+    return LSCHED_OK;
+}
+
+lsched_status lsched__index_audit(struct queue *queue, lsched_error *error)
+{
+    size_t indexed = 0, in_lanes = 0;
+
+    LSCHED_TRY(check_holds(&queue->pending_holds, false, error));
+    LSCHED_TRY(check_holds(&queue->reserved_holds, true, error));
+    for (const struct task *task = NULL; (task = task_next(queue->books, task)) != NULL;) {
+        AUDIT(task_is_indexed_rightly(queue, task), "task %" PRIu64 " is indexed wrongly",
+              task->link.id);
+        indexed += task->rank.leaf != NULL;
+    }
+    LIST_FOR_EACH (struct roster, roster, &queue->rosters, in_queue)
+        LSCHED_TRY(check_roster(queue, roster, error));
+    LIST_FOR_EACH (struct cohort, cohort, &queue->cohorts, in_queue) {
+        LSCHED_TRY(check_lanes(queue, cohort->root->node, &in_lanes, error));
+        AUDIT(!list_is_empty(&cohort->awake) || sleeps_soundly(queue, cohort),
+              "tasks of QOS \"%s\" sleep though a worker has room", cohort->qos->name);
+    }
+    AUDIT(indexed == in_lanes, "the index has %zu tasks instead of %zu", in_lanes, indexed);
+    return LSCHED_OK;
+}

@@ -1,0 +1,136 @@
+/* Calls that say why a task waits. */
+#include "scheduler/handle.h"
+#include "scheduler/sentences.h"
+
+const char *lsched_reason_name(uint32_t reason)
+{
+    static const char names[][20] = {
+        "UNKNOWN",   "HELD",     "NOT_BEFORE", "DEPENDENCY", "NO_MATCHING_WORKER",
+        "TOO_LARGE", "CAPACITY", "LIMIT",      "RESERVATION"};
+
+    return names[reason < sizeof names / sizeof names[0] ? reason : 0];
+}
+
+/* What has been found about one task, and where it goes. */
+struct answer {
+    const struct books *books;
+    const struct task *task;
+    size_t count;
+    lsched_blocker *blockers;
+    size_t element_size, capacity;
+    lsched_error line;
+};
+
+static lsched_status ask(lsched *s, struct answer *answer,
+                         void (*report)(void *, const struct finding *))
+{
+    struct inquiry inquiry = {.report = report, .context = answer, .reasons = UINT32_MAX};
+
+    if (answer->task->state != LSCHED_TASK_QUEUED)
+        return LSCHED_OK;
+    if (!lsched__inquiry_open(&inquiry, &s->queue))
+        return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to find why task %" PRIu64 " waits",
+                      answer->task->link.id);
+    lsched__why(&inquiry, answer->task);
+    lsched__inquiry_close(&inquiry);
+    return LSCHED_OK;
+}
+
+static void add_blocker(void *context, const struct finding *finding)
+{
+    struct answer *answer = context;
+
+    if (answer->count++ >= answer->capacity)
+        return;
+
+    lsched_blocker blocker = {.reason = finding->reason,
+                              .scope = finding->scope,
+                              .resource = finding->resource,
+                              .needed = finding->needed,
+                              .available = finding->available,
+                              .total = finding->total,
+                              .until_ns = finding->until_ns,
+                              .worker = finding->worker,
+                              .other_task = finding->other_task};
+
+    if (finding->qos != NULL)
+        copy_name(blocker.qos, finding->qos->name);
+    if (finding->account != NULL)
+        copy_name(blocker.account, finding->account->name);
+    lsched__say_finding(&answer->line, answer->books, answer->task, finding, NAME_THE_TASK);
+    memcpy(blocker.text, answer->line.message, strlen(answer->line.message) + 1);
+    lsched__write_element(answer->blockers, answer->element_size, answer->count - 1, &blocker,
+                          sizeof blocker);
+}
+
+lsched_status lsched_task_why(lsched *s, uint64_t id, lsched_blocker *blockers, size_t element_size,
+                              size_t capacity, size_t *count)
+{
+    struct task *task;
+
+    LSCHED_TRY(need_list(s, blockers, element_size, capacity, count, "lsched_blocker"));
+    LSCHED_TRY(need_task(s, id, &task));
+
+    struct answer answer = {.books = &s->books,
+                            .task = task,
+                            .blockers = blockers,
+                            .element_size = element_size,
+                            .capacity = capacity};
+
+    LSCHED_TRY(ask(s, &answer, add_blocker));
+    *count = answer.count;
+    return LSCHED_OK;
+}
+
+static void add_sentence(void *context, const struct finding *finding)
+{
+    enum {
+        MOST_SENTENCES = 32 /* More than a line has room for. */
+    };
+    struct answer *answer = context;
+    lsched_error sentence;
+
+    if (answer->count == 0) {
+        lsched__say_finding(&answer->line, answer->books, answer->task, finding, NAME_THE_TASK);
+    } else if (answer->count < MOST_SENTENCES) {
+        lsched__say_finding(&sentence, answer->books, answer->task, finding, SAY_IT);
+        lsched__say(&answer->line, "%s. %s", answer->line.message, sentence.message);
+    }
+    answer->count++;
+}
+
+static void copy_cut(char *text, size_t text_size, const char *line)
+{
+    size_t length = strlen(line);
+
+    if (length >= text_size) {
+        length = text_size - 1;
+        while (length > 0 && ((unsigned char)line[length] & 0xc0) == 0x80)
+            length--;
+    }
+    memcpy(text, line, length);
+    text[length] = '\0';
+}
+
+lsched_status lsched_task_explain(lsched *s, uint64_t id, char *text, size_t text_size)
+{
+    struct task *task;
+
+    LSCHED_TRY(need_task(s, id, &task));
+    LSCHED_TRY(need_pointer(s, text, "text"));
+    if (text_size == 0)
+        return REFUSE(s, LSCHED_E_INVALID, "text_size is 0");
+
+    struct answer answer = {.books = &s->books, .task = task};
+
+    LSCHED_TRY(ask(s, &answer, add_sentence));
+    if (task->attempt != NULL)
+        lsched__say(&answer.line, "task %" PRIu64 " is %s on worker %" PRIu64, id,
+                    lsched_state_name(task->state), task->attempt->worker->link.id);
+    else if (task->state != LSCHED_TASK_QUEUED)
+        lsched__say(&answer.line, "task %" PRIu64 " is %s", id, lsched_state_name(task->state));
+    else if (answer.count == 0)
+        lsched__say(&answer.line, "task %" PRIu64 " can start", id);
+    copy_cut(text, text_size, answer.line.message);
+    return LSCHED_OK;
+}

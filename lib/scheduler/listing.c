@@ -1,0 +1,168 @@
+/* Listing and counting tasks. It needs no memory: the caller's array serves as a heap of the best
+ * ranked so far, with the worst of them on top. */
+#include "queue/rank.h"
+#include "queue/why.h"
+#include "scheduler/handle.h"
+
+struct listing {
+    const struct books *books;
+    lsched_task_filter filter;
+    struct qos *qos;
+    struct account *account;
+    struct worker *worker;
+    struct inquiry inquiry; /* Open if its reasons are not 0. */
+    bool has_blocker;
+    uint64_t *heap;
+    size_t capacity, count;
+};
+
+static lsched_status read_filter(lsched *s, struct listing *listing,
+                                 const lsched_task_filter *given)
+{
+    const uint32_t all_reasons = BIT(LSCHED_REASON_RESERVATION + 1) - BIT(LSCHED_REASON_HELD);
+    lsched_task_filter *filter = &listing->filter;
+
+    if (given == NULL)
+        return LSCHED_OK;
+    LSCHED_TRY(lsched__read_struct(filter, sizeof *filter, given, "lsched_task_filter", &s->error));
+    LSCHED_TRY(lsched__check_flags(filter->states, BIT(STATE_COUNT) - 1,
+                                   "lsched_task_filter.states", &s->error));
+    LSCHED_TRY(
+        lsched__check_flags(filter->reasons, all_reasons, "lsched_task_filter.reasons", &s->error));
+    if (filter->scope > LSCHED_SCOPE_SCHEDULER)
+        return REFUSE(s, LSCHED_E_INVALID, "there is no scope %" PRIu32, filter->scope);
+    if (filter->qos != NULL)
+        LSCHED_TRY(need_qos(s, filter->qos, &listing->qos));
+    if (filter->account != NULL)
+        LSCHED_TRY(need_account(s, filter->account, &listing->account));
+    if (filter->worker != 0)
+        LSCHED_TRY(need_worker(s, filter->worker, &listing->worker));
+    if (filter->scope != 0 && filter->reasons == 0)
+        filter->reasons = all_reasons;
+    return LSCHED_OK;
+}
+
+static void note_finding(void *context, const struct finding *finding)
+{
+    struct listing *listing = context;
+    uint32_t scope = listing->filter.scope;
+
+    listing->has_blocker |= scope == 0 || (scope == finding->scope &&
+                                           (listing->account == NULL || finding->account == NULL ||
+                                            listing->account == finding->account));
+}
+
+static bool passes(struct listing *listing, const struct task *task)
+{
+    const lsched_task_filter *filter = &listing->filter;
+    const struct group *group = task->group;
+
+    if ((filter->states != 0 && (filter->states & BIT(task->state)) == 0) ||
+        (listing->qos != NULL && (group == NULL || group->qos != listing->qos)) ||
+        (listing->account != NULL &&
+         (group == NULL || !lsched__account_is_within(group->account, listing->account))))
+        return false;
+    listing->has_blocker = filter->reasons == 0;
+    if (filter->reasons != 0 && task->state == LSCHED_TASK_QUEUED)
+        lsched__why(&listing->inquiry, task);
+    return listing->has_blocker;
+}
+
+static bool goes_before(const struct books *books, const struct task *a, const struct task *b)
+{
+    if (a->group != NULL && b->group != NULL)
+        return task_before(books, a, b);
+    return a->group != b->group ? a->group != NULL : a->rank.key.minor < b->rank.key.minor;
+}
+
+static const struct task *heap_get(const struct listing *listing, size_t index)
+{
+    const struct task *task;
+
+    memcpy(&task, &listing->heap[index], sizeof(uintptr_t));
+    return task;
+}
+
+static void heap_put(struct listing *listing, size_t index, const struct task *task)
+{
+    memcpy(&listing->heap[index], &task, sizeof(uintptr_t));
+}
+
+/* Replaces the top of a heap of `size` tasks. */
+static void replace_top(struct listing *listing, size_t size, const struct task *task)
+{
+    size_t at = 0;
+
+    for (size_t child; (child = 2 * at + 1) < size; at = child) {
+        if (child + 1 < size &&
+            goes_before(listing->books, heap_get(listing, child), heap_get(listing, child + 1)))
+            child++;
+        if (!goes_before(listing->books, task, heap_get(listing, child)))
+            break;
+        heap_put(listing, at, heap_get(listing, child));
+    }
+    heap_put(listing, at, task);
+}
+
+static void offer(struct listing *listing, const struct task *task)
+{
+    if (!passes(listing, task))
+        return;
+
+    size_t at = listing->count++;
+
+    if (at < listing->capacity) {
+        for (; at > 0 && goes_before(listing->books, heap_get(listing, (at - 1) / 2), task);
+             at = (at - 1) / 2)
+            heap_put(listing, at, heap_get(listing, (at - 1) / 2));
+        heap_put(listing, at, task);
+    } else if (listing->capacity > 0 && goes_before(listing->books, task, heap_get(listing, 0))) {
+        replace_top(listing, listing->capacity, task);
+    }
+}
+
+static void turn_heap_into_ids(struct listing *listing)
+{
+    for (size_t size = listing->count < listing->capacity ? listing->count : listing->capacity;
+         size-- > 0;) {
+        uint64_t last = heap_get(listing, 0)->link.id;
+
+        replace_top(listing, size, heap_get(listing, size));
+        listing->heap[size] = last;
+    }
+}
+
+static void offer_all(struct listing *listing)
+{
+    if (listing->worker != NULL) {
+        LIST_FOR_EACH (struct attempt, attempt, &listing->worker->attempts, on_worker)
+            offer(listing, attempt->task);
+    } else {
+        for (const struct task *task = NULL; (task = task_next(listing->books, task)) != NULL;)
+            offer(listing, task);
+    }
+}
+
+lsched_status lsched_task_list(lsched *s, const lsched_task_filter *filter, uint64_t *ids,
+                               size_t capacity, size_t *count)
+{
+    LSCHED_TRY(need_handle(s));
+    LSCHED_TRY(need_array(s, ids, capacity, "ids"));
+    LSCHED_TRY(need_pointer(s, count, "count"));
+
+    struct listing listing = {.books = &s->books, .heap = ids, .capacity = capacity};
+
+    LSCHED_TRY(read_filter(s, &listing, filter));
+    listing.inquiry = (struct inquiry){.report = note_finding,
+                                       .context = &listing,
+                                       .reasons = listing.filter.reasons,
+                                       .brief = true};
+    if (listing.filter.reasons != 0 && !lsched__inquiry_open(&listing.inquiry, &s->queue))
+        return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to find why tasks wait");
+    offer_all(&listing);
+    if (listing.filter.reasons != 0)
+        lsched__inquiry_close(&listing.inquiry);
+    turn_heap_into_ids(&listing);
+    *count = listing.count;
+    return LSCHED_OK;
+}

@@ -1,0 +1,215 @@
+/* Calls on qualities of service. */
+#include "queue/holds.h"
+#include "scheduler/handle.h"
+
+#define ALL_QOS_FIELDS (2 * LSCHED_QOS_SET_DENY_ON_LIMIT - 1)
+#define SETS(fields, field) (((fields)&LSCHED_QOS_SET_##field) != 0)
+
+static lsched_status read_spec(lsched *s, lsched_qos_spec *ours, const lsched_qos_spec *given)
+{
+    LSCHED_TRY(need_handle(s));
+    LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, given, "lsched_qos_spec", &s->error));
+    return lsched__check_flags(ours->flags, LSCHED_QOS_DENY_ON_LIMIT | LSCHED_QOS_UNBILLED,
+                               "lsched_qos_spec.flags", &s->error);
+}
+
+/* Overwrites the settings that `fields` names. */
+static lsched_status read_settings(lsched *s, struct qos_settings *set, const lsched_qos_spec *spec,
+                                   uint32_t fields)
+{
+    const struct catalog *catalog = &s->books.catalog;
+    lsched_error *error = &s->error;
+    bool has_factor = spec->usage_factor_milli != 0 || (spec->flags & LSCHED_QOS_UNBILLED) != 0;
+
+    if (SETS(fields, PRIORITY))
+        set->priority = spec->priority;
+    if (SETS(fields, USAGE_FACTOR))
+        set->factor_milli = has_factor ? spec->usage_factor_milli : 1000;
+    if (SETS(fields, DENY_ON_LIMIT))
+        set->deny_on_limit = (spec->flags & LSCHED_QOS_DENY_ON_LIMIT) != 0;
+    if (SETS(fields, LIMIT))
+        LSCHED_TRY(lsched__limit_read(&set->limit, &spec->limit, catalog, "limit", error));
+    if (SETS(fields, PER_ACCOUNT))
+        LSCHED_TRY(lsched__limit_read(&set->per_account, &spec->per_account, catalog, "per_account",
+                                      error));
+    if (SETS(fields, MAX_REQUEST))
+        LSCHED_TRY(lsched__amounts_read(&set->max_request, &spec->max_request, catalog,
+                                        "max_request", error));
+    if (SETS(fields, MIN_REQUEST))
+        LSCHED_TRY(lsched__amounts_read(&set->min_request, &spec->min_request, catalog,
+                                        "min_request", error));
+    if (SETS(fields, MAX_TIME_LIMIT)) {
+        LSCHED_TRY(need_not_negative(s, spec->max_time_limit_ns, "max_time_limit_ns"));
+        set->max_time_limit = spec->max_time_limit_ns;
+    }
+    return LSCHED_OK;
+}
+
+static void find_top_priority(struct books *books)
+{
+    books->top_qos_priority = INT32_MIN;
+    for (const struct qos *qos = books->qoses; qos != NULL; qos = qos->hh.next) {
+        if (qos->set.priority > books->top_qos_priority)
+            books->top_qos_priority = qos->set.priority;
+    }
+}
+
+lsched_status lsched_qos_add(lsched *s, const lsched_qos_spec *spec)
+{
+    struct qos_settings set;
+    lsched_qos_spec ours;
+    struct qos *qos;
+
+    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(lsched__check_name(ours.name, "QOS's name", &s->error));
+    if (lsched__qos_find(&s->books, ours.name) != NULL)
+        return REFUSE(s, LSCHED_E_EXISTS, "QOS \"%s\" already exists", ours.name);
+    LSCHED_TRY(read_settings(s, &set, &ours, ALL_QOS_FIELDS));
+    qos = lsched__qos_create(&s->books, ours.name);
+    if (qos == NULL)
+        return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory for QOS \"%s\"", ours.name);
+    qos->set = set;
+    if (set.priority > s->books.top_qos_priority)
+        s->books.top_qos_priority = set.priority;
+    return LSCHED_OK;
+}
+
+/* Its bounds decide which of its tasks are eligible, and their time limits. */
+static void reindex_tasks(lsched *s, const struct qos *qos)
+{
+    for (struct task *task = NULL; (task = task_next(&s->books, task)) != NULL;) {
+        if (task->state != LSCHED_TASK_QUEUED || task->group->qos != qos)
+            continue;
+        lsched__index_remove_task(&s->queue, task);
+        if (task->has_hold && !lsched__task_is_eligible(task))
+            lsched__holds_end_for_task(&s->queue, task);
+        lsched__index_add_task(&s->queue, task);
+    }
+}
+
+static void touch_account_gates(struct books *books, const struct qos *qos)
+{
+    for (struct tenancy *tenancy = books->tenancies; tenancy != NULL; tenancy = tenancy->hh.next) {
+        if (tenancy->key.qos == qos)
+            gate_touch(books, &tenancy->gate);
+    }
+}
+
+lsched_status lsched_qos_update(lsched *s, const lsched_qos_spec *spec, uint32_t fields)
+{
+    struct qos_settings set;
+    lsched_qos_spec ours;
+    struct qos *qos;
+
+    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(lsched__check_flags(fields, ALL_QOS_FIELDS, "fields", &s->error));
+    LSCHED_TRY(need_qos(s, ours.name, &qos));
+    set = qos->set;
+    LSCHED_TRY(read_settings(s, &set, &ours, fields));
+
+    lsched__index_relimit(&s->queue, &qos->set.per_account, &set.per_account);
+    qos->set = set;
+    s->queue.review_holds = true;
+    if (SETS(fields, PRIORITY)) {
+        find_top_priority(&s->books);
+        lsched__holds_rebind(&s->queue);
+    }
+    if (qos->tenancies == 0)
+        return LSCHED_OK;
+    if (SETS(fields, USAGE_FACTOR))
+        lsched__attempts_rebill(&s->books);
+    if (SETS(fields, PER_ACCOUNT))
+        touch_account_gates(&s->books, qos);
+    if (SETS(fields, MAX_REQUEST) || SETS(fields, MIN_REQUEST) || SETS(fields, MAX_TIME_LIMIT))
+        reindex_tasks(s, qos);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_qos_remove(lsched *s, const char *name)
+{
+    struct qos *qos;
+
+    LSCHED_TRY(need_qos(s, name, &qos));
+    if (qos == s->books.built_in_qos)
+        return REFUSE(s, LSCHED_E_INVALID, "the built-in QOS cannot be removed");
+    if (qos == s->books.default_qos || qos == s->books.gpu_qos)
+        return REFUSE(s, LSCHED_E_IN_USE, "QOS \"%s\" is a default", name);
+    if (qos->tenancies > 0)
+        return REFUSE(s, LSCHED_E_IN_USE, "QOS \"%s\" has tasks that have not ended", name);
+    lsched__qos_destroy(&s->books, qos);
+    find_top_priority(&s->books);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_qos_set_defaults(lsched *s, const char *general, const char *gpu)
+{
+    struct qos *for_any, *for_gpus = NULL;
+
+    LSCHED_TRY(need_qos(s, general, &for_any));
+    if (gpu != NULL)
+        LSCHED_TRY(need_qos(s, gpu, &for_gpus));
+    s->books.default_qos = for_any;
+    s->books.gpu_qos = for_gpus;
+    return LSCHED_OK;
+}
+
+static void describe(lsched_qos_info *info, const struct qos *qos)
+{
+    const struct qos_settings *set = &qos->set;
+
+    *info = (lsched_qos_info){.flags = (set->deny_on_limit ? LSCHED_QOS_DENY_ON_LIMIT : 0) |
+                                       (set->factor_milli == 0 ? LSCHED_QOS_UNBILLED : 0),
+                              .priority = set->priority,
+                              .usage_factor_milli = set->factor_milli,
+                              .max_time_limit_ns = set->max_time_limit};
+    copy_name(info->name, qos->name);
+    lsched__limit_write(&info->limit, &set->limit);
+    lsched__limit_write(&info->per_account, &set->per_account);
+    lsched__amounts_write(&info->max_request, set->max_request.of, set->max_request.stated);
+    lsched__amounts_write(&info->min_request, set->min_request.of, set->min_request.stated);
+    lsched__gate_write_load(&info->load, &qos->gate);
+}
+
+lsched_status lsched_qos_get(lsched *s, const char *name, lsched_qos_info *info)
+{
+    lsched_qos_info ours;
+    struct qos *qos;
+
+    LSCHED_TRY(need_qos(s, name, &qos));
+    LSCHED_TRY(lsched__check_output(info, "lsched_qos_info", &s->error));
+    describe(&ours, qos);
+    lsched__write_struct(info, &ours, sizeof ours);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_qos_get_account_load(lsched *s, const char *qos, const char *account,
+                                          lsched_load *load)
+{
+    struct tenancy_key key;
+    const struct tenancy *tenancy;
+
+    LSCHED_TRY(need_qos(s, qos, &key.qos));
+    LSCHED_TRY(need_account(s, account, &key.account));
+    LSCHED_TRY(need_pointer(s, load, "the lsched_load"));
+    tenancy = lsched__tenancy_find(&s->books, key.qos, key.account);
+    *load = (lsched_load){0};
+    if (tenancy != NULL)
+        lsched__gate_write_load(load, &tenancy->gate);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_qos_list(lsched *s, lsched_qos_info *infos, size_t element_size,
+                              size_t capacity, size_t *count)
+{
+    size_t listed = 0;
+
+    LSCHED_TRY(need_list(s, infos, element_size, capacity, count, "lsched_qos_info"));
+    for (struct qos *qos = s->books.qoses; qos != NULL && listed < capacity; qos = qos->hh.next) {
+        lsched_qos_info ours;
+
+        describe(&ours, qos);
+        lsched__write_element(infos, element_size, listed++, &ours, sizeof ours);
+    }
+    *count = HASH_COUNT(s->books.qoses);
+    return LSCHED_OK;
+}

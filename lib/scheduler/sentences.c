@@ -1,0 +1,186 @@
+#include "scheduler/sentences.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+
+#define ADD(out, format, ...) lsched__say((out), "%s" format, (out)->message, __VA_ARGS__)
+
+static void add_text(lsched_error *out, const char *text)
+{
+    ADD(out, "%s", text);
+}
+
+static void add_amount(lsched_error *out, uint32_t resource, int64_t amount)
+{
+    char text[LSCHED_FORMAT_SIZE];
+
+    if (resource == CORES || resource == GPUS)
+        add_text(out, lsched_format_milli(amount, text, sizeof text));
+    else if (resource == MEMORY || resource == DISK)
+        add_text(out, lsched_format_size(amount, text, sizeof text));
+    else if (resource == LSCHED_LACK_TIME)
+        add_text(out, lsched_format_duration(amount, text, sizeof text));
+    else
+        ADD(out, "%" PRId64, amount);
+}
+
+static void add_need(lsched_error *out, const struct catalog *catalog,
+                     const struct finding *finding)
+{
+    uint32_t resource = finding->resource;
+
+    if (resource == LSCHED_LACK_SLOT) {
+        add_text(out, " needs a slot to run in");
+        return;
+    }
+    if (resource == LSCHED_LACK_TIME)
+        add_text(out, " has a time limit of ");
+    else
+        add_text(out, finding->scope == LSCHED_SCOPE_QOS_MIN ? " asks for " : " needs ");
+    add_amount(out, resource, finding->needed);
+    if (resource == CORES || resource == GPUS)
+        ADD(out, " %s%s", resource == CORES ? "core" : "GPU", finding->needed == 1000 ? "" : "s");
+    else if (resource < BUILT_IN_RESOURCES)
+        ADD(out, " of %s", catalog->names[resource]);
+    else if (resource < LSCHED_MAX_RESOURCES)
+        ADD(out, " of \"%s\"", catalog->names[resource]);
+}
+
+static void add_account(lsched_error *out, const struct account *account)
+{
+    if (account->parent == NULL)
+        add_text(out, "the root account");
+    else
+        ADD(out, "account \"%s\"", account->name);
+}
+
+/* Who has the room: the worker, QOS or account, whichever the finding names first. */
+static void add_keeper(lsched_error *out, const struct finding *finding)
+{
+    if (finding->scope == LSCHED_SCOPE_WORKER)
+        ADD(out, "worker %" PRIu64, finding->worker);
+    else if (finding->scope == LSCHED_SCOPE_SCHEDULER)
+        add_text(out, "the scheduler");
+    else if (finding->qos == NULL)
+        add_account(out, finding->account);
+    else if (finding->qos->name[0] == '\0')
+        add_text(out, "the built-in QOS");
+    else
+        ADD(out, "QOS \"%s\"", finding->qos->name);
+}
+
+static void add_tenant(lsched_error *out, const struct finding *finding)
+{
+    if (finding->scope == LSCHED_SCOPE_QOS_ACCOUNT) {
+        add_text(out, " for ");
+        add_account(out, finding->account);
+    }
+}
+
+void lsched__say_owner(lsched_error *out, const struct gate *gate)
+{
+    struct finding finding = {.scope = gate->scope, .qos = gate->qos, .account = gate->account};
+
+    out->message[0] = '\0';
+    add_keeper(out, &finding);
+    add_tenant(out, &finding);
+}
+
+static const char *verb_of_bound(enum lsched_scope scope)
+{
+    switch (scope) {
+    case LSCHED_SCOPE_WORKER:
+        return ", which comes closest, has only ";
+    case LSCHED_SCOPE_SCHEDULER:
+        return " has only ";
+    case LSCHED_SCOPE_QOS_MAX:
+        return " allows one task at most ";
+    case LSCHED_SCOPE_QOS_MIN:
+        return " requires at least ";
+    default:
+        return " allows at most ";
+    }
+}
+
+static void add_shortage(lsched_error *out, const struct catalog *catalog,
+                         const struct finding *finding)
+{
+    add_need(out, catalog, finding);
+    add_text(out, "; ");
+    add_keeper(out, finding);
+    if (finding->reason == LSCHED_REASON_TOO_LARGE) {
+        add_text(out, verb_of_bound(finding->scope));
+        add_amount(out, finding->resource, finding->total);
+    } else {
+        add_text(out, " has ");
+        add_amount(out, finding->resource, finding->available);
+        add_text(out, " of ");
+        add_amount(out, finding->resource, finding->total);
+        add_text(out, " free");
+    }
+    add_tenant(out, finding);
+    if (finding->reason == LSCHED_REASON_RESERVATION)
+        ADD(out, ", beside what is reserved for task %" PRIu64, finding->other_task);
+}
+
+static void add_labels(lsched_error *out, const struct labels *labels, const char *conjunction)
+{
+    for (size_t at = 0; at < labels->bytes; at += strlen(labels->text + at) + 1)
+        ADD(out, "%s\"%s\"", at > 0 ? conjunction : "", labels->text + at);
+}
+
+static void add_mismatch(lsched_error *out, const struct task *task, const struct finding *finding)
+{
+    const struct selector *selector = task->group->selector;
+
+    if (selector->worker_id != 0)
+        ADD(out, " needs worker %" PRIu64, selector->worker_id);
+    else
+        add_text(out, " needs a worker");
+    if (selector->all.bytes != 0 || selector->any.bytes != 0)
+        add_text(out, " labelled ");
+    add_labels(out, &selector->all, " and ");
+    if (selector->all.bytes != 0 && selector->any.bytes != 0)
+        add_text(out, ", and also ");
+    add_labels(out, &selector->any, " or ");
+    add_text(out, finding->some_worker_admitted
+                      ? "; there is none but what is draining or ends too soon"
+                      : "; there is none");
+}
+
+static void add_predicate(lsched_error *out, const struct books *books, const struct task *task,
+                          const struct finding *finding)
+{
+    if (finding->reason == LSCHED_REASON_HELD) {
+        add_text(out, " is held");
+    } else if (finding->reason == LSCHED_REASON_NOT_BEFORE) {
+        add_text(out, " may not start for another ");
+        add_amount(out, LSCHED_LACK_TIME, finding->until_ns - books->now);
+    } else if (finding->reason == LSCHED_REASON_DEPENDENCY) {
+        ADD(out, " waits for task %" PRIu64, finding->other_task);
+    } else if (finding->reason == LSCHED_REASON_NO_MATCHING_WORKER) {
+        add_mismatch(out, task, finding);
+    } else if (finding->resource == LSCHED_LACK_SOLE_USE) {
+        ADD(out, " %s; worker %" PRIu64 " %s",
+            task->exclusive ? "needs a worker to itself" : "needs a worker", finding->worker,
+            task->exclusive ? "is busy" : "runs an exclusive task");
+    } else if (finding->resource != LSCHED_LACK_NOTHING) {
+        add_shortage(out, &books->catalog, finding);
+    } else if (finding->worker != 0) {
+        ADD(out, " fits only worker %" PRIu64 ", which is reserved for task %" PRIu64,
+            finding->worker, finding->other_task);
+    } else {
+        ADD(out, " waits behind task %" PRIu64 ", which has no room yet", finding->other_task);
+    }
+}
+
+void lsched__say_finding(lsched_error *out, const struct books *books, const struct task *task,
+                         const struct finding *finding, enum subject subject)
+{
+    if (subject == NAME_THE_TASK)
+        lsched__say(out, "task %" PRIu64, task->link.id);
+    else
+        lsched__say(out, "It also");
+    add_predicate(out, books, task, finding);
+}

@@ -1,0 +1,18 @@
+/* Findings in words. An lsched_error serves as the buffer: it holds one clean line. */
+#ifndef LSCHED_SCHEDULER_SENTENCES_H
+#define LSCHED_SCHEDULER_SENTENCES_H
+
+#include "queue/why.h"
+
+enum subject {
+    NAME_THE_TASK,
+    SAY_IT /* In a sentence that follows another. */
+};
+
+void lsched__say_finding(lsched_error *out, const struct books *books, const struct task *task,
+                         const struct finding *finding, enum subject subject);
+
+/* Whose limit a gate is, such as: QOS "gpu" for account "ana" */
+void lsched__say_owner(lsched_error *out, const struct gate *gate);
+
+#endif
