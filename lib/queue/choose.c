@@ -73,7 +73,7 @@ lsched_status lsched__choose(struct queue *queue, struct placement *placement)
     } while (queue->order == LSCHED_ORDER_BACKFILL && !appoint_holders(queue, found));
 
     queue->stalled = queue->order == LSCHED_ORDER_STRICT && is_behind_head(queue, found);
-    placed = !queue->stalled && lsched__place(queue, found, placement);
+    placed = !queue->stalled && lsched__place_task(queue, found, placement);
     if (!index_is_sound(queue))
         return LSCHED_E_NO_MEMORY;
     return placed ? LSCHED_OK : LSCHED_NONE;

@@ -106,7 +106,7 @@ static void fill_in(const struct queue *queue, struct placement *placement, cons
     }
 }
 
-bool lsched__place(struct queue *queue, struct task *task, struct placement *placement)
+bool lsched__place_task(struct queue *queue, struct task *task, struct placement *placement)
 {
     const struct room *room;
     struct room buffer;

@@ -12,6 +12,6 @@ struct placement {
 };
 
 /* False only if memory ran out in the index. */
-bool lsched__place(struct queue *queue, struct task *task, struct placement *placement);
+bool lsched__place_task(struct queue *queue, struct task *task, struct placement *placement);
 
 #endif
