@@ -191,10 +191,24 @@ static void group_that_ignores_term_is_killed(void **state)
     await_death("pid");
 }
 
+static void programs_that_outlast_their_shell_may_finish(void **state)
+{
+    (void)state;
+    for (int ignored = 0; ignored <= 1; ignored++) {
+        signal(SIGCHLD, ignored ? SIG_IGN : SIG_DFL);
+        assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("(sleep 0.1; echo >late) & exit 3")}),
+                   LSCHED_JOB_FAILED, 3, 0);
+        assert_int_equal(unlink("late"), 0);
+    }
+}
+
 static void nothing_outlives_its_job_or_the_backend(void **state)
 {
     (void)state;
-    run((lsched_job_spec){.argv = SHELL_ARGV("sleep 600 & echo $! >left")});
+    assert_ok(create(SHORT_GRACE_NS));
+    start("sleep 600 & echo $! >left");
+    assert_contains(await(LSCHED_UPDATE_NOTICE).message, "killed what \"sleep 600 &");
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_SUCCEEDED, 0, 0);
     await_death("left");
 
     start("sleep 600 & echo $! >running; wait");
@@ -358,6 +372,7 @@ int main(void)
         TEST(time_limit_ends_the_job),
         TEST(programs_under_a_dead_shell_get_their_grace),
         TEST(group_that_ignores_term_is_killed),
+        TEST(programs_that_outlast_their_shell_may_finish),
         TEST(nothing_outlives_its_job_or_the_backend),
         TEST(cancel_comes_too_early_or_too_late),
         TEST(highest_priority_starts_first),

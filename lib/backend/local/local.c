@@ -13,10 +13,13 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #define DEFAULT_GRACE_NS (5 * LSCHED_SECOND)
 #define SHORTAGE_RETRY_NS (50 * LSCHED_MILLISECOND)
+#define TERMINAL_CHECK_NS LSCHED_SECOND
 
 /* Keeps a step short, and the host's news of what it has started fresh. */
 #define LAUNCHES_PER_STEP 8
@@ -24,6 +27,7 @@
 enum phase {
     WAITING,
     RUNNING,
+    LINGERING, /* The program has ended by itself, but others in its group may not have. */
     TERMINATED,
     KILLED
 };
@@ -32,7 +36,9 @@ struct process {
     struct job job;
     struct child child;
     enum phase phase;
-    enum lsched_job_outcome stopped_as; /* Once past RUNNING. */
+    enum lsched_job_outcome outcome; /* Once past RUNNING. */
+    const char *detail;
+    bool is_reaped;
     int64_t started_ns;
     int64_t next_signal_ns;
     struct process *prev, *next;
@@ -44,9 +50,10 @@ struct local {
     struct boot boot;
     struct process *waiting;
     struct process *running;
-    bool out_of_order;  /* `waiting` is to be sorted before the next launch. */
-    int64_t launch_ns;  /* No launch is tried before this. */
-    int64_t give_up_ns; /* A shortage that lasts until then fails the jobs. */
+    bool out_of_order;         /* `waiting` is to be sorted before the next launch. */
+    int64_t launch_ns;         /* No launch is tried before this. */
+    int64_t give_up_ns;        /* A shortage that lasts until then fails the jobs. */
+    int64_t terminal_check_ns; /* LSCHED_NEVER if the host has no terminal. */
 };
 
 static struct local *local_of(const lsched_backend *backend)
@@ -88,22 +95,39 @@ static void end_waiting(struct local *local, struct process *process,
                       &(struct job_end){.outcome = outcome, .exit_code = -1, .detail = detail});
 }
 
+/* A group keeps its id while it has a member. So once the leader is reaped, a process with that id
+ * is a stranger, and the group is gone. */
+static bool id_was_reused(const struct process *process)
+{
+    return process->is_reaped && getpgid(process->child.pid) >= 0;
+}
+
+static void kill_group(const struct process *process)
+{
+    if (!process->is_reaped)
+        lsched__child_signal(&process->child, SIGKILL);
+    else if (!id_was_reused(process))
+        kill(-process->child.pid, SIGKILL);
+}
+
+static void release(struct process *process)
+{
+    if (!process->is_reaped)
+        lsched__child_release(&process->child);
+}
+
 static void terminate(const struct local *local, struct process *process,
                       enum lsched_job_outcome outcome, int64_t now_ns)
 {
     lsched__child_signal(&process->child, SIGTERM);
     lsched__child_signal(&process->child, SIGCONT); /* A stopped process would not hear of it. */
     process->phase = TERMINATED;
-    process->stopped_as = outcome;
+    process->outcome = outcome;
     process->next_signal_ns = time_after(now_ns, local->grace_ns);
 }
 
-static enum lsched_job_outcome outcome_of(const struct process *process)
+static enum lsched_job_outcome outcome_of(const struct child *child)
 {
-    const struct child *child = &process->child;
-
-    if (process->phase != RUNNING)
-        return process->stopped_as;
     if (child->signal != 0)
         return LSCHED_JOB_KILLED;
     if (child->exit_code < 0)
@@ -111,19 +135,68 @@ static enum lsched_job_outcome outcome_of(const struct process *process)
     return child->exit_code == 0 ? LSCHED_JOB_SUCCEEDED : LSCHED_JOB_FAILED;
 }
 
+/* A shell does not wait for the gzip in `sort > >(gzip >out)`, whose work must not be cut short. */
+static void linger(const struct local *local, struct process *process, int64_t now_ns)
+{
+    process->phase = LINGERING;
+    process->outcome = outcome_of(&process->child);
+    process->next_signal_ns = time_after(now_ns, local->grace_ns);
+    if (process->outcome == LSCHED_JOB_LOST)
+        process->detail = "the host reaped the process, so its status is unknown";
+
+    /* With no zombie in it, one system call tells that the group is empty. */
+    process->is_reaped = process->child.monitor == 0;
+    if (process->is_reaped)
+        waitpid(process->child.pid, NULL, WNOHANG);
+}
+
 static void end_running(struct local *local, struct process *process, int64_t now_ns)
 {
-    struct job_end end = {.outcome = outcome_of(process),
+    struct job_end end = {.outcome = process->outcome,
                           .exit_code = process->child.exit_code,
                           .signal = process->child.signal,
-                          .run_time_ns = now_ns - process->started_ns};
+                          .run_time_ns = now_ns - process->started_ns,
+                          .detail = process->detail};
 
-    if (end.outcome == LSCHED_JOB_LOST)
-        end.detail = "the host reaped the process, so its status is unknown";
-    lsched__child_release(&process->child);
+    release(process);
     DL_DELETE(local->running, process);
     lsched__job_ended(&local->backend, &process->job, &end);
     local->launch_ns = 0; /* It may have freed what the others wait for. */
+}
+
+/* A shell dies of SIGTERM at once, but the programs under it are owed the grace period too. */
+static bool is_over(struct process *process)
+{
+    if (process->phase == RUNNING || !lsched__child_has_ended(&process->child))
+        return false;
+    return process->phase == KILLED || !lsched__group_is_alive(process->child.pid) ||
+           id_was_reused(process);
+}
+
+static void warn_of_stragglers(struct local *local, const struct process *process)
+{
+    const char *const *last = process->job.spec.argv;
+
+    while (last[1] != NULL)
+        last++;
+    lsched__notice(&local->backend, "killed what \"%.200s\" left running when it ended", *last);
+}
+
+static void tend(struct local *local, struct process *process, int64_t now_ns)
+{
+    if (process->phase == RUNNING && lsched__child_has_ended(&process->child))
+        linger(local, process, now_ns);
+    if (is_over(process)) {
+        end_running(local, process, now_ns);
+    } else if (now_ns >= process->next_signal_ns && process->phase == RUNNING) {
+        terminate(local, process, LSCHED_JOB_TIMED_OUT, now_ns);
+    } else if (now_ns >= process->next_signal_ns) {
+        if (process->phase == LINGERING)
+            warn_of_stragglers(local, process);
+        kill_group(process);
+        process->phase = KILLED;
+        process->next_signal_ns = LSCHED_NEVER;
+    }
 }
 
 static void cancel(lsched_backend *backend, struct job *job)
@@ -133,30 +206,21 @@ static void cancel(lsched_backend *backend, struct job *job)
 
     if (process->phase == WAITING)
         end_waiting(local, process, LSCHED_JOB_CANCELLED, NULL);
-    else if (process->phase == RUNNING && lsched__child_has_ended(&process->child))
-        end_running(local, process, lsched__now_ns());
-    else if (process->phase == RUNNING)
+    else if (process->phase == RUNNING && !lsched__child_has_ended(&process->child))
         terminate(local, process, LSCHED_JOB_CANCELLED, lsched__now_ns());
 }
 
-/* A shell dies of SIGTERM at once, but the programs under it are owed the grace period too. */
-static bool is_over(struct process *process)
+/* A job that asks for a password is stopped by the kernel, and would wait for ever. No descriptor
+ * tells of that. */
+static void end_terminal_users(struct local *local, int64_t now_ns)
 {
-    return lsched__child_has_ended(&process->child) &&
-           (process->phase != TERMINATED || !lsched__group_is_alive(process->child.pid));
-}
-
-static void tend(struct local *local, struct process *process, int64_t now_ns)
-{
-    if (process->phase == TERMINATED && now_ns >= process->next_signal_ns) {
-        lsched__child_signal(&process->child, SIGKILL);
-        process->phase = KILLED;
-        process->next_signal_ns = LSCHED_NEVER;
+    for (struct process *process = local->running; process != NULL; process = process->next) {
+        if (process->phase == RUNNING && lsched__waits_for_terminal(process->child.pid)) {
+            terminate(local, process, LSCHED_JOB_KILLED, now_ns);
+            process->detail = "it tried to use the terminal, as for a password";
+        }
     }
-    if (is_over(process))
-        end_running(local, process, now_ns);
-    else if (now_ns >= process->next_signal_ns)
-        terminate(local, process, LSCHED_JOB_TIMED_OUT, now_ns);
+    local->terminal_check_ns = now_ns + TERMINAL_CHECK_NS;
 }
 
 static void begin(struct local *local, struct process *process, int64_t started_ns)
@@ -200,6 +264,8 @@ static lsched_status step(lsched_backend *backend, int64_t now_ns)
         next = process->next;
         tend(local, process, now_ns);
     }
+    if (now_ns >= local->terminal_check_ns)
+        end_terminal_users(local, now_ns);
     if (local->out_of_order)
         DL_SORT(local->waiting, by_priority);
     local->out_of_order = false;
@@ -215,7 +281,7 @@ static int64_t deadline(const lsched_backend *backend, int64_t now_ns)
     int64_t due = local->waiting != NULL ? local->launch_ns : LSCHED_NEVER;
 
     for (const struct process *process = local->running; process != NULL; process = process->next) {
-        due = min64(due, process->next_signal_ns);
+        due = min64(due, min64(process->next_signal_ns, local->terminal_check_ns));
         due = min64(due, process->child.ended ? now_ns + GROUP_CHECK_NS
                                               : lsched__child_deadline(&process->child, now_ns));
     }
@@ -228,9 +294,9 @@ static void destroy(lsched_backend *backend)
 
     /* All are signalled first, so that they die side by side. */
     for (struct process *process = running; process != NULL; process = process->next)
-        lsched__child_signal(&process->child, SIGKILL);
+        kill_group(process);
     for (struct process *process = running; process != NULL; process = process->next)
-        lsched__child_release(&process->child);
+        release(process);
 }
 
 static const struct backend_kind local_kind = {.backend_size = sizeof(struct local),
@@ -258,6 +324,7 @@ lsched_status lsched_local_create(const lsched_local_options *options, lsched_ba
     struct local *local = local_of(*backend);
     local->grace_ns = ours.grace_ns != 0 ? ours.grace_ns : DEFAULT_GRACE_NS;
     local->boot = lsched__this_boot();
+    local->terminal_check_ns = lsched__has_terminal() ? 0 : LSCHED_NEVER;
     return LSCHED_OK;
 }
 

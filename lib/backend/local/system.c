@@ -9,11 +9,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
+    STAT_TERMINAL = 7,
     STAT_THREADS = 20,
     STAT_START_TIME = 22,
     STAT_SIZE = 1024
@@ -101,6 +103,21 @@ void lsched__name_process(pid_t pid, const struct boot *boot, char name[LSCHED_N
         snprintf(name, LSCHED_NATIVE_ID_SIZE, "%d:%lld:%s", (int)pid, (long long)start, boot->mark);
     else
         snprintf(name, LSCHED_NATIVE_ID_SIZE, "%d", (int)pid);
+}
+
+bool lsched__has_terminal(void)
+{
+    char buffer[STAT_SIZE];
+
+    return !lsched__span_is(stat_field(read_stat(getpid(), buffer), STAT_TERMINAL), "0");
+}
+
+bool lsched__waits_for_terminal(pid_t child)
+{
+    siginfo_t info = {0};
+
+    return waitid(P_PID, (id_t)child, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           (info.si_status == SIGTTIN || info.si_status == SIGTTOU);
 }
 
 static pid_t to_pid(struct span text)

@@ -32,4 +32,9 @@ pid_t lsched__find_process(const char *name, const struct boot *boot);
 /* Whether a process group has a member that is more than a zombie. True if that cannot be told. */
 bool lsched__group_is_alive(pid_t group);
 
+bool lsched__has_terminal(void);
+
+/* Whether a child of ours is stopped for using the terminal from the background. */
+bool lsched__waits_for_terminal(pid_t child);
+
 #endif
