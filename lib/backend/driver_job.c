@@ -1,0 +1,95 @@
+#include "backend/driver_job.h"
+
+#include "backend/devices.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/wide.h"
+
+#include <libsched/worker.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define THREAD_COUNT "OMP_NUM_THREADS"
+
+void lsched__job_inherit(lsched_job_spec *job, const lsched_assignment *assignment)
+{
+    job->id = assignment->token;
+    if (memcmp(&job->resources, &(lsched_resources){0}, sizeof job->resources) == 0) {
+        job->resources = assignment->grant;
+        job->resources.stated = 0; /* To Slurm, a stated memory of 0 is all of it. */
+    }
+    if (job->time_limit_ns == 0)
+        job->time_limit_ns = assignment->time_limit_ns;
+}
+
+static bool has_setting(const char *const *environment, const char *prefix)
+{
+    for (; environment != NULL && *environment != NULL; environment++) {
+        if (strncmp(*environment, prefix, strlen(prefix)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static lsched_status list_devices(struct text *setting, uint64_t devices, lsched_error *error)
+{
+    const char *visible = getenv(VISIBLE_DEVICES), *separator = "";
+    struct span rest = lsched__span(visible != NULL ? visible : ""), name = {0};
+
+    lsched__text_clear(setting);
+    lsched__text_add(setting, VISIBLE_DEVICES "=");
+    for (int i = 0; i < LSCHED_MAX_GPUS && devices >> i != 0; i++) {
+        if (visible != NULL && !lsched__next_device(&rest, &name))
+            return lsched__fail(error, LSCHED_E_NEVER,
+                                "the worker has more GPUs than " VISIBLE_DEVICES "=%.300s names",
+                                visible);
+        if ((devices >> i & 1) == 0)
+            continue;
+        if (visible != NULL)
+            lsched__text_format(setting, "%s%.*s", separator, SPAN_ARGS(name));
+        else
+            lsched__text_format(setting, "%s%d", separator, i);
+        separator = ",";
+    }
+    if (setting->failed)
+        return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for a job's list of GPUs");
+    return LSCHED_OK;
+}
+
+lsched_status lsched__job_add_environment(lsched_job_spec *job, const lsched_assignment *assignment,
+                                          bool has_devices, struct job_storage *storage,
+                                          lsched_error *error)
+{
+    size_t count = 0;
+
+    while (job->environment != NULL && job->environment[count] != NULL)
+        count++;
+    if (!lsched__grow(storage->devices.allocator, &storage->environment,
+                      &storage->environment_capacity, count + 3, sizeof *storage->environment))
+        return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for a job's environment");
+    for (size_t i = 0; i < count; i++)
+        storage->environment[i] = job->environment[i];
+
+    if (has_devices && !has_setting(job->environment, VISIBLE_DEVICES "=")) {
+        LSCHED_TRY(list_devices(&storage->devices, assignment->gpu_devices, error));
+        storage->environment[count++] = storage->devices.data;
+    }
+    if (getenv(THREAD_COUNT) == NULL && !has_setting(job->environment, THREAD_COUNT "=")) {
+        int64_t cores = (assignment->grant.millicores + LSCHED_CORE - 1) / LSCHED_CORE;
+        snprintf(storage->threads, sizeof storage->threads, THREAD_COUNT "=%" PRId64,
+                 max64(cores, 1));
+        storage->environment[count++] = storage->threads;
+    }
+    storage->environment[count] = NULL;
+    job->environment = storage->environment;
+    return LSCHED_OK;
+}
+
+void lsched__job_storage_free(struct job_storage *storage)
+{
+    lsched__free(storage->devices.allocator, storage->environment);
+    lsched__text_free(&storage->devices);
+}

@@ -1,0 +1,28 @@
+/* Completing a job's spec from the assignment that it carries out. */
+#ifndef LSCHED_BACKEND_DRIVER_JOB_H
+#define LSCHED_BACKEND_DRIVER_JOB_H
+
+#include "backend/text.h"
+
+#include <libsched/backend.h>
+#include <libsched/scheduler.h>
+
+/* What a completed spec points to. It is used again for the next job. */
+struct job_storage {
+    struct text devices;
+    char threads[48];
+    const char **environment;
+    size_t environment_capacity;
+};
+
+/* Gives the job its id, and the grant and time limit unless it has its own. */
+void lsched__job_inherit(lsched_job_spec *job, const lsched_assignment *assignment);
+
+/* Tells the job its cores and, if the worker has devices, its GPUs. */
+lsched_status lsched__job_add_environment(lsched_job_spec *job, const lsched_assignment *assignment,
+                                          bool has_devices, struct job_storage *storage,
+                                          lsched_error *error);
+
+void lsched__job_storage_free(struct job_storage *storage);
+
+#endif
