@@ -4,3 +4,4 @@ target_link_libraries(quickstart PRIVATE libsched::static)
 
 add_subdirectory(manager)
 add_subdirectory(replay)
+add_subdirectory(run)

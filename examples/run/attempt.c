@@ -1,0 +1,147 @@
+#include "attempt.h"
+
+#include "console.h"
+#include "formats/log_format.h"
+#include "job.h"
+#include "log.h"
+#include "report.h"
+#include "timeline.h"
+#include "workspace.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void attempt_start(struct run *run, const struct task *task, const lsched_assignment *assignment)
+{
+    uint64_t token = assignment->token;
+    struct problem problem;
+    struct job job;
+
+    job_describe(run, task, &job);
+    if (run->options.scratch != NULL && mkdir(job.directory.text, 0777) != 0 && errno != EEXIST) {
+        complain(&problem, 0, "cannot make a folder in %s: %s", run->scratch.text, strerror(errno));
+        lsched_driver_abandon(run->driver, token, problem.message);
+    } else if (run->options.slurm && !mark_slurm_job(run, task)) {
+        run->is_broken = true;
+    } else if (lsched_driver_start(run->driver, token, &job.spec) != LSCHED_OK) {
+        lsched_driver_abandon(run->driver, token, lsched_driver_last_error(run->driver));
+    }
+}
+
+void attempt_spoil(struct attempt *attempt, const char *outcome, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(attempt->end.message, sizeof attempt->end.message, format, arguments);
+    va_end(arguments);
+    attempt->outcome = outcome;
+}
+
+bool attempt_succeeded(const struct attempt *attempt)
+{
+    return strcmp(attempt->outcome, LOG_SUCCESS) == 0;
+}
+
+static void show_output(struct run *run, struct attempt *attempt, int stream, const char *name)
+{
+    int failure = console_copy(output_path(run, attempt->task, stream).text, stream);
+
+    if (failure == 0)
+        return;
+    if (!run->is_broken)
+        say("cannot write to %s: %s", name, strerror(failure));
+    run->is_broken = true;
+    if (attempt_succeeded(attempt))
+        attempt_spoil(attempt, "output lost", "its output could not be written");
+}
+
+struct attempt attempt_end(struct run *run, const lsched_driver_event *event)
+{
+    uint32_t outcome = event->update->outcome;
+    struct attempt attempt = {
+        .task = task_on_line(&run->file, event->task),
+        .assignment = *event->assignment,
+        .end = *event->update,
+        .outcome = outcome == LSCHED_JOB_SUCCEEDED ? LOG_SUCCESS : lsched_job_outcome_name(outcome),
+        .ended_ns = read_clock(CLOCK_REALTIME),
+        .is_current = event->state != LSCHED_TASK_CANCELLED};
+
+    show_output(run, &attempt, STDOUT_FILENO, "standard output");
+    show_output(run, &attempt, STDERR_FILENO, "standard error");
+    timeline_add(run, attempt.task, TRACK_TASKS, attempt.end.run_time_ns, attempt.outcome);
+    return attempt;
+}
+
+/* The scheduler forgets a task's QOS when the task ends, as a cancelled one has. */
+static const char *qos_of(struct run *run, const struct attempt *attempt)
+{
+    const char *own = task_read(attempt->task, &run->request)->qos;
+
+    if (own != NULL)
+        return own;
+    if (attempt->assignment.grant.milligpus > 0 && run->options.gpu_qos != NULL)
+        return run->options.gpu_qos;
+    return run->options.cpu_qos;
+}
+
+/* Gives whether the task will run again. */
+static bool retry_or_fail(struct run *run, const struct attempt *attempt, bool was_adopted)
+{
+    uint64_t id = attempt->assignment.task, token = attempt->assignment.token;
+    lsched_requeue how = {.size = sizeof how, .cause = LSCHED_CAUSE_FAILURE};
+    lsched_task_info info = {.size = sizeof info};
+    uint32_t outcome = attempt->end.outcome;
+
+    if (was_adopted && outcome == LSCHED_JOB_CANCELLED) {
+        /* It was stopped with the earlier run, and this one is to finish it. */
+        how.cause = LSCHED_CAUSE_PREEMPTION;
+    } else if (outcome == LSCHED_JOB_SUCCEEDED || outcome == LSCHED_JOB_CANCELLED ||
+               outcome == LSCHED_JOB_NOT_STARTED || run->stopping) {
+        lsched_task_failed(run->scheduler, id, token);
+        return false;
+    }
+    lsched_task_requeue(run->scheduler, id, token, &how);
+    return lsched_task_get(run->scheduler, id, &info) == LSCHED_OK &&
+           info.state == LSCHED_TASK_QUEUED;
+}
+
+static void succeed(struct run *run, const struct attempt *attempt)
+{
+    uint64_t id = attempt->assignment.task, token = attempt->assignment.token;
+
+    if (attempt->is_current && run->mover == NULL)
+        lsched_task_finished(run->scheduler, id, token, LSCHED_DISK_AS_GRANTED);
+    if (attempt->is_current)
+        lsched_task_retrieved(run->scheduler, id, token);
+    set_fate(run, attempt->task, FATE_SUCCEEDED);
+}
+
+void attempt_conclude(struct run *run, const struct attempt *attempt)
+{
+    const struct task *task = attempt->task;
+    struct task_state *state = state_of(run, task);
+    bool was_adopted = state->left_on_slurm;
+
+    /* An attempt that is not in the log keeps its marks and its number, for the next run. */
+    if (log_append(run, attempt, qos_of(run, attempt))) {
+        clear_attempt(run, task);
+        state->attempts++;
+        state->left_on_slurm = false;
+    } else {
+        run->is_broken = true;
+    }
+
+    if (attempt_succeeded(attempt)) {
+        succeed(run, attempt);
+    } else if (!attempt->is_current && attempt->end.outcome == LSCHED_JOB_CANCELLED) {
+        set_fate(run, task, FATE_CANCELLED);
+    } else if (attempt->is_current && retry_or_fail(run, attempt, was_adopted)) {
+        report_retry(run, task, attempt->end.message);
+    } else {
+        report_failure(run, task, attempt->end.message);
+    }
+}

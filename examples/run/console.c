@@ -1,0 +1,189 @@
+#include "console.h"
+
+#include "signals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    MESSAGE_SIZE = 2048,
+    STALL_MS = 1000
+};
+
+static int stream_failure[3];
+static bool is_terminal[3];
+static bool is_drawn;
+static bool terminal_in_mid_line;
+
+void console_open(void)
+{
+    for (int stream = 0; stream < 3; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY); /* Writes still fail, as they should. */
+        is_terminal[stream] = isatty(stream);
+    }
+    /* Both become errors that we can report. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* Once we are told to stop, a reader that takes nothing must not keep us. */
+static ssize_t write_some(int stream, const char *bytes, size_t length)
+{
+    struct pollfd ready = {.fd = stream, .events = POLLOUT};
+
+    if (interruptions() > 0) {
+        if (poll(&ready, 1, STALL_MS) == 0) {
+            errno = ETIMEDOUT;
+            return -1;
+        }
+        length = length < PIPE_BUF ? length : PIPE_BUF;
+    }
+
+    ssize_t written = write(stream, bytes, length);
+    if (written < 0 && errno == EAGAIN)
+        poll(&ready, 1, -1);
+    return written < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : written;
+}
+
+static int put(int stream, const char *bytes, size_t length)
+{
+    while (length > 0 && stream_failure[stream] == 0) {
+        ssize_t written = write_some(stream, bytes, length);
+        if (written < 0) {
+            stream_failure[stream] = errno;
+            if (errno == EIO && is_terminal[stream])
+                note_terminal_is_gone();
+            break;
+        }
+        bytes += written;
+        length -= (size_t)written;
+    }
+    return stream_failure[stream];
+}
+
+static void put_string(const char *text)
+{
+    put(STDERR_FILENO, text, strlen(text));
+}
+
+void console_erase(void)
+{
+    if (is_drawn)
+        put_string("\r\033[K\033[A\033[K");
+    is_drawn = false;
+}
+
+static void start_fresh_line(void)
+{
+    console_erase();
+    if (terminal_in_mid_line && is_terminal[STDERR_FILENO])
+        put_string("\n");
+    terminal_in_mid_line = false;
+}
+
+size_t copy_printable(char *to, size_t size, const char *text)
+{
+    size_t used = 0, taken = 0;
+
+    while (text[taken] != '\0') {
+        const unsigned char *c = (const unsigned char *)text + taken;
+        size_t length = character_length(text + taken);
+        bool is_safe = length > 0 && c[0] >= ' ' && c[0] != 0x7f && !(c[0] == 0xc2 && c[1] < 0xa0);
+        size_t needed = is_safe ? length : 1;
+        if (used + needed >= size)
+            break;
+        memcpy(to + used, is_safe ? text + taken : c[0] == '\t' ? " " : "?", needed);
+        used += needed;
+        taken += length > 0 ? length : 1;
+    }
+    to[used] = '\0';
+    return taken;
+}
+
+void say(const char *format, ...)
+{
+    char raw[MESSAGE_SIZE], safe[MESSAGE_SIZE], line[MESSAGE_SIZE + 16];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    copy_printable(safe, sizeof safe, raw);
+    snprintf(line, sizeof line, "lsched-run: %s\n", safe);
+    start_fresh_line();
+    put_string(line);
+}
+
+bool report_problem(const char *path, const struct problem *problem)
+{
+    if (strcmp(path, "-") == 0)
+        path = "standard input";
+    if (problem->line == 0)
+        return fail("%s: %s", path, problem->message);
+    return fail("%s, line %" PRIu64 ": %s", path, problem->line, problem->message);
+}
+
+int console_copy(const char *path, int stream)
+{
+    char buffer[65536];
+    int file = open(path, O_RDONLY | O_CLOEXEC), failure = 0;
+
+    if (file < 0)
+        return errno == ENOENT ? 0 : errno;
+    for (ssize_t length; failure == 0 && (length = read(file, buffer, sizeof buffer)) != 0;) {
+        if (length < 0) {
+            failure = errno == EINTR ? 0 : errno;
+            continue;
+        }
+        console_erase();
+        failure = put(stream, buffer, (size_t)length);
+        if (is_terminal[stream])
+            terminal_in_mid_line = buffer[length - 1] != '\n';
+    }
+    close(file);
+    return failure;
+}
+
+size_t console_width(void)
+{
+    const char *kind = getenv("TERM");
+    struct winsize window;
+
+    if (!is_terminal[STDERR_FILENO] || (kind != NULL && strcmp(kind, "dumb") == 0))
+        return 0;
+
+    /* In the background, the terminal is someone else's to draw on. */
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if (foreground > 0 && foreground != getpgrp())
+        return 0;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
+}
+
+void console_draw(const char *first, const char *second)
+{
+    char lines[2][256], picture[sizeof lines + 32];
+    size_t width = console_width();
+
+    /* No character is wider than it has bytes, so neither line wraps. */
+    if (width == 0)
+        return;
+    copy_printable(lines[0], width < sizeof lines[0] ? width : sizeof lines[0], first);
+    copy_printable(lines[1], width < sizeof lines[1] ? width : sizeof lines[1], second);
+    if (!is_drawn)
+        start_fresh_line();
+    snprintf(picture, sizeof picture, "%s%s\033[K\n%s\033[K", is_drawn ? "\r\033[A" : "", lines[0],
+             lines[1]);
+    put_string(picture);
+    is_drawn = true;
+}

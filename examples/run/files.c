@@ -1,0 +1,115 @@
+#include "files.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    WALK_DESCRIPTORS = 16,
+    BLOCK_BYTES = 512
+};
+
+struct path path_of(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+bool make_folder(const char *path, struct path *absolute)
+{
+    struct path partial = path_of("%s/", path);
+
+    for (char *slash = partial.text; (slash = strchr(slash + 1, '/')) != NULL;) {
+        *slash = '\0';
+        if (mkdir(partial.text, 0777) != 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    if (realpath(partial.text, absolute->text) == NULL || access(absolute->text, W_OK | X_OK) != 0)
+        return false;
+    errno = ENAMETOOLONG;
+    return strlen(path) <= MAX_FOLDER_BYTES && strlen(absolute->text) <= MAX_FOLDER_BYTES;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+bool remove_tree(const char *path)
+{
+    return nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
+}
+
+static int64_t measured_bytes; /* nftw passes no context. */
+
+static int measure_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)path;
+    if (type != FTW_NS && place->level > 0)
+        measured_bytes += (int64_t)status->st_blocks * BLOCK_BYTES;
+    return 0;
+}
+
+int64_t measure_tree(const char *path)
+{
+    measured_bytes = 0;
+    nftw(path, measure_entry, WALK_DESCRIPTORS, FTW_PHYS);
+    return measured_bytes;
+}
+
+bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+
+    return first != NULL && second != NULL && stat(first, &a) == 0 && stat(second, &b) == 0 &&
+           S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* Links are kept, since a shell may behave by the name that it is called by. */
+static bool take_program(const char *path, struct path *found)
+{
+    struct path here;
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
+        return false;
+    if (path[0] != '/' && getcwd(here.text, sizeof here.text) == NULL)
+        return false;
+    *found = path[0] == '/' ? path_of("%s", path) : path_of("%s/%s", here.text, path);
+    return true;
+}
+
+bool find_program(const char *name, struct path *found)
+{
+    const char *folders = getenv("PATH");
+
+    if (strchr(name, '/') != NULL)
+        return take_program(name, found);
+    for (const char *folder = folders != NULL ? folders : "/usr/bin:/bin"; *folder != '\0';) {
+        int length = (int)strcspn(folder, ":");
+        if (length > 0 && take_program(path_of("%.*s/%s", length, folder, name).text, found))
+            return true;
+        folder += length + (folder[length] == ':');
+    }
+    return false;
+}
+
+int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * LSCHED_SECOND + now.tv_nsec;
+}

@@ -1,0 +1,35 @@
+/* Paths, folders and clocks. Calls that give false leave the cause in errno. */
+#ifndef RUN_FILES_H
+#define RUN_FILES_H
+
+#include "formats/common.h"
+
+#include <limits.h>
+#include <time.h>
+
+/* Folders that we are given leave this much of a path for the names that we add. */
+#define MAX_FOLDER_BYTES (PATH_MAX - 512)
+
+struct path {
+    char text[PATH_MAX];
+};
+
+PRINTF_LIKE(1) struct path path_of(const char *format, ...);
+
+/* Makes a folder, with those above it, that we can write to, and gives its absolute path. */
+bool make_folder(const char *path, struct path *absolute);
+
+/* Succeeds if there is nothing there. Follows no links. */
+bool remove_tree(const char *path);
+
+/* The disk that a tree takes up, as far as it can be read. */
+int64_t measure_tree(const char *path);
+
+bool is_same_file(const char *first, const char *second);
+
+/* Looks as a shell would. The result is absolute. */
+bool find_program(const char *name, struct path *found);
+
+int64_t read_clock(clockid_t clock);
+
+#endif

@@ -1,0 +1,35 @@
+/* Memory and messages, for every part of the tool. */
+#ifndef RUN_FORMATS_COMMON_H
+#define RUN_FORMATS_COMMON_H
+
+#include <libsched/libsched.h>
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* These end the program if memory has run out. The first gives zeroed memory. */
+void *allocate(size_t count, size_t size);
+void *reallocate(void *memory, size_t count, size_t size);
+char *duplicate(const char *text);
+
+/* Gives `array` with room for more than `count` elements, if it has only ever grown this way. */
+void *make_room(void *array, size_t count, size_t size);
+
+/* What is wrong with some input. */
+struct problem {
+    uint64_t line; /* 0 if it is about no one line. */
+    char message[2 * LSCHED_MESSAGE_SIZE];
+};
+
+/* Fills in `problem`, and gives false. */
+PRINTF_LIKE(3) bool complain(struct problem *problem, uint64_t line, const char *format, ...);
+
+/* The length of the UTF-8 byte-order mark at the start of some bytes, or 0. */
+size_t byte_order_mark(const char *bytes, size_t length);
+
+/* The length of the well-formed UTF-8 character at the start of a string, or 0. */
+size_t character_length(const char *text);
+
+#endif

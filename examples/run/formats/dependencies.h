@@ -1,0 +1,11 @@
+/* From the names in `--dependency` to tasks. */
+#ifndef RUN_FORMATS_DEPENDENCIES_H
+#define RUN_FORMATS_DEPENDENCIES_H
+
+#include "formats/task_file.h"
+
+/* Fills in `dependencies` and `order`. On entry a task's `dependency_count` counts names; each
+ * stands for every task that has it. */
+bool resolve_dependencies(struct task_file *file, struct request *request, struct problem *problem);
+
+#endif
