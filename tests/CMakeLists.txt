@@ -15,3 +15,4 @@ function(lsched_add_test name)
 endfunction()
 
 add_subdirectory(unit)
+add_subdirectory(run)

@@ -1,0 +1,140 @@
+"""Task files and options, good and bad."""
+
+import os
+import resource
+import unittest
+
+from harness import Case
+
+CLEAN = "--job-name=a --mem=4G -- echo é\n-d afterok:a -c 2 -t 90 --tmp=1G -- echo b\necho c\n"
+MACHINE = "--cores 4 --mem 8G --disk 1G --gpus 1"
+
+
+class Input(Case):
+    def dry_run(self, text, options=""):
+        (self.folder / "tasks").write_bytes(text.encode())
+        return [row.split() for row in self.run_tool(f"-n {MACHINE} {options}").splitlines()[1:]]
+
+    def test_dry_run_shows_requests_and_touches_nothing(self):
+        options = """--define-qos 'c MaxWall=2:00:00' --define-qos g --cpu-qos c --gpu-qos g
+            --log log --timeline trace --scratch s --results r"""
+        self.assertEqual(
+            [" ".join(row) for row in self.dry_run(CLEAN + "-G1 -- touch d", options)],
+            [
+                "1 1 4 GiB - 0 2:00:00 c echo é",
+                "2 2 - 1 GiB 0 1:30:00 c echo b",
+                "3 1 - - 0 2:00:00 c echo c",
+                "4 1 - - 1 - g touch d",
+            ],
+        )
+        self.assertEqual(self.names(), ["tasks"])
+
+    def test_ordinary_files_read_like_clean_ones(self):
+        expected = [row[1:] for row in self.dry_run(CLEAN)]
+        for text in (
+            CLEAN.replace("\n", "\r\n"),
+            CLEAN.replace("\n", "\r"),
+            "\ufeff" + CLEAN,
+            CLEAN.rstrip(),
+            "#!/bin/sh\n\n" + CLEAN.replace("\n", " \t\n\n  # note\n\t "),
+            CLEAN.replace("4G", "4g"),
+            CLEAN.replace("4G", "4GB"),
+            CLEAN.replace("=4G", " 4096"),
+            CLEAN.replace(" -- ", "\t--\t"),
+        ):
+            with self.subTest(text):
+                self.assertEqual([row[1:] for row in self.dry_run(text)], expected)
+
+    def test_file_without_tasks_succeeds(self):
+        self.write("# nothing")
+        self.run_tool("--log log --resume")
+        self.assert_said("0 tasks")
+
+    def test_slurm_options_are_ignored_with_one_warning(self):
+        self.write("-p short -A lab -- echo a", "--partition=long -- echo b")
+        self.assertEqual(self.run_tool("-q -j1"), "a\nb\n")
+        self.assertEqual(
+            self.said, "lsched-run: warning: ignored without --slurm: --partition --account\n"
+        )
+
+    def test_bad_line_is_named_before_anything_starts(self):
+        qoses = "--define-qos 'small MaxTRES=cpu=1 MaxWall=5' --define-qos 'shut GrpJobs=0'"
+        for line, cause in (
+            ("--mem=lots -- true", '"lots"'),
+            ("--mem=lots\t--\ttrue", '"lots"'),
+            ("--mem=1G true", 'options, then " -- ", then a command'),
+            ("--mem=1G --", "then a command"),
+            ("--array=1-3 -- true", "--array"),
+            ("--qos=absent -- true", 'unknown QOS "absent"'),
+            ("-d afterok:absent -- true", 'depends on "absent", but no task has that --job-name'),
+            ("-d afterany:first -- true", "afterok:NAME"),
+            ("-J a -d afterok:b -- true\n-J b -d afterok:a -- true", "cycle, through lines 3 -> 4"),
+            ("-c 5 -- true", "never run: it needs more cores (5) than the 4 that --cores allows"),
+            ("-d afterok:first --mem=9G -- true", "more memory (9 GiB) than the 8 GiB"),
+            ("--tmp=2G -- true", "more disk"),
+            ("--gres=gpu:2 -- true", "more GPUs"),
+            ("-q small -c 2 -- true", "never run"),
+            ("-q small -t 6 -- true", "never run"),
+            ("-q shut -- true", "never run"),
+            ("echo one \\", "must be on one line"),
+            ("echo \0", "NUL byte"),
+            (": " + "x" * 99_999, "at most 100000 bytes"),
+        ):
+            with self.subTest(line[:60]):
+                self.write("-J first -- touch ran", "", line)
+                self.run_tool(f"{MACHINE} {qoses} --log log", 2)
+                self.assert_said("tasks, line 3: ", cause)
+                self.assertEqual(self.names(), ["tasks"])
+
+    def test_longest_line_runs_and_endless_input_is_refused(self):
+        self.write("echo " + "x" * 99_995)
+        self.assertEqual(len(self.run_tool()), 99_996)
+        self.run_tool(status=2, file="/dev/zero")
+
+    def test_bad_call_is_explained(self):
+        self.write("touch ran")
+        for options, cause in (
+            ("", "give one file"),
+            ("absent", "absent: No such file"),
+            (".", "Is a directory"),
+            ("--frobnicate tasks", "try --help"),
+            ("--cores 0 tasks", "--cores: it must be more than 0"),
+            ("--mem much tasks", "--mem: "),
+            ("--gpus 65 tasks", "64"),
+            ("--retries -1 tasks", "--retries: "),
+            ("--grace 0 tasks", "--grace: "),
+            ("--resume tasks", "--resume needs --log"),
+            ("--scratch s tasks", "go together"),
+            ("--scratch tasks/s --results r tasks", "cannot use the folder tasks/s"),
+            ("--shell absent tasks", "cannot find the shell"),
+            ("--log tasks tasks", "is the file of tasks"),
+            ("--log absent/log tasks", "cannot open the log"),
+            ("--timeline tasks tasks", "would replace"),
+            ("--sbatch=-c4 tasks", "on each task's line"),
+            ("--cpu-qos absent tasks", '--cpu-qos: unknown QOS "absent"'),
+            ("--define-qos MaxJobs=1 tasks", "the name must come first"),
+            ("--define-qos 'q MaxJobs=x' tasks", 'MaxJobs: "x"'),
+            ("--define-qos 'q GrpTRES=node=1' tasks", '"node" is none of'),
+            ("--define-qos 'q Colour=red' tasks", '"Colour" is not a setting'),
+            ("--define-qos q --define-qos q tasks", "exists"),
+        ):
+            with self.subTest(options):
+                self.run_tool(options, 2, file="")
+                self.assert_said(cause)
+                self.assertEqual(self.names(), ["tasks"])
+
+    def test_help_has_examples(self):
+        self.assertIn("Examples:", self.run_tool("--help", file=""))
+        self.assertRegex(self.run_tool("--version", file=""), r"^lsched-run \d+\.\d+\.\d+\n$")
+
+    @unittest.skipIf(os.environ.get("LSCHED_SANITIZE"), "sanitizers need terabytes of addresses")
+    def test_million_lines_pass_a_dry_run_in_a_gibibyte(self):
+        lines = (f"-J part --mem={i % 4000 + 1} -- ./work input-{i}.dat" for i in range(999_999))
+        self.write(*lines, "-d afterok:part -- ./merge")
+        with open(self.folder / "plan", "w") as plan:
+            self.run_tool(
+                f"-n {MACHINE}",
+                stdout=plan,
+                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
+            )
+        self.assertEqual(len(self.lines("plan")), 1_000_001)

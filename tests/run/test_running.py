@@ -1,0 +1,125 @@
+"""Running tasks on this machine."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+import anywhere
+from harness import HERE, Case, is_alive, until
+
+
+class Running(anywhere.Anywhere, Case):
+    def test_sample_runs_on_one_core_and_leaves_nothing(self):
+        output = self.run_tool(
+            "--cores 1 --mem 256M", file=HERE / "../../examples/run/sample.tasks"
+        )
+        self.assertIn("squares: 333833500\n", output)
+        self.assertTrue(output.endswith("all done, on 1 core\n"), output)
+        self.assertEqual(self.names() + self.names(self.temporary), [])
+        self.assertNotIn("\033", self.said)
+
+    def test_tasks_come_from_standard_input_and_get_none(self):
+        process = self.start("-q -j1", file="-", stdin=subprocess.PIPE)
+        self.assertEqual(self.finish(process, feed="cat\necho two"), "two\n")
+        self.assertEqual(self.said, "")
+
+    def test_outputs_never_interleave(self):
+        self.write(
+            f"echo a1; touch a; {until('b')}; echo a2", f"{until('a')}; echo b1; touch b; echo b2"
+        )
+        self.assertIn(self.run_tool("-j2"), ["a1\na2\nb1\nb2\n", "b1\nb2\na1\na2\n"])
+
+    def test_priority_decides_the_order(self):
+        self.write("--nice=5 -- echo 4", "echo 3", "--priority=9 -- echo 2", "-q high -- echo 1")
+        self.assertEqual(self.run_tool("-j1 --define-qos 'high Priority=1'"), "1\n2\n3\n4\n")
+
+    def test_cores_follow_the_affinity(self):
+        self.write("-c2 -- true")
+        one_core = {min(os.sched_getaffinity(0))}
+        self.run_tool(status=2, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
+        self.assert_said("more cores (2) than the 1 that this machine offers")
+
+    def test_users_own_settings_are_respected(self):
+        self.environment.update(CUDA_VISIBLE_DEVICES="5,7", OMP_NUM_THREADS="9")
+        show = 'echo "$OMP_NUM_THREADS [$CUDA_VISIBLE_DEVICES]"'
+        self.write(f"--gpus=2 -- {show}", f"--gres=gpu:0.5 -- {show}", show)
+        self.assertEqual(self.run_tool("-j1"), "9 [5,7]\n9 [5]\n9 []\n")
+        self.run_tool("--gpus 3", 2)
+
+    def test_shell_is_bash_else_sh_or_as_given(self):
+        self.write("echo ${0##*/}")
+        self.assertEqual(self.run_tool(), "bash\n")
+        self.assertEqual(self.run_tool("--shell sh"), "sh\n")
+        (self.folder / "sh").symlink_to(shutil.which("sh"))
+        self.environment["PATH"] = str(self.folder)
+        self.assertEqual(self.run_tool(), "sh\n")
+
+    def test_time_limit_ends_a_group_that_ignores_term(self):
+        self.write("--time=0:01 -- trap '' TERM; sleep 600 & echo $! >pid; wait")
+        self.run_tool("--grace 0.1 --log log", 1)
+        self.assertEqual(self.outcomes(), ["timed out"])
+        self.wait_until(lambda: not any(map(is_alive, self.lines("pid"))))
+
+    def test_process_substitution_is_not_cut_short(self):
+        self.write("seq 3 > >(sleep 0.2; cat >copy)")
+        self.run_tool()
+        self.assertEqual(self.lines("copy"), ["1", "2", "3"])
+
+    def test_retries_run_out(self):
+        self.write("echo try; false")
+        self.assertEqual(self.run_tool(status=1), "try\n")
+        self.assertEqual(self.run_tool("--retries 2 --log log", 1), "try\n" * 3)
+        self.assertEqual([r["attempt"] for r in self.records()], ["1", "2", "3"])
+
+    def test_missing_directory_fails_only_its_task(self):
+        self.write("--chdir=absent -- true", "--chdir=/ -- pwd")
+        self.assertEqual(self.run_tool(status=1), "/\n")
+        self.assert_said("line 1 (true): cannot enter")
+
+    def test_second_interrupt_leaves_at_once(self):
+        self.write("trap 'echo >termed' TERM; echo $$ >pid; while :; do sleep 0.02; done")
+        process = self.start("--grace 1h")
+        (pid,) = self.wait_for_lines("pid")
+        process.send_signal(signal.SIGINT)
+        self.wait_for_lines("termed")
+        process.send_signal(signal.SIGINT)
+        self.finish(process, 1)
+        self.assertFalse(is_alive(pid))
+
+    def test_few_descriptors_and_ignored_signals_only_slow_it(self):
+        def constrain():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24))
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+        self.write(*["sleep 0.1; echo x"] * 40)
+        self.assertEqual(self.run_tool("-j40 --log log", preexec_fn=constrain), "x\n" * 40)
+
+    def test_full_disk_or_closed_pipe_is_an_error_and_the_task_runs_again(self):
+        self.write("echo precious")
+        reader, closed_pipe = os.pipe()
+        os.close(reader)
+        full_disk = os.open("/dev/full", os.O_WRONLY)
+        for output, cause in (closed_pipe, "Broken pipe"), (full_disk, "No space left"):
+            for options in "--log log", "--dry-run":
+                self.run_tool(options, 1, stdout=output)
+                self.assert_said(f"cannot write to standard output: {cause}")
+            os.close(output)
+        self.assertEqual(self.outcomes(), ["output lost"] * 2)
+        self.assertEqual(self.run_tool("--log log --resume"), "precious\n")
+
+    def test_timeline_is_trace_event_json(self):
+        odd = f'touch a; {until("b")} # "é\\ \t</script>'
+        self.write(odd, f"--job-name=second -- touch b; {until('a')}; false")
+        self.run_tool("-j2 --timeline trace", 1)
+        events = json.loads((self.folder / "trace").read_bytes())
+        spans = sorted((e for e in events if e["ph"] == "X"), key=lambda e: e["args"]["line"])
+        self.assertEqual(
+            [(e["name"], e["args"]["outcome"]) for e in spans],
+            [(odd, "succeeded"), ("second", "failed")],
+        )
+        self.assertEqual({e["tid"] for e in spans}, {1, 2})
+        self.run_tool("-j2 --timeline /dev/full", 1)
+        self.assert_said("cannot write the timeline /dev/full: No space left")

@@ -1,0 +1,78 @@
+"""The same files on a real cluster; run this under tests/slurm/with-cluster."""
+
+import signal
+import subprocess
+
+import anywhere
+from harness import Case, until
+
+
+def queue():
+    return subprocess.check_output(["squeue", "-hro", "%T"], text=True).split()
+
+
+class Slurm(anywhere.Anywhere, Case):
+    common = "--slurm --poll 0.2"
+
+    def tearDown(self):
+        self.wait_until(lambda: not set(queue()) & {"RUNNING", "PENDING"})
+
+    def test_dry_run_shows_the_sbatch_line_without_our_names(self):
+        self.write("-J first -c 11.5 --mem=20G -- true", "-d afterok:first --gres=gpu:1 -- true")
+        output = self.run_tool("-n --cpu-qos normal --gpu-qos gpu-qos --sbatch '-A lab'")
+        cpu, gpu = (line.split() for line in output.splitlines() if "sbatch" in line)
+        self.assertLessEqual({"--cpus-per-task=12", "--qos=normal", "--account=lab"}, set(cpu))
+        self.assertLessEqual({"--gres=gpu:1", "--qos=gpu-qos", "--partition=gpu"}, set(gpu))
+        self.assertNotIn("first", output)
+
+    def test_what_the_cluster_could_never_run_is_refused_first(self):
+        for line, cause in (
+            ("--gres=gpu:0.5 -- true", "part of a GPU"),
+            ("--qos=absent -- true", "absent"),
+            ("-c 17 -- true", "no node with the cores"),
+        ):
+            with self.subTest(line):
+                self.write("touch ran", line)
+                self.run_tool(status=2)
+                self.assert_said("line 2: ", cause)
+                self.assertEqual(self.names(), ["tasks"])
+
+    def test_no_job_runs_twice_across_a_kill_and_a_hangup(self):
+        task = "echo {0} >>ran; {1}; echo {0}".format
+        self.write("echo 0 >>ran", *[task(i, until(f"go{i // 2}")) for i in range(1, 6)])
+        options = "--window 3 --log log --resume"
+        process = self.start(options)
+        self.wait_for_lines("ran", 4)
+        process.kill()
+        self.finish(process, -signal.SIGKILL)
+        self.assertEqual(queue().count("RUNNING"), 3)
+        self.run_tool("--log log", 2)
+        self.assert_said("an earlier run left jobs on Slurm")
+
+        self.write(name="go0")  # One job ends while nobody watches.
+        self.wait_until(lambda: len(queue()) == 2)
+        process = self.start(options)
+        self.wait_for_lines("ran", 5)
+        process.send_signal(signal.SIGHUP)
+        self.assertEqual(self.finish(process, 1), "1\n")
+        self.assert_said("3 jobs may still be on Slurm")
+        self.assertEqual(queue().count("RUNNING"), 3)
+
+        self.write(name="go1")
+        self.write(name="go2")
+        self.assertEqual(sorted(self.run_tool(options).split()), [*"2345"])
+        self.assertEqual(sorted(self.lines("ran")), [*"012345"])
+        self.assertEqual(self.outcomes(), ["succeeded"] * 6)
+        self.assertNotIn("log.state", self.names())
+
+    def test_job_of_an_edited_line_is_cancelled_before_its_replacement_starts(self):
+        self.write("echo >started; sleep 600")
+        process = self.start("--log log")
+        self.wait_for_lines("started")
+        process.kill()
+        self.finish(process, -signal.SIGKILL)
+
+        self.write("squeue -h -t running | wc -l")
+        self.assertEqual(self.run_tool("--log log --resume"), "1\n")
+        self.assert_said("cancelling 1 Slurm job")
+        self.assertNotIn("log.state", self.names())
