@@ -35,8 +35,8 @@ typedef struct lsched_account_spec {
 /** @brief Add an account. */
 LSCHED_API lsched_status lsched_account_add(lsched *s, const lsched_account_spec *spec);
 
-#define LSCHED_ACCOUNT_SET_PARENT 0x1u /**< Move it, with what its tasks hold. Past usage stays.   \
-                                        */
+/** Move it, with what its tasks hold. Past usage stays where it was. */
+#define LSCHED_ACCOUNT_SET_PARENT 0x1u
 #define LSCHED_ACCOUNT_SET_SHARES 0x2u /**< Change `shares`. */
 #define LSCHED_ACCOUNT_SET_LIMIT 0x4u  /**< Change `limit`. */
 
