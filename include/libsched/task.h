@@ -167,7 +167,8 @@ typedef struct lsched_requeue {
 /**
  * @brief ASSIGNED, RUNNING or WAITING_RETRIEVAL back to QUEUED, in its old place.
  *
- * With no retry left it is FAILED instead, and an event says so.
+ * With no retry left it is FAILED instead, and an event says so. Only a new request can need
+ * memory; after ::LSCHED_E_NO_MEMORY, a requeue without one still succeeds.
  * @param s      The scheduler.
  * @param id     The task.
  * @param token  From its assignment.

@@ -73,13 +73,12 @@ static void report_shortage(const struct inquiry *inquiry, const struct gate *ga
     if (finding.needed > finding.total) {
         finding.reason = LSCHED_REASON_TOO_LARGE;
         finding.available = finding.total;
-    } else if (finding.needed > finding.available) {
-        finding.reason = LSCHED_REASON_LIMIT;
-        finding.available = max64(0, finding.available - kept);
     } else if (finding.needed > finding.available - kept) {
-        finding.reason = LSCHED_REASON_RESERVATION;
+        finding.reason =
+            finding.needed > finding.available ? LSCHED_REASON_LIMIT : LSCHED_REASON_RESERVATION;
+        if (kept > 0 && finding.available > 0)
+            finding.other_task = gate->hold.task->link.id;
         finding.available = max64(0, finding.available - kept);
-        finding.other_task = gate->hold.task->link.id;
     } else {
         return;
     }

@@ -120,8 +120,8 @@ static void add_shortage(lsched_error *out, const struct catalog *catalog,
         add_text(out, " free");
     }
     add_tenant(out, finding);
-    if (finding->reason == LSCHED_REASON_RESERVATION)
-        ADD(out, ", beside what is reserved for task %" PRIu64, finding->other_task);
+    if (finding->other_task != 0)
+        ADD(out, ", not counting what is reserved for task %" PRIu64, finding->other_task);
 }
 
 static void add_labels(lsched_error *out, const struct labels *labels, const char *conjunction)
