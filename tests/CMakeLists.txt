@@ -16,3 +16,4 @@ endfunction()
 
 add_subdirectory(unit)
 add_subdirectory(run)
+add_subdirectory(model)

@@ -1,0 +1,103 @@
+/* Runs the simulation for a range of seeds. */
+#include "model/simulation.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "usage: simulate [--trace] [--expect-rare-paths] FIRST_SEED [LAST_SEED]\n"
+    "  --trace              print every call as a C statement\n"
+    "  --expect-rare-paths  fail if one of the counted paths was never taken\n"
+    "Seeds that are multiples of 100 make large histories.\n";
+
+static const char *const rare_path_names[RARE_PATHS] = {
+    [RARE_ASSIGNMENT] = "assignments",
+    [RARE_OVERTAKING] = "overtakings",
+    [RARE_STRICT_STOP] = "stops behind the head",
+    [RARE_WORKER_HOLD] = "holds on the workers",
+    [RARE_WORKER_RESERVATION] = "reservations of a worker",
+    [RARE_WORKER_TAKEOVER] = "takeovers of the workers",
+    [RARE_RESERVED_DEVICES] = "reservations with devices",
+    [RARE_BACKFILL_BY_TIME] = "backfills that end in time",
+    [RARE_BACKFILL_IN_SPARE] = "backfills in spare room",
+    [RARE_LIMIT_HOLD] = "holds on a limit",
+    [RARE_LIMIT_RESERVATION] = "reservations on a limit",
+    [RARE_LIMIT_TAKEOVER] = "takeovers of a limit",
+    [RARE_HOLD_DROPPED] = "holds dropped by next",
+    [RARE_FILL_IN_CUT] = "fill-ins cut short",
+    [RARE_PREFERRED] = "preferred workers used",
+    [RARE_GPU_PART] = "parts of a GPU assigned",
+    [RARE_TIME_LIMIT] = "time limits reached",
+    [RARE_DEPENDENCY_FAILED] = "failures by dependency",
+    [RARE_RETRIES_SPENT] = "failures for want of retries",
+    [RARE_BUSY_ACCOUNT_MOVED] = "busy accounts moved",
+    [RARE_REFUSAL] = "calls refused",
+    [RARE_NO_MEMORY] = "calls out of memory",
+};
+
+static bool run_seed(uint64_t seed, FILE *trace, struct outcome *outcome)
+{
+    struct choices choices = choices_from_seed(seed);
+
+    return simulate(&choices, seed % 100 == 0 ? SCALE_LARGE : SCALE_SMALL, trace, outcome);
+}
+
+static bool report_rare_paths(const struct outcome *outcome)
+{
+    bool all_taken = true;
+
+    printf("%12" PRIu64 " steps\n", outcome->steps);
+    for (int path = 0; path < RARE_PATHS; path++) {
+        printf("%12" PRIu64 " %s\n", outcome->rare[path], rare_path_names[path]);
+        all_taken &= outcome->rare[path] != 0;
+    }
+    return all_taken;
+}
+
+static bool read_seed(const char *text, uint64_t *seed)
+{
+    char *end;
+
+    *seed = strtoull(text, &end, 10);
+    return *text >= '0' && *text <= '9' && *end == '\0' && *seed != UINT64_MAX;
+}
+
+static bool take_option(char ***arguments, const char *option)
+{
+    bool found = **arguments != NULL && strcmp(**arguments, option) == 0;
+
+    *arguments += found;
+    return found;
+}
+
+int main(int argc, char **argv)
+{
+    char **seeds = argv + 1;
+    bool tracing = take_option(&seeds, "--trace");
+    bool expect_rare_paths = take_option(&seeds, "--expect-rare-paths");
+    ptrdiff_t given = argv + argc - seeds;
+    struct outcome outcome = {0};
+    uint64_t first, last;
+
+    if (given < 1 || given > 2 || !read_seed(seeds[0], &first) ||
+        !read_seed(seeds[given - 1], &last) || last < first) {
+        fputs(usage, stderr);
+        return 2;
+    }
+    for (uint64_t seed = first; seed <= last; seed++) {
+        fprintf(stderr, "seed %" PRIu64 "\r", seed); /* Still there after a crash. */
+        if (run_seed(seed, tracing ? stdout : NULL, &outcome))
+            continue;
+        if (!tracing)
+            run_seed(seed, stdout, &outcome);
+        fprintf(stderr, "seed %" PRIu64 " failed: %s\n", seed, outcome.failure);
+        return 1;
+    }
+    fprintf(stderr, "seeds %" PRIu64 " to %" PRIu64 " agree\n", first, last);
+    if (!tracing && !report_rare_paths(&outcome) && expect_rare_paths) {
+        fputs("a counted path was never taken\n", stderr);
+        return 1;
+    }
+    return 0;
+}

@@ -1,0 +1,246 @@
+/* One history: choose its character, set the stage, then take steps and compare after each. */
+#include "model/world.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    void (*take)(struct world *w);
+    uint32_t weight;
+} steps[] = {
+    {step_next_until_idle, 40},
+    {step_next, 20},
+    {step_next_many, 8},
+    {step_pass_time, 30},
+    {step_submit, 50},
+    {step_sleep_until_deadline, 8},
+    {step_submit_many, 8},
+    {step_update_task, 10},
+    {step_hold_or_release, 6},
+    {step_start, 12},
+    {step_finish, 36},
+    {step_finish_many, 4},
+    {step_retrieve, 24},
+    {step_retrieve_many, 6},
+    {step_give_up_attempt, 12},
+    {step_cancel, 6},
+    {step_stop, 6},
+    {step_forget, 6},
+    {step_add_worker, 4},
+    {step_update_worker, 6},
+    {step_drain_or_resume, 3},
+    {step_remove_worker, 2},
+    {step_define_resource, 1},
+    {step_set_shared_total, 2},
+    {step_set_weight, 2},
+    {step_add_qos, 1},
+    {step_change_qos, 6},
+    {step_add_account, 2},
+    {step_change_account, 6},
+    {step_set_usage, 1},
+};
+
+void disagree(struct world *w, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(w->outcome->failure, sizeof w->outcome->failure, format, arguments);
+    va_end(arguments);
+    longjmp(w->on_failure, 1);
+}
+
+static void *allocate(void *context, size_t bytes)
+{
+    struct world *w = context;
+
+    if (choose(&w->allocator_choices, 100) < w->failure_percent) {
+        w->failed_allocations++;
+        return NULL;
+    }
+    w->live_blocks++;
+    return malloc(bytes);
+}
+
+static void release(void *context, void *memory)
+{
+    struct world *w = context;
+
+    w->live_blocks--;
+    free(memory);
+}
+
+void let_allocations_fail(struct world *w)
+{
+    static const uint32_t percents[] = {0, 0, 5, 20, 50, 100};
+
+    if (w->uses[USE_FAILING_ALLOCATOR])
+        w->failure_percent = percents[choose(&w->allocator_choices, COUNT_OF(percents))];
+    w->failed_allocations = 0;
+}
+
+bool must_repeat(struct world *w, const char *call, lsched_status status)
+{
+    w->failure_percent = 0;
+    if (status != LSCHED_E_NO_MEMORY)
+        return false;
+    if (w->failed_allocations == 0)
+        disagree(w, "%s must not run out of memory here: %s", call, lsched_last_error(w->s));
+    if (w->trace != NULL)
+        fputs("/* That ran out of memory, and was repeated. */\n", w->trace);
+    w->ref->rare[RARE_NO_MEMORY]++;
+
+    /* A failed `next` may have made holds, which the reference has yet to make. */
+    if (strncmp(call, "next", 4) == 0)
+        expect_ok(w, lsched_audit(w->s));
+    else if (!w->large)
+        compare_books(w);
+    return true;
+}
+
+void agree(struct world *w, const char *call, lsched_status status, refusals refused)
+{
+    w->failure_percent = 0;
+    if (status == LSCHED_OK ? refused != 0 : status > 0 || !(refused >> -status & 1)) {
+        lsched_status expected = refused == 0 ? LSCHED_OK : -__builtin_ctz(refused);
+        disagree(w, "%s gave %s (%s), but the reference %s", call, lsched_status_name(status),
+                 status < 0 ? lsched_last_error(w->s) : "", lsched_status_name(expected));
+    }
+    w->ref->rare[RARE_REFUSAL] += refused != 0;
+    after_change(w->ref);
+}
+
+static void choose_character(struct world *w)
+{
+    uint32_t richness = 2 + below(w, 7);
+
+    for (int feature = 0; feature < FEATURES; feature++)
+        w->uses[feature] = below(w, 10) < richness;
+    w->uses[USE_FAILING_ALLOCATOR] = one_in(w, 4);
+    w->uses[USE_DEEP_ACCOUNTS] = !w->large && one_in(w, 16);
+    w->uses[USE_LIMITS] |= one_in(w, 3);
+    w->uses[USE_ACCOUNTS] |= w->uses[USE_DEEP_ACCOUNTS] || (w->large && one_in(w, 2));
+    w->allocator_choices = choices_from_seed(below(w, 256));
+    w->byte_unit = one_in(w, 3) ? 1 : one_in(w, 4) ? LSCHED_TIB : LSCHED_GIB;
+
+    w->worker_target = !w->large ? 1 + below(w, 6) : one_in(w, 2) ? 620 : 20 + below(w, 80);
+    w->task_target = w->large ? 700 + below(w, 2000) : 10 + below(w, 80);
+    w->account_target = w->large ? 100 + below(w, 60) : 1 + below(w, 10);
+    if (w->uses[USE_DEEP_ACCOUNTS])
+        w->account_target = 40;
+}
+
+static lsched_options draw_options(struct world *w)
+{
+    static const int64_t half_lives[] = {
+        0, LSCHED_NEVER, LSCHED_MINUTE, 7 * LSCHED_SECOND + 5, LSCHED_SECOND, LSCHED_HOUR};
+    lsched_options options = {.size = sizeof options, .allocator = &w->allocator};
+
+    options.flags = below(w, 8);
+    options.order = one_in(w, 2) ? LSCHED_ORDER_BACKFILL : below(w, 3);
+    options.placement = below(w, 3);
+    options.now_ns = one_in(w, 2) ? 0 : draw_duration(w) * 1000003;
+    options.half_life_ns = half_lives[below(w, COUNT_OF(half_lives))];
+    if (one_in(w, 2))
+        options.flags |= LSCHED_OPT_RESERVE_AT_ONCE;
+    else if (!one_in(w, 4))
+        options.reserve_after_ns = draw_duration(w);
+    return options;
+}
+
+static void create_both(struct world *w)
+{
+    lsched_options options = draw_options(w);
+    lsched_error error;
+
+    w->allocator = (lsched_allocator){
+        .size = sizeof w->allocator, .allocate = allocate, .release = release, .context = w};
+    trace_create(w, &options);
+    w->ref = ref_create(&options);
+    if (lsched_create(&options, &w->s, &error) != LSCHED_OK)
+        disagree(w, "create failed: %s", error.message);
+}
+
+static void repeat(struct world *w, void (*step)(struct world *), size_t times)
+{
+    for (size_t i = 0; i < times; i++)
+        step(w);
+}
+
+static void set_the_stage(struct world *w)
+{
+    repeat(w, step_define_resource, one_in(w, 8) ? 13 : 2);
+    repeat(w, step_set_shared_total, 4);
+    repeat(w, step_add_qos, 1 + below(w, 3));
+    repeat(w, step_add_account, w->account_target);
+    repeat(w, step_add_worker, w->worker_target);
+    if (w->large)
+        repeat(w, step_submit, w->task_target);
+}
+
+static void check_everything(struct world *w)
+{
+    compare_books(w);
+    compare_reasons(w, false);
+    if (one_in(w, w->large ? 32 : 3))
+        compare_a_list(w);
+    /* Events are sometimes left to pile up, since they must be kept until they are taken. */
+    if (!one_in(w, 3))
+        compare_events(w, one_in(w, 4) ? 1 : SIZE_MAX);
+}
+
+static void take_steps(struct world *w)
+{
+    static const uint32_t emphases[] = {1, 1, 2, 2, 2, 2, 6, 0};
+    uint32_t weight_up_to[COUNT_OF(steps)], total = 0;
+
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        total += steps[i].weight * emphases[below(w, COUNT_OF(emphases))] + (i == 0);
+        weight_up_to[i] = total;
+    }
+    for (uint32_t left = 100 + below(w, 400); left > 0 && !choices_are_spent(w->choices); left--) {
+        size_t step = 0;
+        for (uint32_t drawn = below(w, total); drawn >= weight_up_to[step];)
+            step++;
+        steps[step].take(w);
+        check_everything(w);
+        w->outcome->steps++;
+    }
+}
+
+static bool run(struct world *w)
+{
+    if (setjmp(w->on_failure) != 0)
+        return false;
+
+    choose_character(w);
+    create_both(w);
+    set_the_stage(w);
+    take_steps(w);
+    compare_events(w, SIZE_MAX);
+    lsched_destroy(w->s);
+    w->s = NULL;
+    expect_equal(w, "blocks left after destroying scheduler", 0, w->live_blocks, 0);
+    return true;
+}
+
+bool simulate(struct choices *choices, enum scale scale, FILE *trace, struct outcome *outcome)
+{
+    struct world *w = calloc(1, sizeof *w);
+
+    if (w == NULL)
+        abort();
+    w->choices = choices;
+    w->large = scale == SCALE_LARGE;
+    w->trace = trace;
+    w->outcome = outcome;
+
+    bool agreed = run(w);
+    for (int path = 0; path < RARE_PATHS; path++)
+        outcome->rare[path] += w->ref->rare[path];
+    lsched_destroy(w->s);
+    ref_destroy(w->ref);
+    free(w);
+    return agreed;
+}

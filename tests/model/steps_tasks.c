@@ -1,0 +1,243 @@
+/* Steps that submit tasks and move them through their states. */
+#include "model/world.h"
+
+#define IN(state) (1u << LSCHED_TASK_##state)
+#define STARTING (IN(ASSIGNED) | IN(RUNNING))
+#define ENDED (IN(DONE) | IN(FAILED) | IN(CANCELLED))
+
+struct attempt {
+    uint64_t id, token;
+};
+
+static bool wants_tasks(const struct world *w)
+{
+    size_t queued = 0;
+
+    EACH_TASK (w->ref, task)
+        queued += task->state == LSCHED_TASK_QUEUED;
+    return queued < w->task_target && w->ref->task_count + MOST_BATCHED <= MOST_TASKS;
+}
+
+void step_submit(struct world *w)
+{
+    struct task_draft draft;
+
+    if (!wants_tasks(w))
+        return;
+    draw_task(w, &draft);
+    draft.spec.flags |= by_mistake(w) ? 1u << 20 : 0;
+    ON_BOTH(w, task_submit, "T", &draft.spec);
+}
+
+void step_submit_many(struct world *w)
+{
+    struct task_draft drafts[MOST_BATCHED];
+    lsched_task_spec specs[MOST_BATCHED];
+    size_t count = below(w, one_in(w, 6) ? MOST_BATCHED : 8);
+    bool alike = one_in(w, 2);
+
+    if (!wants_tasks(w))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (alike && i > 0) {
+            specs[i] = specs[0];
+            specs[i].id = by_mistake(w) ? specs[0].id : ++w->last_id;
+        } else {
+            draw_task(w, &drafts[i]);
+            specs[i] = drafts[i].spec;
+        }
+        if (i > 0 && sometimes(w, USE_DEPENDENCIES, 4)) {
+            specs[i].dependencies = &specs[below(w, i)].id;
+            specs[i].dependency_count = 1;
+        }
+    }
+    ON_BOTH(w, task_submit_many, "B", specs, sizeof *specs, count);
+}
+
+/* Holders are few, and what happens to them matters most. */
+static struct task *pick_holder(struct world *w)
+{
+    struct reference *ref = w->ref;
+
+    for (size_t i = below(w, ref->limit_count); i < ref->limit_count; i++) {
+        if (ref->limits[i].hold.task != NULL)
+            return ref->limits[i].hold.task;
+    }
+    return ref->worker_hold.task;
+}
+
+/* The id is 0 if no task is in those states. */
+static struct attempt pick_attempt(struct world *w, uint32_t states)
+{
+    const struct task *task = (states & IN(QUEUED)) && one_in(w, 8) ? pick_holder(w) : NULL;
+
+    task = task != NULL ? task : pick_task(w, states);
+    if (task == NULL)
+        return (struct attempt){0};
+
+    struct attempt attempt = {task->id, task->token};
+    if (w->token_count != 0 && (attempt.token == 0 || sometimes(w, USE_MISTAKES, 20)))
+        attempt.token = w->tokens[below(w, w->token_count)];
+    if (by_mistake(w))
+        attempt.id = 1 + below(w, w->last_id + 1);
+    return attempt;
+}
+
+void step_update_task(struct world *w)
+{
+    uint32_t fields = draw_fields(w, 8);
+    uint64_t id =
+        pick_attempt(w, IN(QUEUED) | (fields == LSCHED_TASK_SET_PRIORITY ? STARTING : 0)).id;
+    struct task_draft draft;
+
+    if (id == 0)
+        return;
+    draw_task(w, &draft);
+    draft.spec.id = id;
+    ON_BOTH(w, task_update, "Tx", &draft.spec, fields);
+}
+
+void step_hold_or_release(struct world *w)
+{
+    uint64_t id = pick_attempt(w, IN(QUEUED)).id;
+
+    if (id == 0)
+        return;
+    if (one_in(w, 3)) {
+        ON_BOTH(w, task_hold, "u", id);
+        return;
+    }
+    EACH_TASK (w->ref, task) {
+        if (task->on_hold && task->state == LSCHED_TASK_QUEUED && one_in(w, 2))
+            id = task->id;
+    }
+    ON_BOTH(w, task_release, "u", id);
+}
+
+void step_start(struct world *w)
+{
+    struct attempt attempt = pick_attempt(w, IN(ASSIGNED));
+
+    if (attempt.id != 0)
+        ON_BOTH(w, task_started, "uu", attempt.id, attempt.token);
+}
+
+static int64_t draw_measured_disk(struct world *w)
+{
+    if (by_mistake(w))
+        return -2;
+    return sometimes(w, USE_DISK, 2) ? draw_amount(w, DISK, 6) : LSCHED_DISK_AS_GRANTED;
+}
+
+void step_finish(struct world *w)
+{
+    struct attempt attempt = pick_attempt(w, STARTING);
+    int64_t disk = draw_measured_disk(w);
+
+    if (attempt.id != 0)
+        RELEASE_ON_BOTH(w, task_finished, "uui", attempt.id, attempt.token, disk);
+}
+
+void step_retrieve(struct world *w)
+{
+    struct attempt attempt = pick_attempt(w, IN(WAITING_RETRIEVAL));
+
+    if (attempt.id != 0)
+        RELEASE_ON_BOTH(w, task_retrieved, "uu", attempt.id, attempt.token);
+}
+
+static size_t pick_batch(struct world *w, uint32_t states, uint64_t *ids, uint64_t *tokens)
+{
+    size_t count = 0;
+
+    for (uint32_t left = below(w, w->large ? MOST_BATCHED : 6); left > 0; left--) {
+        struct attempt attempt = pick_attempt(w, states);
+        bool repeated = false;
+        for (size_t i = 0; i < count; i++)
+            repeated |= ids[i] == attempt.id;
+        if (attempt.id != 0 && (!repeated || sometimes(w, USE_MISTAKES, 4))) {
+            ids[count] = attempt.id;
+            tokens[count++] = attempt.token;
+        }
+    }
+    return count;
+}
+
+void step_finish_many(struct world *w)
+{
+    uint64_t ids[MOST_BATCHED] = {0}, tokens[MOST_BATCHED] = {0};
+    int64_t disks[MOST_BATCHED] = {0};
+    size_t count = pick_batch(w, STARTING, ids, tokens);
+    const int64_t *measured = one_in(w, 2) ? disks : NULL;
+
+    for (size_t i = 0; i < count; i++)
+        disks[i] = draw_measured_disk(w);
+    RELEASE_ON_BOTH(w, task_finished_many, "F", ids, tokens, measured, count);
+}
+
+void step_retrieve_many(struct world *w)
+{
+    uint64_t ids[MOST_BATCHED] = {0}, tokens[MOST_BATCHED] = {0};
+    size_t count = pick_batch(w, IN(WAITING_RETRIEVAL), ids, tokens);
+
+    RELEASE_ON_BOTH(w, task_retrieved_many, "L", ids, tokens, count);
+}
+
+static void requeue(struct world *w, struct attempt attempt)
+{
+    lsched_requeue how = {.size = sizeof how, .cause = by_mistake(w) ? 3 : below(w, 3)};
+    const lsched_requeue *passed = one_in(w, 4) ? NULL : &how;
+
+    if (sometimes(w, USE_DELAYS, 2))
+        how.delay_ns = by_mistake(w) ? -1 : draw_duration(w);
+    if (one_in(w, 2)) {
+        how.flags = LSCHED_REQUEUE_SET_REQUEST;
+        draw_request(w, &how.request);
+    }
+    if (passed != NULL && how.flags != 0)
+        ON_BOTH(w, task_requeue, "uuR", attempt.id, attempt.token, passed);
+    else
+        RELEASE_ON_BOTH(w, task_requeue, "uuR", attempt.id, attempt.token, passed);
+}
+
+void step_give_up_attempt(struct world *w)
+{
+    uint32_t way = below(w, 6);
+    struct attempt attempt =
+        pick_attempt(w, way == 0 ? IN(ASSIGNED) : STARTING | IN(WAITING_RETRIEVAL));
+
+    if (attempt.id == 0)
+        return;
+    if (way == 0)
+        RELEASE_ON_BOTH(w, task_undo, "uu", attempt.id, attempt.token);
+    else if (way == 1)
+        RELEASE_ON_BOTH(w, task_failed, "uu", attempt.id, attempt.token);
+    else
+        requeue(w, attempt);
+}
+
+/* In a large world, many at a time, so that the nodes of the index empty and merge. */
+void step_cancel(struct world *w)
+{
+    for (uint32_t left = w->large && one_in(w, 4) ? 300 : 1; left > 0; left--) {
+        uint64_t id = pick_attempt(w, one_in(w, 3) ? STARTING : ~ENDED).id;
+        if (id != 0)
+            RELEASE_ON_BOTH(w, task_cancel, "u", id);
+    }
+}
+
+void step_stop(struct world *w)
+{
+    struct attempt attempt = pick_attempt(w, IN(CANCELLING));
+
+    if (attempt.id != 0)
+        RELEASE_ON_BOTH(w, task_stopped, "uu", attempt.id, attempt.token);
+}
+
+void step_forget(struct world *w)
+{
+    uint64_t id = pick_attempt(w, ENDED).id;
+
+    if (id != 0)
+        RELEASE_ON_BOTH(w, task_forget, "u", id);
+}
