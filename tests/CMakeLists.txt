@@ -14,6 +14,15 @@ function(lsched_add_test name)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
+# Registers a shell script, which is given the path of the program that it tests.
+function(lsched_add_script_test script program)
+    get_filename_component(name ${script} NAME)
+    add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE:${program}>)
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
 add_subdirectory(unit)
 add_subdirectory(run)
 add_subdirectory(model)
+add_subdirectory(replay)
+add_subdirectory(workloads)

@@ -73,9 +73,7 @@ int main(int argc, char **argv)
         fputs(usage, asked ? stdout : stderr);
         return asked ? 0 : 1;
     }
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    handle_interrupts(note_interrupt);
 
     if (argc == 1)
         return compare_in_temporary_folder() ? 0 : 1;

@@ -60,5 +60,6 @@ _Noreturn void die(const char *what); /* Adds the text of errno. */
 void make_folder(const char *path);
 void remove_tree(const char *path);
 int64_t clock_ns(void);
+void handle_interrupts(void (*handler)(int)); /* The signals that ask a program to end. */
 
 #endif

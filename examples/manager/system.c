@@ -1,4 +1,4 @@
-/* Folders, the clock and fatal errors. */
+/* Folders, the clock, signals and fatal errors. */
 #define _XOPEN_SOURCE 700
 
 #include "manager.h"
@@ -44,4 +44,12 @@ int64_t clock_ns(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * LSCHED_SECOND + now.tv_nsec;
+}
+
+void handle_interrupts(void (*handler)(int))
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        sigaction(signals[i], &action, NULL);
 }

@@ -59,7 +59,8 @@ static _Noreturn void serve(int socket, const char *folder)
     struct message message;
     if (setpgid(0, 0) != 0 || chdir(folder) != 0)
         die(folder);
-    signal(SIGCHLD, SIG_IGN); /* Leaves no zombies. */
+    handle_interrupts(SIG_DFL); /* The manager's handler would let a worker outlive `kill`. */
+    signal(SIGCHLD, SIG_IGN);   /* Leaves no zombies. */
     while (message_receive(socket, &message)) {
         if (message.kind == MESSAGE_RUN)
             run_task(socket, &message);

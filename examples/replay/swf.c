@@ -214,7 +214,8 @@ static bool end_line(struct swf_log *log)
 static bool take_zero_byte(struct swf_log *log)
 {
     log->utf16 = log->utf16 || starts_utf16(log);
-    return log->utf16 || fail(log, "this is not text; of compressed files, only gzip's are read");
+    return log->utf16 ||
+           fail(log, "a zero byte is not text; of compressed files, only gzip's are read");
 }
 
 static bool take_line_end(struct swf_log *log, char end)

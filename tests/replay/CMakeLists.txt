@@ -1,0 +1,5 @@
+if(LSCHED_BUILD_EXAMPLES)
+    lsched_add_test(test_swf test_swf.c)
+    target_link_libraries(test_swf PRIVATE swf)
+    lsched_add_script_test(replay-small-logs lsched-replay)
+endif()

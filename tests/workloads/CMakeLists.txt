@@ -1,0 +1,8 @@
+lsched_add_test(test_alibaba test_alibaba.c)
+
+if(LSCHED_BUILD_EXAMPLES)
+    lsched_add_script_test(starts-equal-oracle lsched-replay)
+    lsched_add_script_test(fair-share-on-kth lsched-replay)
+    lsched_add_script_test(manager-does-its-work manager)
+    lsched_add_script_test(../bench/budgets lsched-bench)
+endif()
