@@ -63,9 +63,9 @@ typedef struct lsched_job_spec {
      */
     const char *sbatch_options;
     /**
-     * Names this one execution across restarts of the host. If Slurm has or had a job with this
-     * key, that job is adopted and reported, and nothing is submitted. So to run a command again,
-     * as after a failure, give it a new key. Any text.
+     * Names this one execution across restarts of the host. If Slurm's queue or the state folder
+     * has a job with this key, that job is adopted and reported, and nothing is submitted. So to
+     * run a command again, as after a failure, give it a new key. Any text.
      */
     const char *key;
     lsched_resources resources; /**< Cores, memory, disk and GPUs to ask for. */

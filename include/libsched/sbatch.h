@@ -82,7 +82,7 @@ LSCHED_API lsched_status lsched_sbatch_parse(const char *text, lsched_sbatch_req
  * @param gres       A list in any of the three spellings, such as "gpu:a100:2,gres:fpga".
  * @param major      Slurm's major version: 22 for 22.05.
  * @param minor      Its minor version: 5 for 22.05.
- * @param text       The result. Eight times the length of @p gres, is always enough.
+ * @param text       The result. Eight times the length of @p gres is always enough.
  * @param text_size  Its size.
  * @param error      The cause of a failure; may be NULL.
  */

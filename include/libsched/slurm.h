@@ -97,7 +97,7 @@ typedef struct lsched_slurm_cluster {
  * @param timeout_ns  How long to step and sleep. With 0 it only starts, and may be asked again.
  * @param cluster     The result; may be NULL.
  * @retval LSCHED_NONE      Not known yet.
- * @retval LSCHED_E_SYSTEM  Slurm is not installed or does not answer. A new call tries again.
+ * @retval LSCHED_E_SYSTEM  Slurm is missing, too old or does not answer. A new call tries again.
  */
 LSCHED_API lsched_status lsched_slurm_discover(lsched_backend *backend, int64_t timeout_ns,
                                                lsched_slurm_cluster *cluster);

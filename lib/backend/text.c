@@ -64,12 +64,15 @@ void lsched__text_add_quoted(struct text *text, const char *string)
     }
     lsched__text_add(text, "'");
     while (*string != '\0') {
-        size_t plain = strcspn(string, "'\r");
+        size_t plain = strcspn(string, "'\r\n");
         lsched__text_add_bytes(text, string, plain);
         string += plain;
-        /* A carriage return is kept apart from any line feed, as sbatch refuses the pair. */
-        if (*string != '\0')
-            lsched__text_add(text, *string++ == '\r' ? "\r''" : "'\\''");
+        if (*string == '\0')
+            break;
+        /* Empty quotes follow each line end, because sbatch refuses a script with CRLF and takes
+         * options from a line that starts with #PBS or #BSUB even inside quotes. */
+        lsched__text_add(text, *string == '\r' ? "\r''" : *string == '\n' ? "\n''" : "'\\''");
+        string++;
     }
     lsched__text_add(text, "'");
 }

@@ -60,7 +60,7 @@ static void fail(struct slurm *slurm, const char *cause, bool is_final)
     lsched__say(&slurm->discovery_error, "%s", cause);
     slurm->has_untold_failure = true;
     slurm->discovery_status = slurm->lacked_memory ? LSCHED_E_NO_MEMORY : LSCHED_E_SYSTEM;
-    if (!is_final)
+    if (!is_final || slurm->discovered_at_ns != 0)
         lsched__slurm_back_off(slurm, &slurm->discovery_backoff);
     if (slurm->discovered_at_ns != 0)
         return;
@@ -90,7 +90,14 @@ static void adopt_reports(struct slurm *slurm)
     slurm->next_cluster = old;
     slurm->discovered_at_ns = slurm->now_ns;
     slurm->discovery_backoff = (struct backoff){0};
+    slurm->largest_array = slurm->options.max_array_size; /* What was refused may be taken now. */
     end_round(slurm);
+}
+
+/* The squeue of an older one lacks --me, so jobs could be submitted but never followed. */
+static bool is_too_old(const lsched_slurm_cluster *summary)
+{
+    return summary->version_major > 0 && summary->version_major < 20;
 }
 
 /* Jobs can be submitted without any report but the first, and while the accounting database is
@@ -106,6 +113,10 @@ static void finish(struct slurm *slurm, struct slot *slot)
         if (!lsched__cluster_read(&slurm->next_cluster, report, &slurm->backend.allocator)) {
             slurm->lacked_memory = true;
             fail(slurm, "no memory for the cluster's description", false);
+            return;
+        }
+        if (is_too_old(&slurm->next_cluster.summary)) {
+            fail(slurm, "this Slurm is older than 20.02, and cannot be used", true);
             return;
         }
     } else if (report == REPORT_CONFIG || command->result == COMMAND_PUT_OFF ||

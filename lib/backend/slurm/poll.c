@@ -143,7 +143,6 @@ static void note_old_jobs(struct slurm *slurm)
                              slurm->snapshot_begun_ns >= slurm->first_snapshot_ns + SEARCH_TIME_NS;
     if (!slurm->knows_old_jobs && slurm->fresh != NULL)
         lsched__slurm_hurry(slurm, slurm->first_snapshot_ns + SEARCH_TIME_NS);
-    slurm->plan_at_ns = 0;
 }
 
 /* Gives whether anything changed. */
@@ -162,6 +161,7 @@ static bool apply_snapshot(struct slurm *slurm, const struct command *command)
     bool is_whole = read_rows(slurm, command), has_changed = apply_rows(slurm, is_whole);
     if (is_whole)
         note_old_jobs(slurm);
+    slurm->plan_at_ns = 0; /* Jobs with keys go on, or ask for another snapshot. */
     lsched__slurm_plan_control(slurm);
     slurm->complete_snapshot = slurm->begun_snapshot;
     if (slurm->is_unreachable)

@@ -86,20 +86,27 @@ static struct job_end reconcile(const struct slurm *slurm, struct job_end end,
     return end;
 }
 
-/* Ends a job as Slurm says that it ended, unless that was the end of a twin that did not run. */
+/* Whether the script gave that status instead of running the command. */
+static bool stood_back(const struct slurm *slurm, const struct job_end *end,
+                       const struct record *record, int status)
+{
+    return slurm->state_directory != NULL && exited_with(end, status) &&
+           !(record->has_ended && exited_with(&record->end, status));
+}
+
+/* Ends a job as Slurm says that it ended, or follows the twin that ran. False if this was the end
+ * of a duplicate and only the records can tell more. */
 static bool settle(struct slurm *slurm, struct slurm_job *job, const struct job_end *end)
 {
     struct record record = record_of(slurm, job);
-    bool stood_back = slurm->state_directory != NULL && exited_with(end, EXIT_NOT_ITS_TURN) &&
-                      !(record.has_ended && exited_with(&record.end, EXIT_NOT_ITS_TURN));
 
     if (record.runs > 0 && strcmp(record.owner, job->job.native_id) != 0) {
         lsched__slurm_follow(slurm, job, record.owner);
         return true;
     }
-    if (stood_back && record.runs == 0)
-        return false; /* The twin's claim does not show here yet. */
-    if (stood_back)
+    if (stood_back(slurm, end, &record, EXIT_DUPLICATE))
+        return false;
+    if (stood_back(slurm, end, &record, EXIT_NO_REQUEUES_LEFT))
         count_requeued_runs(slurm, job, record.runs);
     conclude(slurm, job, reconcile(slurm, *end, &record), &record);
     return true;

@@ -21,19 +21,23 @@
 #define EXIT(status) "exit " SPELL(status)
 
 /* clang-format off */
-/* `command -p` finds the standard tools whatever the job's PATH is. */
+/* A controller that lost its newest state starts a job again under the same id. That is a duplicate
+ * too, told from a requeue by its unchanged count of restarts. `command -p` finds the standard tools
+ * whatever the job's PATH is. */
 static const char claim[] =
     "lsched_self=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}\n"
     "lsched_restarts=${SLURM_RESTART_COUNT:-0}\n"
     "lsched_run=0\n"
     "unset \"${!SLURM_ARRAY_@}\"\n"
-    "[[ $lsched_state ]] || ((lsched_restarts <= lsched_requeues)) || " EXIT(EXIT_NOT_ITS_TURN) "\n"
+    "[[ $lsched_state ]] || ((lsched_restarts <= lsched_requeues)) ||\n"
+    "  " EXIT(EXIT_NO_REQUEUES_LEFT) "\n"
     "while [[ $lsched_state ]]; do\n"
     "  lsched_claim=$lsched_state/$lsched_token.$lsched_run\n"
     "  command -p ln -s \"$lsched_self:$lsched_restarts\" \"$lsched_claim\" 2>/dev/null && break\n"
     "  lsched_owner=$(command -p readlink \"$lsched_claim\") || " EXIT(EXIT_CANNOT_CLAIM) "\n"
-    "  [[ $lsched_owner == \"$lsched_self\":* ]] && ((++lsched_run <= lsched_requeues)) ||\n"
-    "    " EXIT(EXIT_NOT_ITS_TURN) "\n"
+    "  [[ $lsched_owner == \"$lsched_self\":* && $lsched_owner != *:\"$lsched_restarts\" ]] ||\n"
+    "    " EXIT(EXIT_DUPLICATE) "\n"
+    "  ((++lsched_run <= lsched_requeues)) || " EXIT(EXIT_NO_REQUEUES_LEFT) "\n"
     "done\n"
     "lsched_record() {\n"
     "  [[ $lsched_state ]] && command -p ln -s \"$1:$2:$SECONDS\" \"$lsched_claim.end\"\n"

@@ -186,7 +186,6 @@ static lsched_status set_up(struct slurm *slurm, lsched_error *error)
     slurm->has_name = slurm->options.name != NULL;
     slurm->words = slurm->input = slurm->to_cancel = slurm->to_adjust =
         (struct text){.allocator = allocator};
-    slurm->largest_array = slurm->options.max_array_size;
     slurm->rest_ns = slurm->options.poll_interval_ns;
     slurm->hurry_at_ns = LSCHED_NEVER;
     slurm->setting =
