@@ -17,6 +17,19 @@ struct tenancy *lsched__tenancy_find(const struct books *books, struct qos *qos,
     return tenancy;
 }
 
+void lsched__tenancy_find_gates(struct tenancy *tenancy)
+{
+    struct gate **next = tenancy->gates;
+    struct account *account = tenancy->key.account;
+
+    *next++ = &tenancy->gate;
+    for (; account->parent != NULL; account = account->parent)
+        *next++ = &account->gate;
+    *next++ = &tenancy->key.qos->gate;
+    *next++ = &account->gate;
+    *next = NULL;
+}
+
 static struct tenancy *tenancy_use(struct books *books, struct qos *qos, struct account *account)
 {
     const lsched_allocator *allocator = &books->allocator;
@@ -34,6 +47,7 @@ static struct tenancy *tenancy_use(struct books *books, struct qos *qos, struct 
         }
         lsched__gate_init(&tenancy->gate, &qos->set.per_account, LSCHED_SCOPE_QOS_ACCOUNT, qos,
                           account);
+        lsched__tenancy_find_gates(tenancy);
         qos->tenancies++;
         account->tenancies++;
     }
@@ -54,19 +68,6 @@ static void tenancy_unuse(struct books *books, struct tenancy *tenancy)
     lsched__free(allocator, tenancy);
 }
 
-void lsched__group_find_gates(struct group *group)
-{
-    struct gate **next = group->gates;
-    struct account *account = group->account;
-
-    *next++ = &group->tenancy->gate;
-    for (; account->parent != NULL; account = account->parent)
-        *next++ = &account->gate;
-    *next++ = &group->qos->gate;
-    *next++ = &account->gate;
-    *next = NULL;
-}
-
 static struct group *group_create(struct books *books, struct qos *qos, struct account *account,
                                   struct selector *selector)
 {
@@ -80,7 +81,6 @@ static struct group *group_create(struct books *books, struct qos *qos, struct a
         HASH_ADD_KEYPTR(hh, books->groups, group, GROUP_KEY_SIZE, group);
         if (HASH_ADDED(group)) {
             lsched__selector_use(books, selector);
-            lsched__group_find_gates(group);
             return group;
         }
     }

@@ -9,6 +9,10 @@
 
 #include <libsched/account.h>
 
+enum {
+    MAX_GATES = LSCHED_MAX_ACCOUNT_DEPTH + 3
+};
+
 struct tenancy {
     struct tenancy_key {
         struct qos *qos;
@@ -17,10 +21,7 @@ struct tenancy {
     size_t groups;
     struct gate gate; /* Of the QOS's per-account limit. */
     UT_hash_handle hh;
-};
-
-enum {
-    MAX_GATES = LSCHED_MAX_ACCOUNT_DEPTH + 3
+    struct gate *gates[MAX_GATES + 1]; /* All above its tasks: innermost first, then NULL. */
 };
 
 struct group {
@@ -32,12 +33,11 @@ struct group {
     size_t tasks;
     struct member *lane; /* The queue's. */
     UT_hash_handle hh;
-    struct gate *gates[MAX_GATES + 1]; /* Innermost first, then NULL. */
 };
 
 #define FOR_EACH_GATE(name, group)                                                                 \
-    for (struct gate *const *name##_at = (group)->gates, *name; ((name) = *name##_at) != NULL;     \
-         name##_at++)
+    for (struct gate *const *name##_at = (group)->tenancy->gates, *name;                           \
+         ((name) = *name##_at) != NULL; name##_at++)
 
 struct tenancy *lsched__tenancy_find(const struct books *books, struct qos *qos,
                                      struct account *account);
@@ -48,6 +48,6 @@ struct group *lsched__group_get(struct books *books, struct qos *qos, struct acc
 void lsched__group_destroy(struct books *books, struct group *group);
 
 /* Lists its gates again, after an account has moved. */
-void lsched__group_find_gates(struct group *group);
+void lsched__tenancy_find_gates(struct tenancy *tenancy);
 
 #endif

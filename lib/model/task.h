@@ -16,6 +16,11 @@ static inline bool key_before(const struct key *a, const struct key *b)
     return a->major < b->major || (a->major == b->major && a->minor < b->minor);
 }
 
+static inline bool key_equals(const struct key *a, const struct key *b)
+{
+    return a->major == b->major && a->minor == b->minor;
+}
+
 /* Embedded in whatever the queue keeps in a tree. */
 struct ranked {
     struct key key;

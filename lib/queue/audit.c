@@ -107,6 +107,8 @@ static lsched_status check_lanes(struct queue *queue, const struct node *node, s
     AUDIT(member == NULL || filter_is_right(queue, member), "a limit's filter is out of date");
     if (member != NULL && member->is_lane) {
         LSCHED_TRY(check_tree(&walk, node, error));
+        AUDIT(walk.items == 0 || key_equals(&lsched__tree_first(node)->key, &member->first),
+              "a lane has the wrong first task");
     } else {
         AUDIT(frontier_is_exact(node, walk.width), "an account's frontier is wrong");
         for (uint32_t i = 0; i < node->count; i++) {
@@ -141,10 +143,9 @@ static bool seat_is_right(const struct queue *queue, const struct seat *seat, en
 
     if (!list_is_empty(&seat->stale) || !list_is_empty(&seat->worker->changed))
         return true;
-    if (!lsched__seat_place(queue, seat, tree, &key, point) || place->leaf == NULL)
-        return !lsched__seat_place(queue, seat, tree, &key, point) && place->leaf == NULL;
-    return memcmp(&key, &place->key, sizeof key) == 0 &&
-           point_equals(point, lsched__tree_point(&queue->workers, place), queue->workers.width);
+    if (!lsched__seat_place(queue, seat, tree, &key, point))
+        return place->leaf == NULL;
+    return lsched__tree_holds(&queue->workers, place, &key, point);
 }
 
 static lsched_status check_roster(const struct queue *queue, const struct roster *roster,
@@ -178,7 +179,7 @@ static bool task_is_indexed_rightly(const struct queue *queue, const struct task
         top = top->parent;
     lsched__layout_task(&queue->layout, task, task_seniority(queue, task), point);
     return lsched__task_is_eligible(task) && top->member == task->group->lane &&
-           point_equals(point, lsched__tree_point(&queue->tasks, &task->rank), queue->tasks.width);
+           lsched__tree_holds(&queue->tasks, &task->rank, &task->rank.key, point);
 }
 
 static lsched_status check_holds(const struct list *holds, bool reserved, lsched_error *error)

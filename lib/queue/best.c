@@ -50,6 +50,15 @@ void lsched__best_of(const struct queue *queue, const struct node *node,
     find_best(queue, node, best);
 }
 
+const struct member *lsched__best_lane(const struct queue *queue, const struct cohort *cohort)
+{
+    const struct member *best[AMONG_COUNT] = {cohort->root->node->best[OPEN]};
+
+    while (best[OPEN] != NULL && !best[OPEN]->is_lane)
+        best_child(queue, best[OPEN]->node, best);
+    return best[OPEN];
+}
+
 /* True if a pointer moved. */
 static bool refresh(struct queue *queue, struct node *node)
 {
@@ -64,7 +73,7 @@ static bool refresh_first_key(struct member *lane)
 {
     const struct ranked *first = lsched__tree_first(lane->node);
 
-    if (first == NULL || memcmp(&first->key, &lane->first, sizeof lane->first) == 0)
+    if (first == NULL || key_equals(&first->key, &lane->first))
         return false;
     lane->first = first->key;
     return true;
@@ -72,7 +81,7 @@ static bool refresh_first_key(struct member *lane)
 
 void lsched__best_update(struct queue *queue, struct member *member, int tasks)
 {
-    bool reranked = tasks != 0 && !queue->books->fair_share && refresh_first_key(member);
+    bool reranked = tasks != 0 && refresh_first_key(member) && !queue->books->fair_share;
     bool moved = true;
 
     for (struct node *node = member->node; node != NULL; node = node->parent) {

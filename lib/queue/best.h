@@ -9,6 +9,9 @@
 void lsched__best_of(const struct queue *queue, const struct node *node,
                      const struct member *best[AMONG_COUNT]);
 
+/* The best-ranked of a cohort's lanes that pass their limits, or NULL. */
+const struct member *lsched__best_lane(const struct queue *queue, const struct cohort *cohort);
+
 /* After the member's frontier may have changed, and it gained `tasks` tasks: 1, 0 or -1. */
 void lsched__best_update(struct queue *queue, struct member *member, int tasks);
 

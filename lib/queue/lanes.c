@@ -194,11 +194,13 @@ struct member *lsched__lane_of(struct queue *queue, struct group *group)
     struct member *lane = cohort != NULL ? member_find(queue, cohort, &account->own) : NULL;
 
     if (cohort != NULL && lane == NULL) {
+        bool is_first = cohort->root->users == 0;
         struct member *parent = member_above(queue, cohort, account);
 
         if (parent != NULL)
             lane = member_create(queue, cohort, parent, &account->own,
                                  own_lane ? &group->tenancy->gate : NULL);
+        cohort->only_lane = is_first ? lane : NULL;
     }
     if (lane != NULL) {
         lane->is_lane = true;

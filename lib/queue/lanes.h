@@ -21,6 +21,7 @@ struct cohort {
     struct qos *qos;
     struct roster *roster;
     struct member *root;
+    const struct member *only_lane; /* NULL once it has had a second. */
     struct list awake, in_roster, in_queue;
 };
 
@@ -37,7 +38,7 @@ struct member {
     bool is_lane;
     size_t users; /* Groups, or members below it. */
     size_t tasks;
-    struct key first; /* Of a lane's first task; kept only without fair share. */
+    struct key first; /* Of a lane's first task. */
     struct list of_gate, of_share;
     UT_hash_handle hh;
 };

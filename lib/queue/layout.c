@@ -3,7 +3,7 @@
 void lsched__layout_init(struct layout *layout, uint32_t dimensions)
 {
     *layout = (struct layout){.dimensions = dimensions, .resources = dimensions & (BIT(END) - 1)};
-    FOR_EACH_BIT (dimension, dimensions) {
+    FOR_EACH_BIT (dimension, dimensions & ~BIT(CORELESS)) {
         layout->index[dimension] = (uint8_t)layout->width++;
         if (dimension < SHADOW)
             layout->worker_width++;

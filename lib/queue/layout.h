@@ -21,7 +21,10 @@ enum dimension {
     END = LSCHED_MAX_RESOURCES,
     SOLE_USE,
     SHADOW,
-    SENIORITY
+    SENIORITY,
+    /* Not a place in points. Until some task asks for no cores, workers with no room in cores are
+     * left out of the trees, which on a busy cluster is most of them. */
+    CORELESS
 };
 
 #define ENDLESS INT64_MAX
@@ -38,7 +41,8 @@ void lsched__layout_init(struct layout *layout, uint32_t dimensions);
 /* Those without which a worker's point cannot tell whether the task fits. */
 static inline uint32_t task_dimensions(const struct task *task)
 {
-    return task->nonzero | (task->exclusive ? BIT(SOLE_USE) : 0);
+    return task->nonzero | (task->exclusive ? BIT(SOLE_USE) : 0) |
+           (task->request[CORES] == 0 ? BIT(CORELESS) : 0);
 }
 
 static inline void layout_put(const struct layout *layout, int64_t *point, uint32_t dimension,

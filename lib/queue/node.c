@@ -31,7 +31,7 @@ bool lsched__node_add(struct forest *forest, struct node *node, const int64_t *p
     for (; node != NULL; node = node->parent) {
         forest->visits++;
         if (!node_passes(node, point, forest->width) ||
-            !lsched__frontier_add(forest, &node->frontier, point))
+            !frontier_add(forest, &node->frontier, point))
             return false;
     }
     return true;
@@ -55,8 +55,9 @@ static void surface(struct forest *forest, struct node *node, const int64_t *lef
         const struct points *points = node_run(node, run);
 
         FOR_EACH_POINT (point, points, width) {
-            if (point_fits(left, point, width) && node_passes(node, point, width))
-                lsched__frontier_add(forest, &node->frontier, point);
+            if (point_fits(left, point, width) && !some_point_fits(&node->frontier, point, width) &&
+                node_passes(node, point, width))
+                lsched__frontier_put(forest, &node->frontier, point);
         }
     }
 }
@@ -112,7 +113,7 @@ void lsched__node_recompute(struct forest *forest, struct node *node)
         const struct points *points = node_run(node, run);
 
         FOR_EACH_POINT (point, points, forest->width)
-            lsched__frontier_add(forest, &node->frontier, point);
+            frontier_add(forest, &node->frontier, point);
     }
     lsched__node_fit_ceiling(forest, node);
 }

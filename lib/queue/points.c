@@ -31,12 +31,10 @@ void lsched__points_free(struct forest *forest, struct points *points)
     *points = (struct points){0};
 }
 
-bool lsched__frontier_add(struct forest *forest, struct points *frontier, const int64_t *point)
+void lsched__frontier_put(struct forest *forest, struct points *frontier, const int64_t *point)
 {
     size_t width = forest->width;
 
-    if (some_point_fits(frontier, point, width))
-        return false;
     for (const int64_t *old = frontier->start; old != frontier->end;) {
         if (point_fits(point, old, width))
             points_remove(frontier, old, width);
@@ -44,7 +42,6 @@ bool lsched__frontier_add(struct forest *forest, struct points *frontier, const 
             old += width;
     }
     points_append(forest, frontier, point);
-    return true;
 }
 
 void lsched__offers_intersect(struct forest *forest, struct points *out, const struct points *a,

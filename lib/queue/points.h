@@ -133,8 +133,18 @@ static inline void points_append(struct forest *forest, struct points *points, c
 
 void lsched__points_free(struct forest *forest, struct points *points);
 
-/* Adds a point unless one already there is <= it, and drops those that it is <= to. */
-bool lsched__frontier_add(struct forest *forest, struct points *frontier, const int64_t *point);
+/* Adds a point that none there is <= to, and drops those that it is <= to. */
+void lsched__frontier_put(struct forest *forest, struct points *frontier, const int64_t *point);
+
+/* False if a point already there is <= it. */
+static inline bool frontier_add(struct forest *forest, struct points *frontier,
+                                const int64_t *point)
+{
+    if (some_point_fits(frontier, point, forest->width))
+        return false;
+    lsched__frontier_put(forest, frontier, point);
+    return true;
+}
 
 /* Sets `out` to what is within both one of `a` and one of `b`. With `useful_to`, leaves out the
  * offers that none of those points fits. */

@@ -146,21 +146,29 @@ bool lsched__seat_place(const struct queue *queue, const struct seat *seat, enum
         lsched__worker_capacity(queue->books, worker, &room);
     else
         lsched__worker_potential(queue->books, worker, &room);
+    if (room.closed || (room.of[CORES] == 0 && (queue->dimensions & BIT(CORELESS)) == 0))
+        return false;
 
     *key =
         tree == FREE ? lsched__placement_key(queue, worker, &room) : (struct key){0, worker->age};
     lsched__layout_worker(&queue->layout, &room, worker->end_ns, point);
-    return !room.closed;
+    return true;
 }
 
 static void reseat(struct queue *queue, struct seat *seat, enum seat_tree tree)
 {
     struct ranked *place = &seat->places[tree];
     int64_t point[MAX_WIDTH];
+    struct key key;
+    bool belongs = lsched__seat_place(queue, seat, tree, &key, point);
 
+    if (belongs && lsched__tree_holds(&queue->workers, place, &key, point))
+        return;
     leave_tree(queue, seat, tree);
-    if (lsched__seat_place(queue, seat, tree, &place->key, point))
+    if (belongs) {
+        place->key = key;
         lsched__tree_insert(&queue->workers, seat->roster->trees[tree], place, point);
+    }
 }
 
 void lsched__roster_refresh(struct queue *queue, struct roster *roster)

@@ -1,5 +1,6 @@
 #include "queue/search.h"
 
+#include "queue/best.h"
 #include "queue/blocked_queues.h"
 #include "queue/reservation.h"
 #include "queue/roster.h"
@@ -16,14 +17,15 @@ static void search_member(struct search *search, struct member *member, const st
                           size_t level);
 
 /* Whether the rank of what is in or above `bound` leaves a chance to beat the best so far. */
-static bool may_beat(const struct search *search, const struct member *bound)
+static inline bool may_beat(const struct search *search, const struct member *bound)
 {
     const struct task *best = search->best;
-    int32_t priority = bound->cohort->qos->set.priority;
 
-    if (best == NULL || priority != task_qos_priority(best))
-        return best == NULL || priority > task_qos_priority(best);
-    if (search->queue->books->fair_share)
+    if (best == NULL)
+        return true;
+    if (bound->cohort->qos->set.priority != task_qos_priority(best))
+        return bound->cohort->qos->set.priority > task_qos_priority(best);
+    if (search->queue->books->fair_share && bound->share != &best->group->account->own)
         return share_order(bound->share, &best->group->account->own) <= 0;
     return key_before(&bound->first, &best->rank.key);
 }
@@ -186,6 +188,20 @@ static struct points *worker_offers(struct queue *queue, const struct cohort *co
     return offers;
 }
 
+/* Costs a fraction of a search, and spares most of them when there are many cohorts. */
+static inline bool cohort_may_beat(const struct search *search, const struct cohort *cohort)
+{
+    const struct member *lane = cohort->only_lane;
+
+    if (search->best == NULL)
+        return true;
+    if (lane == NULL && cohort->qos->set.priority != task_qos_priority(search->best))
+        return cohort->qos->set.priority > task_qos_priority(search->best);
+    if (lane == NULL)
+        lane = lsched__best_lane(search->queue, cohort);
+    return lane != NULL && may_beat(search, lane);
+}
+
 /* False if nothing in the cohort fits a worker, whatever the limits above it may do. */
 static bool search_cohort(struct search *search, const struct cohort *cohort, enum seat_tree tree)
 {
@@ -195,8 +211,6 @@ static bool search_cohort(struct search *search, const struct cohort *cohort, en
     queue->tasks.visits++;
     if (points_are_none(frontier))
         return false;
-    if (!may_beat(search, cohort->root->node->best[OPEN]))
-        return true;
     limits = lsched__cohort_offers(queue, cohort);
     if (limits != NULL && !points_meet(frontier, limits, queue->tasks.width))
         return true;
@@ -220,7 +234,7 @@ struct task *lsched__search_startable(struct queue *queue)
     struct search search = {.queue = queue};
 
     LIST_FOR_EACH (struct cohort, cohort, &queue->awake, awake) {
-        if (!search_cohort(&search, cohort, FREE))
+        if (cohort_may_beat(&search, cohort) && !search_cohort(&search, cohort, FREE))
             list_remove(&cohort->awake);
     }
     return search.best;
@@ -244,7 +258,7 @@ struct task *lsched__search_head(struct queue *queue, struct task *found)
     if (!can_be_taken(queue, &queue->worker_hold))
         return found;
     LIST_FOR_EACH (struct cohort, cohort, &queue->cohorts, in_queue) {
-        if (outranks_holder(cohort, &queue->worker_hold))
+        if (outranks_holder(cohort, &queue->worker_hold) && cohort_may_beat(&search, cohort))
             search_cohort(&search, cohort, POTENTIAL);
     }
     return search.best;

@@ -144,7 +144,7 @@ static void merge(struct forest *forest, struct node *left, struct node *right)
     if (!right->is_leaf)
         right->slots[0].child->low = right->low;
     FOR_EACH_POINT (point, &right->frontier, forest->width)
-        lsched__frontier_add(forest, &left->frontier, point);
+        frontier_add(forest, &left->frontier, point);
     lsched__node_raise(forest, left, right->ceiling);
     move_slots(forest, left, right, 0);
     lsched__node_unlink(right);
@@ -237,9 +237,12 @@ void lsched__tree_free(struct forest *forest, struct node *root)
     lsched__node_free(forest, root);
 }
 
-const int64_t *lsched__tree_point(const struct forest *forest, const struct ranked *item)
+bool lsched__tree_holds(const struct forest *forest, const struct ranked *item,
+                        const struct key *key, const int64_t *point)
 {
-    return item->leaf->points.start + item_position(item) * forest->width;
+    return item->leaf != NULL && key_equals(key, &item->key) &&
+           point_equals(point, item->leaf->points.start + item_position(item) * forest->width,
+                        forest->width);
 }
 
 struct ranked *lsched__tree_first(const struct node *root)

@@ -14,8 +14,9 @@ void lsched__tree_remove(struct forest *forest, struct node *root, struct ranked
 /* Frees the root, which may be NULL, and all below it. The items are left in no tree. */
 void lsched__tree_free(struct forest *forest, struct node *root);
 
-/* The point of an item that is in a tree. */
-const int64_t *lsched__tree_point(const struct forest *forest, const struct ranked *item);
+/* Whether the item is in a tree with this key and point. */
+bool lsched__tree_holds(const struct forest *forest, const struct ranked *item,
+                        const struct key *key, const int64_t *point);
 
 /* The first item, or NULL. */
 struct ranked *lsched__tree_first(const struct node *root);

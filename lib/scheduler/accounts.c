@@ -74,8 +74,8 @@ static void move_account(lsched *s, struct account *account, struct account *par
         lsched__holds_end_for_account(&s->queue, account);
     }
     lsched__account_move(&s->books, account, parent);
-    for (struct group *group = s->books.groups; has_tasks && group != NULL; group = group->hh.next)
-        lsched__group_find_gates(group);
+    for (struct tenancy *t = s->books.tenancies; has_tasks && t != NULL; t = t->hh.next)
+        lsched__tenancy_find_gates(t);
 }
 
 lsched_status lsched_account_update(lsched *s, const lsched_account_spec *spec, uint32_t fields)
