@@ -51,6 +51,7 @@ void job_describe(struct run *run, const struct task *task, struct job *job)
         job->key = attempt_name(run, task);
         job->spec.key = job->key.text;
         job->spec.sbatch_options = request->options;
+        job->spec.directory = NULL; /* The options have it. */
     }
     if (run->options.dry_run)
         return;

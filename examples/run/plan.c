@@ -28,6 +28,16 @@ static void note_ignored(struct ignored *ignored, const char *options)
     }
 }
 
+static bool has_other_than_gpus(const char *gres)
+{
+    for (; gres != NULL; gres = strchr(gres, ',')) {
+        gres += *gres == ',';
+        if (strcspn(gres, ":,") != strlen("gpu") || strncasecmp(gres, "gpu", strlen("gpu")) != 0)
+            return true;
+    }
+    return false;
+}
+
 static size_t list_open_dependencies(const struct run *run, const struct task *task, uint64_t *ids)
 {
     size_t count = 0;
@@ -136,6 +146,7 @@ bool plan_submit(struct run *run)
 
         const lsched_sbatch_request *request = task_read(task, &run->request);
         note_ignored(&ignored, request->slurm_only);
+        note_ignored(&ignored, has_other_than_gpus(request->gres) ? "--gres" : NULL);
         ok = ok && check_fits(run, request, &problem) && submit(run, task, request, ids, &problem);
         problem.line = task->line;
     }

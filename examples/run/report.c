@@ -56,7 +56,7 @@ static void add_usage(struct sentence *sentence, double seconds, const char *uni
     size_t used = strlen(sentence->text);
     bool in_hours = seconds >= 3600;
 
-    if (seconds > 0)
+    if (seconds >= 0.05) /* Less would show as 0.0. */
         snprintf(sentence->text + used, sizeof sentence->text - used, "%s%.1f %s-%s%s",
                  used > 0 ? ", " : "", in_hours ? seconds / 3600 : seconds, unit,
                  in_hours ? "hours" : "seconds", of);

@@ -75,6 +75,12 @@ class Anywhere:
         self.assert_said("failed: line 3 (bad): exited with status 3")
         self.assertEqual(self.names(), ["log", "made", "tasks"])
 
+    def test_missing_directory_fails_only_its_task(self):
+        (self.folder / "sub").mkdir()
+        self.write("--chdir=absent -- true", "--chdir=sub -- pwd -P")
+        self.assertEqual(self.run_tool("--log log", 1), f"{self.folder}/sub\n")
+        self.assertEqual(self.outcomes(), ["not started", "succeeded"])
+
     def test_retry_in_scratch_keeps_each_attempts_files(self):
         self.write(
             '--job-name=job -- echo data >file; ls "$LSCHED_RESULTS" | grep -q failed',

@@ -37,6 +37,7 @@ class Input(Case):
             "\ufeff" + CLEAN,
             CLEAN.rstrip(),
             "#!/bin/sh\n\n" + CLEAN.replace("\n", " \t\n\n  # note\n\t "),
+            CLEAN.replace("\n", "\n\u00a0 "),
             CLEAN.replace("4G", "4g"),
             CLEAN.replace("4G", "4GB"),
             CLEAN.replace("=4G", " 4096"),
@@ -51,10 +52,11 @@ class Input(Case):
         self.assert_said("0 tasks")
 
     def test_slurm_options_are_ignored_with_one_warning(self):
-        self.write("-p short -A lab -- echo a", "--partition=long -- echo b")
+        self.write("-p short -A lab -- echo a", "--partition=long --gres=fpga -- echo b")
         self.assertEqual(self.run_tool("-q -j1"), "a\nb\n")
         self.assertEqual(
-            self.said, "lsched-run: warning: ignored without --slurm: --partition --account\n"
+            self.said,
+            "lsched-run: warning: ignored without --slurm: --partition --account --gres\n",
         )
 
     def test_bad_line_is_named_before_anything_starts(self):
@@ -64,6 +66,8 @@ class Input(Case):
             ("--mem=lots\t--\ttrue", '"lots"'),
             ("--mem=1G true", 'options, then " -- ", then a command'),
             ("--mem=1G --", "then a command"),
+            ("--mem=1G\u00a0-- true", "no-break space"),
+            ("\u2013mem=1G -- true", "long dash"),
             ("--array=1-3 -- true", "--array"),
             ("--qos=absent -- true", 'unknown QOS "absent"'),
             ("-d afterok:absent -- true", 'depends on "absent", but no task has that --job-name'),

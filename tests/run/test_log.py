@@ -1,5 +1,6 @@
 """The log, and resuming from it."""
 
+import re
 import resource
 import shutil
 import signal
@@ -35,6 +36,8 @@ class Log(Case):
             log.replace(b"\n", b"\n\n"),
             log.rstrip(),
             log.upper(),
+            re.sub(rb"[^\t\n]+", rb'"\g<0>"', log),
+            log.replace(b"\tcommand", b"\t command \tnotes"),
             log.replace(b"version 1\n", b"version 1" + b"\t" * 15 + b"\n"),
         ):
             with self.subTest(edited[:40]):
@@ -59,6 +62,7 @@ class Log(Case):
             (log.replace(b"version 1", b"version 2"), "of version 2"),
             (log.replace(b"\toutcome", b""), "line 2: the header"),
             (log.replace(b"\tsucceeded", b"", 1), "line 3: a record has 16"),
+            (log.replace(b"succeeded", b"succeeded.", 1), "line 3: the third field"),
         ):
             with self.subTest(cause):
                 self.resume_from(bad, 2)

@@ -74,11 +74,6 @@ class Running(anywhere.Anywhere, Case):
         self.assertEqual(self.run_tool("--retries 2 --log log", 1), "try\n" * 3)
         self.assertEqual([r["attempt"] for r in self.records()], ["1", "2", "3"])
 
-    def test_missing_directory_fails_only_its_task(self):
-        self.write("--chdir=absent -- true", "--chdir=/ -- pwd")
-        self.assertEqual(self.run_tool(status=1), "/\n")
-        self.assert_said("line 1 (true): cannot enter")
-
     def test_second_interrupt_leaves_at_once(self):
         self.write("trap 'echo >termed' TERM; echo $$ >pid; while :; do sleep 0.02; done")
         process = self.start("--grace 1h")

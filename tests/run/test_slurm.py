@@ -1,5 +1,6 @@
 """The same files on a real cluster; run this under tests/slurm/with-cluster."""
 
+import re
 import signal
 import subprocess
 
@@ -36,6 +37,14 @@ class Slurm(anywhere.Anywhere, Case):
                 self.run_tool(status=2)
                 self.assert_said("line 2: ", cause)
                 self.assertEqual(self.names(), ["tasks"])
+
+    def test_time_pending_is_not_usage_and_a_refused_job_fails(self):
+        self.write("--begin=now+5 -c 16 -- true", "--constraint=absent -- true")
+        self.run_tool("--log log", 1)
+        self.assertEqual(self.outcomes(), ["succeeded", "not started"])
+        (elapsed,) = re.findall(r"2 tasks in ([\d.]+)s", self.said) or [60]
+        held = sum(map(float, re.findall(r"([\d.]+) core-seconds", self.said)))
+        self.assertLess(held / 16, float(elapsed) - 3)
 
     def test_no_job_runs_twice_across_a_kill_and_a_hangup(self):
         task = "echo {0} >>ran; {1}; echo {0}".format

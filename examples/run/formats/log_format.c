@@ -99,6 +99,39 @@ static bool is(struct piece piece, const char *text)
     return piece.length == strlen(text) && starts_with(piece, text);
 }
 
+/* A spreadsheet may have put it in quotes. */
+static struct piece bare(struct piece field)
+{
+    field = trim(field);
+    if (field.length >= 2 && field.start[0] == '"' && field.start[field.length - 1] == '"')
+        return trim((struct piece){field.start + 1, field.length - 2});
+    return field;
+}
+
+static bool is_words(struct piece field)
+{
+    for (size_t i = 0; i < field.length; i++) {
+        if (!isalpha((unsigned char)field.start[i]) && field.start[i] != ' ')
+            return false;
+    }
+    return field.length > 0;
+}
+
+/* More columns may follow ours. */
+static bool is_header(struct piece text)
+{
+    struct piece names = {HEADER, strlen(HEADER)}, name, field;
+
+    while (names.length > 0) {
+        cut(&names, '\t', &name);
+        cut(&text, '\t', &field);
+        field = bare(field);
+        if (field.length != name.length || strncasecmp(field.start, name.start, name.length) != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool check_version(struct piece text, uint64_t line, struct problem *problem)
 {
     size_t skip = strlen(VERSION_PREFIX);
@@ -125,12 +158,14 @@ static bool read_record(struct piece text, uint64_t line, log_visitor *visit, vo
         if (!has_more && i + 1 < COLUMN_COUNT)
             return complain(problem, line, "a record has %d tab-separated fields, and this has %zu",
                             COLUMN_COUNT, i + 1);
-        fields[i] = trim(fields[i]);
+        fields[i] = bare(fields[i]);
     }
     if (!key_from_text(fields[COLUMN_TASK].start, fields[COLUMN_TASK].length, &key))
         return complain(problem, line, "the first field is not a task's key");
     if (!count_from_text(fields[COLUMN_ATTEMPT].start, fields[COLUMN_ATTEMPT].length, &attempt))
         return complain(problem, line, "the second field is not the number of an attempt");
+    if (!is_words(fields[COLUMN_OUTCOME]))
+        return complain(problem, line, "the third field is not an outcome");
     visit(context, key, attempt, is(fields[COLUMN_OUTCOME], LOG_SUCCESS));
     return true;
 }
@@ -152,10 +187,10 @@ bool log_parse(const char *bytes, size_t length, log_visitor *visit, void *conte
         if (text.length == 0 || (has_version && text.start[0] == '#')) {
             /* Nothing to read. */
         } else if (!has_version) {
-            if (!check_version(text, line, problem))
+            if (!check_version(bare(text), line, problem))
                 return false;
             has_version = true;
-        } else if (is(text, HEADER)) {
+        } else if (is_header(text)) {
             has_header = true;
         } else if (!has_header) {
             return complain(problem, line, "the header is missing, or its columns were changed");

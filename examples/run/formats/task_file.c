@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 static bool read_line(const char *text, struct request *request, lsched_error *error)
 {
     request->sbatch = (lsched_sbatch_request){.size = sizeof request->sbatch};
@@ -31,14 +33,27 @@ static bool ends_with_escape(const char *start, const char *end)
     return (end - first) % 2 == 1;
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static size_t indent_length(const char *text)
+{
+    if (starts_with(text, NO_BREAK_SPACE))
+        return strlen(NO_BREAK_SPACE);
+    return isspace((unsigned char)*text) ? 1 : 0;
+}
+
 /* Cuts off blanks at both ends, but not one that a backslash protects. */
 static char *trim(char *start, char *end)
 {
     start += byte_order_mark(start, (size_t)(end - start)); /* Joined files have one each. */
     while (end > start && end[-1] == '\r')
         end--;
-    while (start < end && isspace((unsigned char)*start))
-        start++;
+    *end = '\0';
+    for (size_t length; (length = indent_length(start)) > 0;)
+        start += length;
     while (end > start && isspace((unsigned char)end[-1]) && !ends_with_escape(start, end - 1))
         end--;
     *end = '\0';
@@ -54,6 +69,13 @@ static bool has_separator(const char *text)
     return false;
 }
 
+/* What pasting from a document or a terminal leaves, and a shell would take for a command. */
+static bool starts_with_lookalike(const char *text)
+{
+    return starts_with(text, "\xe2\x80\x93") || starts_with(text, "\xe2\x80\x94") ||
+           *text == '\033';
+}
+
 static bool add_task(struct task_file *file, const char *text, uint32_t line,
                      struct request *request, struct problem *problem)
 {
@@ -62,12 +84,16 @@ static bool add_task(struct task_file *file, const char *text, uint32_t line,
 
     if (ends_with_escape(text, text + strlen(text)))
         return complain(problem, line, "it ends with a backslash, but a task must be on one line");
-    if (!read_line(text, request, &error) && has_separator(text))
-        return complain(problem, line, "%s", error.message);
+    if (starts_with_lookalike(text))
+        return complain(problem, line, "it starts with a long dash or a colour code; retype it");
+
+    const char *cause =
+        read_line(text, request, &error) || !has_separator(text)
+            ? "a line that starts with \"-\" must be options, then \" -- \", then a command"
+            : error.message;
     if (sbatch->command == NULL || sbatch->command[0] == '\0')
-        return complain(problem, line,
-                        "a line that starts with \"-\" must be options, then \" -- \", then a "
-                        "command");
+        return complain(problem, line, "%s%s", cause,
+                        strstr(text, NO_BREAK_SPACE) != NULL ? " (it has a no-break space)" : "");
     if (file->count == MAX_TASKS)
         return complain(problem, line, "a file may have at most %d tasks", MAX_TASKS);
 
