@@ -21,11 +21,12 @@ void attempt_start(struct run *run, const struct task *task, const lsched_assign
     struct job job;
 
     job_describe(run, task, &job);
-    if (run->options.scratch != NULL && mkdir(job.directory.text, 0777) != 0 && errno != EEXIST) {
+    if (!mark_attempt(run, task)) {
+        run->is_broken = true;
+    } else if (run->options.scratch != NULL && mkdir(job.directory.text, 0777) != 0 &&
+               errno != EEXIST) {
         complain(&problem, 0, "cannot make a folder in %s: %s", run->scratch.text, strerror(errno));
         lsched_driver_abandon(run->driver, token, problem.message);
-    } else if (run->options.slurm && !mark_slurm_job(run, task)) {
-        run->is_broken = true;
     } else if (lsched_driver_start(run->driver, token, &job.spec) != LSCHED_OK) {
         lsched_driver_abandon(run->driver, token, lsched_driver_last_error(run->driver));
     }

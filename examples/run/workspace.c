@@ -43,8 +43,12 @@ struct path departed_path(const struct run *run, const struct task *task)
 
 static bool make_mark(const char *path, const char *content)
 {
-    return symlink(content, path) == 0 ||
-           (errno == EEXIST && unlink(path) == 0 && symlink(content, path) == 0) ||
+    if (symlink(content, path) == 0)
+        return true;
+
+    struct path draft = path_of("%s.new", path);
+    return (errno == EEXIST && remove_tree(draft.text) && symlink(content, draft.text) == 0 &&
+            rename(draft.text, path) == 0) ||
            fail("cannot write %s: %s", path, strerror(errno));
 }
 
@@ -56,8 +60,10 @@ static bool read_mark(const struct run *run, const char *name, char *content, si
     return length > 0;
 }
 
-bool mark_slurm_job(const struct run *run, const struct task *task)
+bool mark_attempt(const struct run *run, const struct task *task)
 {
+    if (!run->options.slurm)
+        return run->options.scratch == NULL || mark_process(run, task, "none yet");
     return state_of(run, task)->left_on_slurm ||
            make_mark(attempt_file(run, task, mark_names[MARK_SLURM]).text, run->name);
 }
@@ -117,6 +123,21 @@ void remove_mark(const struct run *run, const struct mark *mark)
         path_of("%s/%s.%s", run->workspace.text, mark->attempt_name, mark_names[mark->kind]).text);
 }
 
+/* The name goes last: it tells the next run that what a kill leaves of the folder is ours. */
+static void remove_workspace(const struct run *run)
+{
+    DIR *folder = opendir(run->workspace.text);
+
+    if (folder == NULL)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        if (entry->d_name[0] != '.' && strcmp(entry->d_name, "name") != 0)
+            remove_tree(path_of("%s/%s", run->workspace.text, entry->d_name).text);
+    }
+    closedir(folder);
+    remove_tree(run->workspace.text);
+}
+
 /* Unique among this user's runs, on whatever machines they are. */
 static void choose_name(struct run *run)
 {
@@ -137,7 +158,7 @@ static bool open_beside_log(struct run *run)
         bool ok = resume_take_over(run);
         if (!ok || run->adopts)
             return ok;
-        remove_tree(run->workspace.text);
+        remove_workspace(run);
     }
 
     /* A folder that is not ours is left alone, unless it is empty. */
@@ -181,7 +202,7 @@ void workspace_close(struct run *run)
 
     size_t jobs = resume_count_slurm_jobs(run);
     if (jobs == 0)
-        remove_tree(run->workspace.text);
+        remove_workspace(run);
     else
         say("%zu job%s may still be on Slurm, under the name %s; %s %s", jobs, plural(jobs),
             run->name, run->log != NULL ? "--resume adopts what is noted in" : "output will be in",

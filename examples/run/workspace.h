@@ -22,8 +22,8 @@ struct path scratch_path(const struct run *run, const struct task *task);
 struct path arriving_path(const struct run *run, const struct task *task);
 struct path departed_path(const struct run *run, const struct task *task);
 
-/* Call before the attempt is handed to Slurm. */
-bool mark_slurm_job(const struct run *run, const struct task *task);
+/* Call before the attempt has a scratch folder or is handed to Slurm. */
+bool mark_attempt(const struct run *run, const struct task *task);
 
 /* Call once a local process has started for the attempt: its job, or a helper. */
 bool mark_process(const struct run *run, const struct task *task, const char *native_id);

@@ -1,5 +1,6 @@
 """The log, and resuming from it."""
 
+import ctypes
 import re
 import resource
 import shutil
@@ -117,6 +118,26 @@ class Log(Case):
         self.assert_said("ended 2 tasks that an earlier run left", "3 succeeded, 5 done before")
         self.assertEqual(sorted(self.lines("ran")), [*"01234", "last", "stuck", "stuck"])
         self.assertNotIn("log.state", self.names())
+
+    def test_state_folder_keeps_its_name_until_it_is_empty(self):
+        """Without the name, a run that follows a kill would take the folder for a stranger's."""
+        self.write(f"(cd log.state; seq 200 | xargs touch); echo >made; {until('go')}")
+        process = self.start(RESUME)
+        self.wait_for_lines("made")
+        libc, in_delete = ctypes.CDLL(None), 0x200
+        with open(libc.inotify_init(), "rb", buffering=0) as deletions:
+            libc.inotify_add_watch(deletions.fileno(), bytes(self.folder / "log.state"), in_delete)
+            self.write(name="go")
+            self.finish(process)
+            events = deletions.read(1 << 16)
+        self.assertEqual(re.findall(rb"(name|\d{3})\0{12}", events)[-1], b"name")
+
+    def test_state_folder_of_a_stranger_is_left_alone(self):
+        self.write("true")
+        (self.folder / "log.state").mkdir()
+        self.write(name="log.state/mine")
+        self.run_tool(RESUME, 2)
+        self.assertEqual(self.names("log.state"), ["mine"])
 
     def test_two_runs_cannot_share_a_log(self):
         self.write(f"echo >>started; {until('go')}; echo first")

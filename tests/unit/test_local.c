@@ -231,6 +231,16 @@ static void cancel_comes_too_early_or_too_late(void **state)
     assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_SUCCEEDED, 0, 0);
 }
 
+static void start_is_reported_before_an_end_of_the_same_step(void **state)
+{
+    (void)state;
+    start("echo $$ >pid");
+    await_death("pid");
+    submit((lsched_job_spec){.id = 2, .argv = SHELL_ARGV("true")});
+    assert_int_equal(await(LSCHED_UPDATE_STARTED).id, 2);
+    assert_int_equal(await(LSCHED_UPDATE_ENDED).id, 1);
+}
+
 static void highest_priority_starts_first(void **state)
 {
     (void)state;
@@ -375,6 +385,7 @@ int main(void)
         TEST(programs_that_outlast_their_shell_may_finish),
         TEST(nothing_outlives_its_job_or_the_backend),
         TEST(cancel_comes_too_early_or_too_late),
+        TEST(start_is_reported_before_an_end_of_the_same_step),
         TEST(highest_priority_starts_first),
         TEST(jobs_wait_out_a_shortage_of_descriptors_but_not_for_ever),
         TEST(signals_interrupt_waiting_and_lose_nothing),

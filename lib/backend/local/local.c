@@ -256,22 +256,27 @@ static void launch_first(struct local *local)
     }
 }
 
+/* Starts are reported before ends, so that a host can note each new process before it turns to
+ * slow work such as copying output. */
 static lsched_status step(lsched_backend *backend, int64_t now_ns)
 {
     struct local *local = local_of(backend);
+    struct process *last_old = local->running != NULL ? local->running->prev : NULL;
 
-    for (struct process *process = local->running, *next; process != NULL; process = next) {
-        next = process->next;
-        tend(local, process, now_ns);
-    }
-    if (now_ns >= local->terminal_check_ns)
-        end_terminal_users(local, now_ns);
     if (local->out_of_order)
         DL_SORT(local->waiting, by_priority);
     local->out_of_order = false;
     for (int i = 0; i < LAUNCHES_PER_STEP && local->waiting != NULL && now_ns >= local->launch_ns;
          i++)
         launch_first(local);
+
+    struct process *first_new = last_old != NULL ? last_old->next : local->running;
+    for (struct process *process = local->running, *next; process != first_new; process = next) {
+        next = process->next;
+        tend(local, process, now_ns);
+    }
+    if (now_ns >= local->terminal_check_ns)
+        end_terminal_users(local, now_ns);
     return LSCHED_OK;
 }
 
