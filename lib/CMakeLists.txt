@@ -11,6 +11,16 @@ set_target_properties(libsched_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(libsched_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(libsched_objects SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
+# Our hot loops run two or three times, so vectorising them only adds set-up.
+target_compile_options(libsched_objects PRIVATE -fno-tree-vectorize)
+
+# Inlining across the core's small files saves an eighth of its work. Compiling them as one gets
+# that without link-time optimisation, whose archives only the same compiler can read.
+if(CMAKE_BUILD_TYPE MATCHES "^Rel")
+    file(GLOB_RECURSE backend_sources backend/*.c)
+    set_source_files_properties(${backend_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    set_target_properties(libsched_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 add_library(libsched SHARED $<TARGET_OBJECTS:libsched_objects>)
 add_library(libsched_static STATIC $<TARGET_OBJECTS:libsched_objects>)

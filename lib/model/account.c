@@ -97,8 +97,10 @@ static void carry(struct books *books, const struct account *moved, int64_t sign
         above->gate.running += sign * moved->gate.running;
         above->gate.queued += sign * moved->gate.queued;
         for (uint32_t r = 0; r < books->catalog.count; r++) {
+            u128 change = wide_sign * moved->ledger.of[r].accruing;
+
             above->gate.held[r] += wide_sign * moved->gate.held[r];
-            ledger_change(&above->ledger, r, wide_sign * moved->ledger.of[r].accruing, books->now);
+            ledger_shift(&above->ledger, r, change, change * (uint64_t)books->now);
         }
         if (rates.held != 0)
             lsched__share_change(books, &above->whole, rates);

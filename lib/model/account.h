@@ -20,6 +20,12 @@ struct account {
     char name[LSCHED_NAME_SIZE];
 };
 
+/* Whether it is some account's `own`, which counts as older than any account. */
+static inline bool share_is_own(const struct share *share)
+{
+    return share->age == 0;
+}
+
 /* With one share and no limit; NULL if memory ran out. */
 struct account *lsched__account_create(struct books *books, const char *name,
                                        struct account *parent);

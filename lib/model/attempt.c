@@ -2,38 +2,48 @@
 
 #include "model/outlook.h"
 
-static void accrue(struct books *books, const struct attempt *attempt, int64_t sign)
+/* Starts (sign 1) or stops (sign -1) counting what the attempt holds as usage. */
+static inline void accrue(const struct books *books, const struct attempt *attempt, int64_t sign)
 {
     const struct group *group = attempt->task->group;
+    int64_t now = books->now;
+
+    FOR_EACH_BIT (r, attempt->held.nonzero) {
+        int64_t change = sign * attempt->held.of[r];
+        u128 so_far = (u128)((i128)change * now);
+
+        ledger_shift(&group->qos->ledger, r, widen(change), so_far);
+        for (struct account *account = group->account; account != NULL; account = account->parent)
+            ledger_shift(&account->ledger, r, widen(change), so_far);
+    }
+}
+
+static inline void charge_gates(struct books *books, const struct attempt *attempt, int64_t sign)
+{
+    const struct group *group = attempt->task->group;
+    int64_t slots = attempt->active ? sign : 0;
 
     FOR_EACH_BIT (r, attempt->held.nonzero) {
         u128 change = widen(sign * attempt->held.of[r]);
 
-        ledger_change(&group->qos->ledger, r, change, books->now);
-        for (struct account *account = group->account; account != NULL; account = account->parent)
-            ledger_change(&account->ledger, r, change, books->now);
+        FOR_EACH_GATE (gate, group)
+            gate->held[r] += change;
+    }
+    FOR_EACH_GATE (gate, group) {
+        gate->running += slots;
+        if (limit_restricts(gate->limit))
+            gate_touch(books, gate);
     }
 }
 
 /* Puts what the attempt holds on the books (sign 1), or takes it off (sign -1). */
-static void charge(struct books *books, const struct attempt *attempt, int64_t sign)
+static inline void charge(struct books *books, const struct attempt *attempt, int64_t sign)
 {
-    if (!attempt->active && attempt->held.nonzero == 0)
-        return;
-
     holdings_change(&attempt->worker->used, attempt, sign);
     if (!attempt->active)
         attempt->worker->unretrieved_disk += sign * attempt->held.of[DISK];
     worker_touch(books, attempt->worker);
-
-    FOR_EACH_GATE (gate, attempt->task->group) {
-        FOR_EACH_BIT (r, attempt->held.nonzero)
-            gate->held[r] += widen(sign * attempt->held.of[r]);
-        if (attempt->active)
-            gate->running += sign;
-        if (limit_restricts(gate->limit))
-            gate_touch(books, gate);
-    }
+    charge_gates(books, attempt, sign);
     if (attempt->accruing)
         accrue(books, attempt, sign);
 }
@@ -100,15 +110,17 @@ bool lsched__attempt_begin(struct books *books, struct task *task, struct worker
     if (attempt == NULL)
         return false;
 
-    *attempt = (struct attempt){.task = task,
-                                .worker = worker,
-                                .token = ++books->last_token,
-                                .devices = devices,
-                                .time_limit = time_limit,
-                                .deadline = LSCHED_NEVER,
-                                .active = true,
-                                .accruing = !worker->batch_queue,
-                                .held = *grant};
+    attempt->task = task;
+    attempt->worker = worker;
+    attempt->token = ++books->last_token;
+    attempt->devices = devices;
+    attempt->time_limit = time_limit;
+    attempt->deadline = LSCHED_NEVER;
+    attempt->rates = (struct rates){0};
+    attempt->active = true;
+    attempt->accruing = !worker->batch_queue;
+    attempt->slot = 0;
+    attempt->held = *grant;
     list_append(&worker->attempts, &attempt->on_worker);
     task->attempt = attempt;
     books->attempts++;
@@ -146,15 +158,18 @@ void lsched__attempt_finish(struct books *books, struct attempt *attempt, int64_
     attempt->devices = 0;
     attempt->active = false;
     attempt->accruing = true;
-    charge(books, attempt, 1);
+    if (disk_bytes != 0)
+        charge(books, attempt, 1);
     bill(books, attempt);
 }
 
 void lsched__attempt_end(struct books *books, struct attempt *attempt)
 {
     stop_clock(books, attempt);
-    charge(books, attempt, -1);
-    set_rate(books, attempt, 0);
+    if (attempt->active || attempt->held.nonzero != 0) {
+        charge(books, attempt, -1);
+        set_rate(books, attempt, 0);
+    }
     list_remove(&attempt->on_worker);
     attempt->task->attempt = NULL;
     books->attempts--;

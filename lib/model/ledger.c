@@ -1,7 +1,7 @@
 #include "model/ledger.h"
 
 /* Leaves room to multiply a score by a number of shares. */
-#define MAX_BILLED (((u128)1 << 96) - 1)
+#define BILLED_BITS 96
 
 /* Counting running work as if it had run this long keeps one burst from going to one account. */
 #define LOOK_AHEAD_NS ((uint64_t)(600 * LSCHED_SECOND))
@@ -14,7 +14,7 @@ enum {
 
 static u128 capped(u128 billed)
 {
-    return billed > MAX_BILLED ? MAX_BILLED : billed;
+    return __builtin_expect(billed >> BILLED_BITS != 0, 0) ? ((u128)1 << BILLED_BITS) - 1 : billed;
 }
 
 static u128 billed_at(const struct share *share, int64_t time)
@@ -32,8 +32,10 @@ void lsched__share_init(const struct books *books, struct share *share)
 
 void lsched__share_touch(struct books *books, struct share *share)
 {
+    if (share->parent == NULL || !books->fair_share)
+        return; /* It is ranked against nothing. */
     share->score = capped(share->settled + (u128)share->rates.held * LOOK_AHEAD_NS);
-    if (share->parent != NULL && share->parent->ranked_in_forks)
+    if (share->parent->ranked_in_forks)
         list_append_once(&books->changed_shares, &share->changed);
 }
 

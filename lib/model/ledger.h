@@ -11,11 +11,12 @@ struct ledger {
     } of[LSCHED_MAX_RESOURCES];
 };
 
-/* `change` is modulo 2^128: negate it to take away. */
-static inline void ledger_change(struct ledger *ledger, uint32_t resource, u128 change, int64_t now)
+/* Adds `change` to what accrues from now on; `so_far` is change * now. Both are modulo 2^128, so
+ * negate them to take away. */
+static inline void ledger_shift(struct ledger *ledger, uint32_t resource, u128 change, u128 so_far)
 {
     ledger->of[resource].accruing += change;
-    ledger->of[resource].base -= change * (uint64_t)now;
+    ledger->of[resource].base -= so_far;
 }
 
 static inline u128 ledger_read(const struct ledger *ledger, uint32_t resource, int64_t now)

@@ -60,7 +60,7 @@ const struct member *lsched__best_lane(const struct queue *queue, const struct c
 }
 
 /* True if a pointer moved. */
-static bool refresh(struct queue *queue, struct node *node)
+static inline bool refresh(struct queue *queue, struct node *node)
 {
     const struct member *open = node->best[OPEN], *all = node->best[ALL];
 
@@ -81,7 +81,9 @@ static bool refresh_first_key(struct member *lane)
 
 void lsched__best_update(struct queue *queue, struct member *member, int tasks)
 {
-    bool reranked = tasks != 0 && refresh_first_key(member) && !queue->books->fair_share;
+    bool has_tasks = member->tasks + (size_t)tasks > 0;
+    bool reranked =
+        tasks != 0 && has_tasks && refresh_first_key(member) && !queue->books->fair_share;
     bool moved = true;
 
     for (struct node *node = member->node; node != NULL; node = node->parent) {

@@ -20,7 +20,7 @@ static struct node *least_populated(const struct node *node)
 /* Puts a fork in the place of a member's node, with that node as its only child. */
 static struct node *fork_at(struct queue *queue, struct node *node)
 {
-    struct node *fork = lsched__node_create(&queue->tasks, false);
+    struct node *fork = lsched__node_create(&queue->tasks, false, FORK_CHILDREN);
 
     if (fork == NULL)
         return NULL;
@@ -71,7 +71,9 @@ static struct member *member_create(struct queue *queue, struct cohort *cohort,
 {
     const lsched_allocator *allocator = queue->tasks.allocator;
     struct member *member = lsched__alloc(allocator, sizeof *member);
-    struct node *node = member != NULL ? lsched__node_create(&queue->tasks, false) : NULL;
+    bool is_lane = share_is_own(share);
+    uint16_t capacity = is_lane ? INNER_CHILDREN : FORK_CHILDREN;
+    struct node *node = member != NULL ? lsched__node_create(&queue->tasks, false, capacity) : NULL;
 
     if (node == NULL || (parent != NULL && !attach(queue, parent, node))) {
         lsched__free(allocator, node);
@@ -79,8 +81,12 @@ static struct member *member_create(struct queue *queue, struct cohort *cohort,
         queue->tasks.failed = true;
         return NULL;
     }
-    *member = (struct member){
-        .cohort = cohort, .share = share, .parent = parent, .node = node, .gate = gate};
+    *member = (struct member){.cohort = cohort,
+                              .share = share,
+                              .parent = parent,
+                              .node = node,
+                              .gate = gate,
+                              .is_lane = is_lane};
     node->member = member;
     list_append(&share->members, &member->of_share);
     list_init(&member->of_gate);
@@ -202,10 +208,8 @@ struct member *lsched__lane_of(struct queue *queue, struct group *group)
                                  own_lane ? &group->tenancy->gate : NULL);
         cohort->only_lane = is_first ? lane : NULL;
     }
-    if (lane != NULL) {
-        lane->is_lane = true;
+    if (lane != NULL)
         lane->users++;
-    }
     group->lane = lane;
     return lane;
 }

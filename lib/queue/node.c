@@ -1,19 +1,18 @@
 #include "queue/node.h"
 
-struct node *lsched__node_create(struct forest *forest, bool is_leaf)
+struct node *lsched__node_create(struct forest *forest, bool is_leaf, uint16_t capacity)
 {
-    size_t slots = is_leaf ? LEAF_ITEMS : INNER_CHILDREN;
-    size_t vectors = is_leaf ? 1 + LEAF_ITEMS : 1;
+    size_t vectors = is_leaf ? 1u + capacity : 1;
     struct node *node =
-        lsched__alloc(forest->allocator, sizeof *node + slots * sizeof node->slots[0] +
+        lsched__alloc(forest->allocator, sizeof *node + capacity * sizeof node->slots[0] +
                                              vectors * forest->width * sizeof(int64_t));
 
     if (node == NULL) {
         forest->failed = true;
         return NULL;
     }
-    *node = (struct node){.is_leaf = is_leaf, .population = 1};
-    node->ceiling = (int64_t *)(node->slots + slots);
+    *node = (struct node){.capacity = capacity, .is_leaf = is_leaf, .population = 1};
+    node->ceiling = (int64_t *)(node->slots + capacity);
     node->points.start = node->points.end = node->ceiling + forest->width;
     for (size_t d = 0; d < forest->width; d++)
         node->ceiling[d] = INT64_MIN;
@@ -37,29 +36,36 @@ bool lsched__node_add(struct forest *forest, struct node *node, const int64_t *p
     return true;
 }
 
-static bool contains(const struct node *node, const int64_t *point, size_t width)
+static inline bool contains(const struct node *node, const int64_t *point, size_t width)
 {
-    for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
-        if (points_find(node_run(node, run), point, width) != NULL)
+    if (node->is_leaf)
+        return points_find(&node->points, point, width) != NULL;
+    for (uint32_t i = 0; i < node->count; i++) {
+        if (points_find(&node->slots[i].child->frontier, point, width) != NULL)
             return true;
     }
     return false;
 }
 
 /* Only what the point that left had covered can come to the frontier in its place. */
-static void surface(struct forest *forest, struct node *node, const int64_t *left)
+static inline void surface_from(struct forest *forest, struct node *node,
+                                const struct points *points, const int64_t *left)
 {
     size_t width = forest->width;
 
-    for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
-        const struct points *points = node_run(node, run);
-
-        FOR_EACH_POINT (point, points, width) {
-            if (point_fits(left, point, width) && !some_point_fits(&node->frontier, point, width) &&
-                node_passes(node, point, width))
-                lsched__frontier_put(forest, &node->frontier, point);
-        }
+    FOR_EACH_POINT (point, points, width) {
+        if (point_fits(left, point, width) && !some_point_fits(&node->frontier, point, width) &&
+            node_passes(node, point, width))
+            lsched__frontier_put(forest, &node->frontier, point);
     }
+}
+
+static void surface(struct forest *forest, struct node *node, const int64_t *left)
+{
+    if (node->is_leaf)
+        surface_from(forest, node, &node->points, left);
+    for (uint32_t i = 0, children = node->is_leaf ? 0 : node->count; i < children; i++)
+        surface_from(forest, node, &node->slots[i].child->frontier, left);
 }
 
 void lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point)

@@ -9,6 +9,7 @@
 
 enum {
     LEAF_ITEMS = 32,
+    FIRST_LEAF_ITEMS = 4, /* Of a tree's only leaf, until it fills: many trees stay tiny. */
     INNER_CHILDREN = 16
 };
 
@@ -24,6 +25,7 @@ struct node {
     const struct points *filter; /* If not NULL, only points that fit one of these count. */
     struct node *parent;
     uint32_t count;
+    uint16_t capacity;
     bool is_leaf;
     struct points points; /* A leaf's, one for each item, in the node's own memory. */
     /* No point below is above this, filtered or not. It is lowered only when it has misled. */
@@ -41,7 +43,7 @@ struct node {
 };
 
 /* NULL, with the forest failed, if memory ran out. */
-struct node *lsched__node_create(struct forest *forest, bool is_leaf);
+struct node *lsched__node_create(struct forest *forest, bool is_leaf, uint16_t capacity);
 void lsched__node_free(struct forest *forest, struct node *node);
 
 /* A node's contents are this many runs of points: its own, or its children's frontiers. */

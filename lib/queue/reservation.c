@@ -21,7 +21,7 @@ static bool wins_tie(const struct worker *a, const struct worker *b)
                                                 : a->age < b->age;
 }
 
-static struct worker *choose_worker(const struct queue *queue, const struct claim *claim)
+static struct worker *worker_to_reserve(const struct queue *queue, const struct claim *claim)
 {
     const struct task *holder = queue->worker_hold.task;
     struct worker *best = NULL;
@@ -80,7 +80,7 @@ bool lsched__reservation_make(struct queue *queue)
     struct worker *worker;
 
     holder_claim(queue, &claim);
-    worker = choose_worker(queue, &claim);
+    worker = worker_to_reserve(queue, &claim);
     if (worker == NULL)
         return false;
     queue->reserved_devices = choose_devices(queue, worker, &claim);

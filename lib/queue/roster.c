@@ -62,7 +62,7 @@ struct roster *lsched__roster_get(struct queue *queue, struct selector *selector
     list_init(&roster->cohorts);
     list_append(&queue->rosters, &roster->in_queue);
     for (int tree = 0; tree < SEAT_TREES; tree++)
-        roster->trees[tree] = lsched__node_create(&queue->workers, false);
+        roster->trees[tree] = lsched__node_create(&queue->workers, false, INNER_CHILDREN);
 
     if (selector->worker_id != 0) {
         struct worker *worker = worker_find(queue->books, selector->worker_id);

@@ -64,6 +64,11 @@ static void search_children(struct search *search, struct node *node, const stru
     struct node *children[FORK_CHILDREN];
 
     search->queue->tasks.visits++;
+    /* An only child, such as a user's lane, holds whatever its parent promised. */
+    if (node->count == 1 && among == OPEN && node->slots[0].child->member != NULL) {
+        search_member(search, node->slots[0].child->member, offers, level + 1);
+        return;
+    }
     for (uint32_t count = promising_children(search, node, offers, children); count > 0; count--) {
         uint32_t first = 0;
         struct node *child;

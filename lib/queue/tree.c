@@ -1,10 +1,5 @@
 #include "queue/tree.h"
 
-static uint32_t capacity_of(const struct node *node)
-{
-    return node->is_leaf ? LEAF_ITEMS : INNER_CHILDREN;
-}
-
 static const struct key *key_at(const struct node *node, uint32_t i)
 {
     return node->is_leaf ? &node->slots[i].item->key : &node->slots[i].child->low;
@@ -53,7 +48,7 @@ static void move_slots(const struct forest *forest, struct node *to, struct node
 /* Puts a new node between the root and its children. */
 static bool deepen(struct forest *forest, struct node *root)
 {
-    struct node *node = lsched__node_create(forest, false);
+    struct node *node = lsched__node_create(forest, false, INNER_CHILDREN);
 
     if (node == NULL)
         return false;
@@ -68,7 +63,7 @@ static bool deepen(struct forest *forest, struct node *root)
 static bool split(struct forest *forest, struct node *node, uint32_t position,
                   const struct key *key)
 {
-    struct node *right = lsched__node_create(forest, node->is_leaf);
+    struct node *right = lsched__node_create(forest, node->is_leaf, node->capacity);
     uint32_t kept = node->count / 2;
 
     if (right == NULL)
@@ -83,17 +78,32 @@ static bool split(struct forest *forest, struct node *node, uint32_t position,
     return true;
 }
 
+/* Gives an empty tree a small leaf, or puts a full-sized one in the place of that. */
+static struct node *grow_only_leaf(struct forest *forest, struct node *root)
+{
+    struct node *leaf =
+        lsched__node_create(forest, true, root->count == 0 ? FIRST_LEAF_ITEMS : LEAF_ITEMS);
+
+    if (leaf == NULL)
+        return NULL;
+    if (root->count > 0) {
+        move_slots(forest, leaf, root->slots[0].child, 0);
+        lsched__node_free(forest, root->slots[0].child);
+        lsched__node_recompute(forest, leaf);
+        root->count = 0;
+    }
+    lsched__node_insert_child(root, 0, leaf);
+    return leaf;
+}
+
 /* Splits full nodes on the way down, so that no split has to climb back. */
 static struct node *leaf_with_room(struct forest *forest, struct node *root, const struct key *key)
 {
     struct node *node = root;
 
-    if (root->count == 0) {
-        node = lsched__node_create(forest, true);
-        if (node != NULL)
-            lsched__node_insert_child(root, 0, node);
-        return node;
-    }
+    if (root->count == 0 || (root->slots[0].child->capacity == FIRST_LEAF_ITEMS &&
+                             root->slots[0].child->count == FIRST_LEAF_ITEMS))
+        return grow_only_leaf(forest, root);
     if (root->count == INNER_CHILDREN && !deepen(forest, root))
         return NULL;
     while (!node->is_leaf) {
@@ -101,7 +111,7 @@ static struct node *leaf_with_room(struct forest *forest, struct node *root, con
         struct node *child = node->slots[position].child;
 
         forest->visits++;
-        if (child->count == capacity_of(child)) {
+        if (child->count == child->capacity) {
             if (!split(forest, child, position, key))
                 return NULL;
             if (!key_before(key, key_at(node, position + 1)))
@@ -156,7 +166,7 @@ static void merge(struct forest *forest, struct node *left, struct node *right)
 static bool thin_out(struct forest *forest, struct node *node)
 {
     struct node *parent = node->parent;
-    uint32_t most = capacity_of(node) * 3 / 4, position;
+    uint32_t most = node->capacity * 3u / 4, position;
 
     if (node->count > most / 2)
         return false;

@@ -4,8 +4,8 @@
 
 #define ALL_ACCOUNT_FIELDS (2 * LSCHED_ACCOUNT_SET_LIMIT - 1)
 
-static lsched_status read_spec(lsched *s, lsched_account_spec *ours,
-                               const lsched_account_spec *given)
+static lsched_status read_account_spec(lsched *s, lsched_account_spec *ours,
+                                       const lsched_account_spec *given)
 {
     LSCHED_TRY(need_handle(s));
     LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, given, "lsched_account_spec", &s->error));
@@ -32,7 +32,7 @@ lsched_status lsched_account_add(lsched *s, const lsched_account_spec *spec)
     lsched_account_spec ours;
     struct limit limit;
 
-    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(read_account_spec(s, &ours, spec));
     LSCHED_TRY(lsched__check_name(ours.name, "account's name", &s->error));
     if (lsched__account_find(&s->books, ours.name) != NULL)
         return REFUSE(s, LSCHED_E_EXISTS, "account \"%s\" already exists", ours.name);
@@ -84,7 +84,7 @@ lsched_status lsched_account_update(lsched *s, const lsched_account_spec *spec, 
     lsched_account_spec ours;
     struct limit limit;
 
-    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(read_account_spec(s, &ours, spec));
     LSCHED_TRY(lsched__check_flags(fields, ALL_ACCOUNT_FIELDS, "fields", &s->error));
     LSCHED_TRY(need_real_account(s, ours.name, &account));
     parent = account->parent;
@@ -120,7 +120,7 @@ lsched_status lsched_account_remove(lsched *s, const char *name)
     return LSCHED_OK;
 }
 
-static void describe(lsched_account_info *info, const struct account *account)
+static void describe_account(lsched_account_info *info, const struct account *account)
 {
     *info = (lsched_account_info){.shares = account->whole.shares};
     copy_name(info->name, account->name);
@@ -137,7 +137,7 @@ lsched_status lsched_account_get(lsched *s, const char *name, lsched_account_inf
 
     LSCHED_TRY(need_account(s, name, &account));
     LSCHED_TRY(lsched__check_output(info, "lsched_account_info", &s->error));
-    describe(&ours, account);
+    describe_account(&ours, account);
     lsched__write_struct(info, &ours, sizeof ours);
     return LSCHED_OK;
 }
@@ -151,7 +151,7 @@ lsched_status lsched_account_list(lsched *s, lsched_account_info *infos, size_t 
     for (struct account *a = s->books.accounts; a != NULL && listed < capacity; a = a->hh.next) {
         lsched_account_info ours;
 
-        describe(&ours, a);
+        describe_account(&ours, a);
         lsched__write_element(infos, element_size, listed++, &ours, sizeof ours);
     }
     *count = HASH_COUNT(s->books.accounts);

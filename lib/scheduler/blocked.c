@@ -22,9 +22,9 @@ struct answer {
 };
 
 static lsched_status ask(lsched *s, struct answer *answer,
-                         void (*report)(void *, const struct finding *))
+                         void (*add)(void *, const struct finding *))
 {
-    struct inquiry inquiry = {.report = report, .context = answer, .reasons = UINT32_MAX};
+    struct inquiry inquiry = {.report = add, .context = answer, .reasons = UINT32_MAX};
 
     if (answer->task->state != LSCHED_TASK_QUEUED)
         return LSCHED_OK;

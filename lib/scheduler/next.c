@@ -68,6 +68,8 @@ lsched_status lsched_next(lsched *s, lsched_assignment *assignment)
     lsched_assignment ours;
 
     LSCHED_TRY(need_handle(s));
+    if (assignment != NULL && assignment->size == sizeof ours)
+        return assign(s, assignment);
     LSCHED_TRY(lsched__check_output(assignment, "lsched_assignment", &s->error));
     LSCHED_TRY(assign(s, &ours));
     lsched__write_struct(assignment, &ours, sizeof ours);

@@ -3,9 +3,9 @@
 #include "scheduler/handle.h"
 
 #define ALL_QOS_FIELDS (2 * LSCHED_QOS_SET_DENY_ON_LIMIT - 1)
-#define SETS(fields, field) (((fields)&LSCHED_QOS_SET_##field) != 0)
+#define CHANGES(fields, field) (((fields)&LSCHED_QOS_SET_##field) != 0)
 
-static lsched_status read_spec(lsched *s, lsched_qos_spec *ours, const lsched_qos_spec *given)
+static lsched_status read_qos_spec(lsched *s, lsched_qos_spec *ours, const lsched_qos_spec *given)
 {
     LSCHED_TRY(need_handle(s));
     LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, given, "lsched_qos_spec", &s->error));
@@ -21,24 +21,24 @@ static lsched_status read_settings(lsched *s, struct qos_settings *set, const ls
     lsched_error *error = &s->error;
     bool has_factor = spec->usage_factor_milli != 0 || (spec->flags & LSCHED_QOS_UNBILLED) != 0;
 
-    if (SETS(fields, PRIORITY))
+    if (CHANGES(fields, PRIORITY))
         set->priority = spec->priority;
-    if (SETS(fields, USAGE_FACTOR))
+    if (CHANGES(fields, USAGE_FACTOR))
         set->factor_milli = has_factor ? spec->usage_factor_milli : 1000;
-    if (SETS(fields, DENY_ON_LIMIT))
+    if (CHANGES(fields, DENY_ON_LIMIT))
         set->deny_on_limit = (spec->flags & LSCHED_QOS_DENY_ON_LIMIT) != 0;
-    if (SETS(fields, LIMIT))
+    if (CHANGES(fields, LIMIT))
         LSCHED_TRY(lsched__limit_read(&set->limit, &spec->limit, catalog, "limit", error));
-    if (SETS(fields, PER_ACCOUNT))
+    if (CHANGES(fields, PER_ACCOUNT))
         LSCHED_TRY(lsched__limit_read(&set->per_account, &spec->per_account, catalog, "per_account",
                                       error));
-    if (SETS(fields, MAX_REQUEST))
+    if (CHANGES(fields, MAX_REQUEST))
         LSCHED_TRY(lsched__amounts_read(&set->max_request, &spec->max_request, catalog,
                                         "max_request", error));
-    if (SETS(fields, MIN_REQUEST))
+    if (CHANGES(fields, MIN_REQUEST))
         LSCHED_TRY(lsched__amounts_read(&set->min_request, &spec->min_request, catalog,
                                         "min_request", error));
-    if (SETS(fields, MAX_TIME_LIMIT)) {
+    if (CHANGES(fields, MAX_TIME_LIMIT)) {
         LSCHED_TRY(need_not_negative(s, spec->max_time_limit_ns, "max_time_limit_ns"));
         set->max_time_limit = spec->max_time_limit_ns;
     }
@@ -60,7 +60,7 @@ lsched_status lsched_qos_add(lsched *s, const lsched_qos_spec *spec)
     lsched_qos_spec ours;
     struct qos *qos;
 
-    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(read_qos_spec(s, &ours, spec));
     LSCHED_TRY(lsched__check_name(ours.name, "QOS's name", &s->error));
     if (lsched__qos_find(&s->books, ours.name) != NULL)
         return REFUSE(s, LSCHED_E_EXISTS, "QOS \"%s\" already exists", ours.name);
@@ -101,7 +101,7 @@ lsched_status lsched_qos_update(lsched *s, const lsched_qos_spec *spec, uint32_t
     lsched_qos_spec ours;
     struct qos *qos;
 
-    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(read_qos_spec(s, &ours, spec));
     LSCHED_TRY(lsched__check_flags(fields, ALL_QOS_FIELDS, "fields", &s->error));
     LSCHED_TRY(need_qos(s, ours.name, &qos));
     set = qos->set;
@@ -110,17 +110,18 @@ lsched_status lsched_qos_update(lsched *s, const lsched_qos_spec *spec, uint32_t
     lsched__index_relimit(&s->queue, &qos->set.per_account, &set.per_account);
     qos->set = set;
     s->queue.review_holds = true;
-    if (SETS(fields, PRIORITY)) {
+    if (CHANGES(fields, PRIORITY)) {
         find_top_priority(&s->books);
         lsched__holds_rebind(&s->queue);
     }
     if (qos->tenancies == 0)
         return LSCHED_OK;
-    if (SETS(fields, USAGE_FACTOR))
+    if (CHANGES(fields, USAGE_FACTOR))
         lsched__attempts_rebill(&s->books);
-    if (SETS(fields, PER_ACCOUNT))
+    if (CHANGES(fields, PER_ACCOUNT))
         touch_account_gates(&s->books, qos);
-    if (SETS(fields, MAX_REQUEST) || SETS(fields, MIN_REQUEST) || SETS(fields, MAX_TIME_LIMIT))
+    if (CHANGES(fields, MAX_REQUEST) || CHANGES(fields, MIN_REQUEST) ||
+        CHANGES(fields, MAX_TIME_LIMIT))
         reindex_tasks(s, qos);
     return LSCHED_OK;
 }
@@ -153,7 +154,7 @@ lsched_status lsched_qos_set_defaults(lsched *s, const char *general, const char
     return LSCHED_OK;
 }
 
-static void describe(lsched_qos_info *info, const struct qos *qos)
+static void describe_qos(lsched_qos_info *info, const struct qos *qos)
 {
     const struct qos_settings *set = &qos->set;
 
@@ -177,7 +178,7 @@ lsched_status lsched_qos_get(lsched *s, const char *name, lsched_qos_info *info)
 
     LSCHED_TRY(need_qos(s, name, &qos));
     LSCHED_TRY(lsched__check_output(info, "lsched_qos_info", &s->error));
-    describe(&ours, qos);
+    describe_qos(&ours, qos);
     lsched__write_struct(info, &ours, sizeof ours);
     return LSCHED_OK;
 }
@@ -207,7 +208,7 @@ lsched_status lsched_qos_list(lsched *s, lsched_qos_info *infos, size_t element_
     for (struct qos *qos = s->books.qoses; qos != NULL && listed < capacity; qos = qos->hh.next) {
         lsched_qos_info ours;
 
-        describe(&ours, qos);
+        describe_qos(&ours, qos);
         lsched__write_element(infos, element_size, listed++, &ours, sizeof ours);
     }
     *count = HASH_COUNT(s->books.qoses);

@@ -148,9 +148,12 @@ lsched_status lsched_task_submit(lsched *s, const lsched_task_spec *spec)
     struct list doomed;
 
     LSCHED_TRY(need_handle(s));
-    LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, spec, "lsched_task_spec", &s->error));
+    if (spec == NULL || spec->size != sizeof ours) {
+        LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, spec, "lsched_task_spec", &s->error));
+        spec = &ours;
+    }
     list_init(&doomed);
-    LSCHED_TRY(add_task(s, &ours, &doomed));
+    LSCHED_TRY(add_task(s, spec, &doomed));
     lsched__fail_dependents(s, &doomed);
     return LSCHED_OK;
 }

@@ -98,7 +98,8 @@ static lsched_status join_group(lsched *s, const struct task *task, struct terms
     return LSCHED_OK;
 }
 
-static lsched_status check_size(lsched *s, const struct task *task, const struct terms *terms)
+static lsched_status check_not_too_large(lsched *s, const struct task *task,
+                                         const struct terms *terms)
 {
     const uint32_t bearing_on_it = LSCHED_TASK_SET_REQUEST | LSCHED_TASK_SET_TIME_LIMIT |
                                    LSCHED_TASK_SET_QOS | LSCHED_TASK_SET_ACCOUNT;
@@ -165,7 +166,7 @@ static bool get_memory(lsched *s, struct task *task, struct terms *terms)
 
 static lsched_status admit(lsched *s, struct task *task, struct terms *terms)
 {
-    LSCHED_TRY(check_size(s, task, terms));
+    LSCHED_TRY(check_not_too_large(s, task, terms));
     /* A requeue may pass a limit on queued tasks: refusing it would lose the task. */
     if (task->attempt == NULL)
         LSCHED_TRY(check_queue_limits(s, task, terms->group));

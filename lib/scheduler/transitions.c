@@ -45,7 +45,7 @@ static void move_attempt(lsched *s, struct attempt *attempt, enum lsched_state f
 }
 
 /* Lets go of what only a task that has not ended needs. */
-static void detach(lsched *s, struct task *task)
+static void let_go(lsched *s, struct task *task)
 {
     struct task_extras *extras = task->extras;
 
@@ -78,7 +78,7 @@ void lsched__task_erase(lsched *s, struct task *task)
 {
     if (task->state == LSCHED_TASK_QUEUED) {
         lsched__task_leave_queue(s, task);
-        detach(s, task);
+        let_go(s, task);
     }
     s->books.tasks_by_state[task->state]--;
     lsched__ids_remove(&s->books.tasks, &task->link);
@@ -103,7 +103,7 @@ static void transition(lsched *s, struct task *task, enum lsched_state to, struc
     if (!state_has_ended(to))
         return;
 
-    detach(s, task);
+    let_go(s, task);
     if (task->extras != NULL && to == LSCHED_TASK_DONE)
         release_dependents(s, &task->extras->dependents);
     else if (task->extras != NULL)

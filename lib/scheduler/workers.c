@@ -13,7 +13,8 @@ struct worker_values {
     struct labels labels;
 };
 
-static lsched_status read_spec(lsched *s, lsched_worker_spec *ours, const lsched_worker_spec *given)
+static lsched_status read_worker_spec(lsched *s, lsched_worker_spec *ours,
+                                      const lsched_worker_spec *given)
 {
     LSCHED_TRY(need_handle(s));
     LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, given, "lsched_worker_spec", &s->error));
@@ -98,7 +99,7 @@ lsched_status lsched_worker_add(lsched *s, const lsched_worker_spec *spec)
     lsched_worker_spec ours;
     struct worker *worker = NULL;
 
-    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(read_worker_spec(s, &ours, spec));
     if (ours.id == 0)
         return REFUSE(s, LSCHED_E_INVALID, "a worker's id cannot be 0");
     if (worker_find(&s->books, ours.id) != NULL)
@@ -125,7 +126,7 @@ lsched_status lsched_worker_update(lsched *s, const lsched_worker_spec *spec, ui
     lsched_worker_spec ours;
     struct worker *worker;
 
-    LSCHED_TRY(read_spec(s, &ours, spec));
+    LSCHED_TRY(read_worker_spec(s, &ours, spec));
     LSCHED_TRY(lsched__check_flags(fields, ALL_WORKER_FIELDS, "fields", &s->error));
     LSCHED_TRY(need_worker(s, ours.id, &worker));
     LSCHED_TRY(read_values(s, &values, &ours, fields, worker->batch_queue));
