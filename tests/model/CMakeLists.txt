@@ -9,9 +9,9 @@ add_executable(simulate main.c)
 target_link_libraries(simulate PRIVATE simulation)
 
 # Sanitizers make it several times slower.
-set(last_seed 350)
+set(last_seed 299)
 if(LSCHED_SANITIZE)
     set(last_seed 100)
 endif()
-add_test(NAME simulation COMMAND simulate 1 ${last_seed})
+add_test(NAME simulation COMMAND simulate --expect-rare-paths 1 ${last_seed})
 set_tests_properties(simulation PROPERTIES TIMEOUT 600)

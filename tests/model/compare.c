@@ -217,6 +217,9 @@ static void compare_stats(struct world *w)
     EXPECT(0, stats.now_ns, ref->now);
     EXPECT(0, stats.workers, workers);
     EXPECT(0, stats.assignments, ref->assignments);
+    /* A task is taken up only to start it or to give it a hold, unless memory then runs out. */
+    if (!w->uses[USE_FAILING_ALLOCATOR] && stats.evaluations > ref->assignments + ref->births)
+        disagree(w, "%" PRIu64 " evaluations are too many", stats.evaluations);
     expect_amounts(w, "the total of scheduler", 0, &stats.total, total);
     expect_amounts(w, "what is used of scheduler", 0, &stats.used, everything->held);
 }

@@ -39,11 +39,20 @@ int64_t draw_duration(struct world *w)
     return seconds * LSCHED_SECOND + (sometimes(w, USE_ODD_AMOUNTS, 8) ? 1 : 0);
 }
 
+/* A duration that the clock will not be made to pass, and so may be endless. */
+int64_t draw_span(struct world *w)
+{
+    return sometimes(w, USE_EXTREMES, 12) ? LSCHED_NEVER - below(w, 2) : draw_duration(w);
+}
+
+static int64_t unit_of(const struct world *w, int resource)
+{
+    return resource == CORES || resource == GPUS ? 1000 : resource > GPUS ? 1 : w->byte_unit;
+}
+
 int64_t draw_amount(struct world *w, int resource, uint32_t most_units)
 {
-    int64_t unit = resource == CORES || resource == GPUS ? 1000
-                   : resource > GPUS                     ? 1
-                                                         : w->byte_unit;
+    int64_t unit = unit_of(w, resource);
     int64_t amount = unit * below(w, most_units + 1);
 
     if (resource != GPUS && sometimes(w, USE_ODD_AMOUNTS, 2))
@@ -219,9 +228,9 @@ void draw_task(struct world *w, struct task_draft *draft)
     if (sometimes(w, USE_PRIORITIES, 2))
         spec->priority = one_in(w, 30) ? INT64_MIN : one_in(w, 30) ? INT64_MAX : 2L - below(w, 5);
     if (w->uses[USE_TIME_LIMITS] && !one_in(w, 6))
-        spec->time_limit_ns = by_mistake(w) ? -1 : draw_duration(w);
+        spec->time_limit_ns = by_mistake(w) ? -1 : draw_span(w);
     if (sometimes(w, USE_DELAYS, 6))
-        spec->not_before_ns = at_least_zero(w->ref->now + draw_duration(w) - 2 * LSCHED_SECOND);
+        spec->not_before_ns = at_least_zero(from_now(w->ref, draw_span(w)) - LSCHED_SECOND);
     if (sometimes(w, USE_QOSES, 2))
         spec->qos = pick_qos(w);
     if (w->uses[USE_ACCOUNTS] && !one_in(w, 10))
@@ -238,7 +247,8 @@ static void draw_capacity(struct world *w, lsched_worker_spec *spec, bool batch)
         int64_t amount = draw_amount(w, r, r <= DISK ? 8 : 4);
         if (r <= DISK && !w->large && !one_in(w, 8))
             amount += draw_amount(w, r, 8);
-        set(&spec->total, r, batch && one_in(w, 2) ? 3 * amount : amount);
+        set(&spec->total, r,
+            w->uses[USE_ROOMY_WORKERS] || (batch && one_in(w, 2)) ? 3 * amount : amount);
         if (sometimes(w, USE_OUTSIDE, 4)) {
             amount = draw_amount(w, r, 2);
             set(&spec->outside, r, amount + (r == GPUS && one_in(w, 2) ? draw_gpu_part(w) : 0));
@@ -257,7 +267,7 @@ void draw_worker(struct world *w, struct worker_draft *draft, bool batch)
     spec->flags = batch ? LSCHED_WORKER_BATCH_QUEUE : 0;
     draw_capacity(w, spec, batch);
     if (sometimes(w, USE_END_TIMES, 2))
-        spec->end_ns = w->ref->now + 4 * draw_duration(w);
+        spec->end_ns = from_now(w->ref, one_in(w, 8) ? draw_span(w) : 8 * draw_duration(w));
     if (w->uses[USE_LABELS] && !one_in(w, 5))
         spec->label_count = draw_labels(w, draft->labels, MOST_LISTED);
 }
@@ -265,8 +275,14 @@ void draw_worker(struct world *w, struct worker_draft *draft, bool batch)
 /* `size` scales the limit to the number of tasks that will be under it. */
 static void draw_limit(struct world *w, lsched_limit *limit, uint32_t size)
 {
-    if (!sometimes(w, USE_LIMITS, 2))
+    if (!sometimes(w, USE_LIMITS, 2) && !sometimes(w, USE_ROOMY_WORKERS, 2))
         return;
+    if (w->contended && one_in(w, 2)) {
+        int r = one_in(w, 2) ? CORES : (int)below(w, (size_t)w->ref->resource_count);
+        if (is_in_use(w, r))
+            set(&limit->resources, r, 4 * unit_of(w, r) + draw_amount(w, r, 8 * size));
+        return;
+    }
     for (int r = 0; r < w->ref->resource_count; r++) {
         if (is_in_use(w, r) && one_in(w, r == CORES ? 2 : 4))
             set(&limit->resources, r, draw_amount(w, r, (r <= DISK ? 14 : 4) * size));
@@ -288,7 +304,7 @@ void draw_qos(struct world *w, lsched_qos_spec *spec)
 
     *spec = (lsched_qos_spec){.size = sizeof *spec};
     spec->flags = one_in(w, 3) ? below(w, 4) : 0;
-    spec->priority = one_in(w, 2) ? 0 : (int32_t)below(w, 4) - 1;
+    spec->priority = one_in(w, w->contended ? 4 : 2) ? 0 : (int32_t)below(w, 4) - 1;
     spec->usage_factor_milli = factors[below(w, COUNT_OF(factors))];
     draw_limit(w, &spec->limit, w->large ? 40 : 1);
     draw_limit(w, &spec->per_account, w->large && one_in(w, 2) ? 8 : 1);
@@ -299,7 +315,9 @@ void draw_qos(struct world *w, lsched_qos_spec *spec)
             set(&spec->min_request, r, draw_amount(w, r, 2));
     }
     if (sometimes(w, USE_QOS_BOUNDS, 2))
-        spec->max_time_limit_ns = by_mistake(w) ? -1 : 2 * draw_duration(w);
+        spec->max_time_limit_ns = by_mistake(w)  ? -1
+                                  : one_in(w, 4) ? draw_span(w)
+                                                 : 2 * draw_duration(w);
 }
 
 void draw_account(struct world *w, lsched_account_spec *spec)

@@ -9,7 +9,8 @@ static const char usage[] =
     "usage: simulate [--trace] [--expect-rare-paths] FIRST_SEED [LAST_SEED]\n"
     "  --trace              print every call as a C statement\n"
     "  --expect-rare-paths  fail if one of the counted paths was never taken\n"
-    "Seeds that are multiples of 100 make large histories.\n";
+    "Seeds that end in 00 make large histories; those that end in 50 take their choices from\n"
+    "a string of bytes, as a fuzzer's do.\n";
 
 static const char *const rare_path_names[RARE_PATHS] = {
     [RARE_ASSIGNMENT] = "assignments",
@@ -39,6 +40,14 @@ static const char *const rare_path_names[RARE_PATHS] = {
 static bool run_seed(uint64_t seed, FILE *trace, struct outcome *outcome)
 {
     struct choices choices = choices_from_seed(seed);
+    uint8_t bytes[20000];
+
+    if (seed % 100 == 50) {
+        size_t count = choose(&choices, sizeof bytes);
+        for (size_t i = 0; i < count; i++)
+            bytes[i] = (uint8_t)choose(&choices, 256);
+        choices = choices_from_bytes(bytes, count);
+    }
 
     return simulate(&choices, seed % 100 == 0 ? SCALE_LARGE : SCALE_SMALL, trace, outcome);
 }

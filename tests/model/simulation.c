@@ -9,6 +9,7 @@ static const struct {
     void (*take)(struct world *w);
     uint32_t weight;
 } steps[] = {
+    {step_turn_over, 20},
     {step_next_until_idle, 40},
     {step_next, 20},
     {step_next_many, 8},
@@ -39,6 +40,8 @@ static const struct {
     {step_add_account, 2},
     {step_change_account, 6},
     {step_set_usage, 1},
+    {step_cancel_hopeless, 4},
+    {step_submit_rival, 12},
 };
 
 void disagree(struct world *w, const char *format, ...)
@@ -119,10 +122,20 @@ static void choose_character(struct world *w)
         w->uses[feature] = below(w, 10) < richness;
     w->uses[USE_FAILING_ALLOCATOR] = one_in(w, 4);
     w->uses[USE_DEEP_ACCOUNTS] = !w->large && one_in(w, 16);
-    w->uses[USE_LIMITS] |= one_in(w, 3);
+    w->contended = one_in(w, 2);
+    w->uses[USE_LIMITS] |= w->contended && !one_in(w, 4);
+    w->uses[USE_ROOMY_WORKERS] = w->contended && w->uses[USE_LIMITS] && one_in(w, 2);
+    w->uses[USE_ACCOUNTS] |= w->uses[USE_ROOMY_WORKERS];
+    w->uses[USE_QOSES] |= w->uses[USE_ROOMY_WORKERS];
+    w->uses[USE_QOSES] |= w->contended && one_in(w, 2);
+    w->uses[USE_TIME_LIMITS] |= w->contended && one_in(w, 2);
+    w->uses[USE_QOS_BOUNDS] &= !w->contended || one_in(w, 4);
     w->uses[USE_ACCOUNTS] |= w->uses[USE_DEEP_ACCOUNTS] || (w->large && one_in(w, 2));
     w->allocator_choices = choices_from_seed(below(w, 256));
     w->byte_unit = one_in(w, 3) ? 1 : one_in(w, 4) ? LSCHED_TIB : LSCHED_GIB;
+
+    if (!w->large && sometimes(w, USE_EXTREMES, 2))
+        w->byte_unit = INT64_C(1) << 47; /* The reference's sums still fit in 64 bits. */
 
     w->worker_target = !w->large ? 1 + below(w, 6) : one_in(w, 2) ? 620 : 20 + below(w, 80);
     w->task_target = w->large ? 700 + below(w, 2000) : 10 + below(w, 80);
@@ -138,14 +151,14 @@ static lsched_options draw_options(struct world *w)
     lsched_options options = {.size = sizeof options, .allocator = &w->allocator};
 
     options.flags = below(w, 8);
-    options.order = one_in(w, 2) ? LSCHED_ORDER_BACKFILL : below(w, 3);
+    options.order = w->contended && !one_in(w, 8) ? LSCHED_ORDER_BACKFILL : below(w, 3);
     options.placement = below(w, 3);
     options.now_ns = one_in(w, 2) ? 0 : draw_duration(w) * 1000003;
     options.half_life_ns = half_lives[below(w, COUNT_OF(half_lives))];
     if (one_in(w, 2))
         options.flags |= LSCHED_OPT_RESERVE_AT_ONCE;
     else if (!one_in(w, 4))
-        options.reserve_after_ns = draw_duration(w);
+        options.reserve_after_ns = draw_span(w);
     return options;
 }
 
@@ -196,10 +209,11 @@ static void take_steps(struct world *w)
     uint32_t weight_up_to[COUNT_OF(steps)], total = 0;
 
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        total += steps[i].weight * emphases[below(w, COUNT_OF(emphases))] + (i == 0);
+        total += steps[i].weight * emphases[below(w, COUNT_OF(emphases))];
+        total += steps[i].take != step_turn_over ? 0 : w->contended ? 200 : 1;
         weight_up_to[i] = total;
     }
-    for (uint32_t left = 100 + below(w, 400); left > 0 && !choices_are_spent(w->choices); left--) {
+    for (uint32_t left = 50 + below(w, 250); left > 0 && !choices_are_spent(w->choices); left--) {
         size_t step = 0;
         for (uint32_t drawn = below(w, total); drawn >= weight_up_to[step];)
             step++;

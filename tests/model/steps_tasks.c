@@ -59,11 +59,13 @@ static struct task *pick_holder(struct world *w)
 {
     struct reference *ref = w->ref;
 
-    for (size_t i = below(w, ref->limit_count); i < ref->limit_count; i++) {
-        if (ref->limits[i].hold.task != NULL)
-            return ref->limits[i].hold.task;
+    struct task *holder = ref->worker_hold.task;
+
+    for (size_t i = 0; i < ref->limit_count; i++) {
+        if (ref->limits[i].hold.task != NULL && (holder == NULL || one_in(w, 2)))
+            holder = ref->limits[i].hold.task;
     }
-    return ref->worker_hold.task;
+    return holder;
 }
 
 /* The id is 0 if no task is in those states. */
@@ -81,6 +83,23 @@ static struct attempt pick_attempt(struct world *w, uint32_t states)
     if (by_mistake(w))
         attempt.id = 1 + below(w, w->last_id + 1);
     return attempt;
+}
+
+/* A task like a holder but perhaps of another QOS, which may then take over the hold. */
+void step_submit_rival(struct world *w)
+{
+    const struct task *holder = pick_holder(w);
+    lsched_task_spec spec = {.size = sizeof spec};
+
+    if (holder == NULL || w->ref->task_count == MOST_TASKS)
+        return;
+    spec.id = ++w->last_id;
+    spec.qos = pick_qos(w);
+    spec.account = holder->account->name;
+    spec.priority = holder->priority;
+    for (uint32_t r = 0; r < (uint32_t)w->ref->resource_count; r++)
+        lsched_resources_set(&spec.request, r, holder->request[r]);
+    ON_BOTH(w, task_submit, "T", &spec);
 }
 
 void step_update_task(struct world *w)
@@ -189,7 +208,7 @@ static void requeue(struct world *w, struct attempt attempt)
     const lsched_requeue *passed = one_in(w, 4) ? NULL : &how;
 
     if (sometimes(w, USE_DELAYS, 2))
-        how.delay_ns = by_mistake(w) ? -1 : draw_duration(w);
+        how.delay_ns = by_mistake(w) ? -1 : draw_span(w);
     if (one_in(w, 2)) {
         how.flags = LSCHED_REQUEUE_SET_REQUEST;
         draw_request(w, &how.request);
@@ -240,4 +259,34 @@ void step_forget(struct world *w)
 
     if (id != 0)
         RELEASE_ON_BOTH(w, task_forget, "u", id);
+}
+
+/* Or else they would come to fill the queue, and little would happen. */
+void step_cancel_hopeless(struct world *w)
+{
+    uint32_t left = 20;
+
+    recount(w->ref);
+    EACH_TASK (w->ref, task) {
+        if (task->state == LSCHED_TASK_QUEUED && left > 0 && !could_run(w->ref, task)) {
+            RELEASE_ON_BOTH(w, task_cancel, "u", task->id);
+            left--;
+        }
+    }
+}
+
+/* One turn of a busy manager's loop. */
+void step_turn_over(struct world *w)
+{
+    if (one_in(w, 2))
+        step_pass_time(w);
+    for (uint32_t left = 1 + below(w, 2); left > 0; left--) {
+        step_finish(w);
+        step_retrieve(w);
+        step_submit(w);
+        step_submit(w);
+    }
+    if (one_in(w, 8))
+        step_cancel_hopeless(w);
+    step_next_until_idle(w);
 }

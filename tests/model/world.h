@@ -17,6 +17,7 @@ enum feature {
     USE_GPUS,
     USE_NAMED,
     USE_ODD_AMOUNTS,
+    USE_EXTREMES,
     USE_LABELS,
     USE_PINS,
     USE_PREFERRED,
@@ -33,6 +34,7 @@ enum feature {
     USE_ACCOUNTS,
     USE_DEEP_ACCOUNTS,
     USE_LIMITS,
+    USE_ROOMY_WORKERS, /* So that limits, and not the workers, are what tasks wait for. */
     USE_QUEUE_LIMITS,
     USE_MISTAKES,
     USE_FAILING_ALLOCATOR,
@@ -53,6 +55,7 @@ struct world {
     jmp_buf on_failure;
 
     bool large;
+    bool contended; /* Most tasks could run and limits bind, so that reservations are common. */
     bool uses[FEATURES];
     int64_t byte_unit;
     size_t worker_target, task_target, account_target;
@@ -119,6 +122,7 @@ bool sometimes(struct world *w, enum feature feature, uint32_t odds);
 bool by_mistake(struct world *w);
 uint32_t draw_fields(struct world *w, uint32_t count);
 int64_t draw_duration(struct world *w);
+int64_t draw_span(struct world *w);
 int64_t draw_amount(struct world *w, int resource, uint32_t most_units);
 void draw_request(struct world *w, lsched_resources *request);
 void draw_task(struct world *w, struct task_draft *draft);
@@ -157,6 +161,9 @@ void step_give_up_attempt(struct world *w);
 void step_cancel(struct world *w);
 void step_stop(struct world *w);
 void step_forget(struct world *w);
+void step_cancel_hopeless(struct world *w);
+void step_turn_over(struct world *w);
+void step_submit_rival(struct world *w);
 
 void step_next(struct world *w);
 void step_next_many(struct world *w);

@@ -91,7 +91,7 @@ refusals ref_task_started(struct reference *ref, uint64_t id, uint64_t token)
     task->state = LSCHED_TASK_RUNNING;
     start_metering(task);
     if (task->attempt_limit != 0 && !task->overdue)
-        task->deadline = ref->now + task->attempt_limit;
+        task->deadline = from_now(ref, task->attempt_limit);
     return 0;
 }
 
@@ -185,7 +185,7 @@ refusals ref_task_requeue(struct reference *ref, uint64_t id, uint64_t token,
         return refused;
 
     leave_worker(ref, task, LSCHED_TASK_QUEUED);
-    task->not_before = ref->now + how->delay_ns;
+    task->not_before = from_now(ref, how->delay_ns);
     return new_request ? set_request(ref, task, &how->request) : 0;
 }
 

@@ -25,7 +25,7 @@ static bool fits_an_empty_worker(const struct reference *ref, const struct task 
     return false;
 }
 
-static bool could_run(const struct reference *ref, const struct task *task)
+bool could_run(const struct reference *ref, const struct task *task)
 {
     return !alone_breaks_a_limit(task) && fits_an_empty_worker(ref, task);
 }
@@ -96,7 +96,7 @@ static bool take_hold(struct reference *ref, struct hold *hold, struct task *tas
     bool on_workers = hold == &ref->worker_hold;
 
     if (hold->task == NULL) {
-        hold->due = ref->now + ref->options.reserve_after_ns;
+        hold->due = from_now(ref, ref->options.reserve_after_ns);
         ref->rare[on_workers ? RARE_WORKER_HOLD : RARE_LIMIT_HOLD]++;
     } else if (task->qos->priority > hold->task->qos->priority) {
         ref->rare[on_workers ? RARE_WORKER_TAKEOVER : RARE_LIMIT_TAKEOVER]++;
@@ -242,8 +242,8 @@ static void assign(struct reference *ref, struct task *task, uint64_t token)
     task->attempt_limit = time_limit_of(task);
     task->overdue = false;
     task->metered = !worker->batch;
-    task->deadline =
-        worker->batch || task->attempt_limit == 0 ? LSCHED_NEVER : ref->now + task->attempt_limit;
+    task->deadline = worker->batch || task->attempt_limit == 0 ? LSCHED_NEVER
+                                                               : from_now(ref, task->attempt_limit);
     update_rate(ref, task);
     drop_holds(ref, task);
 }

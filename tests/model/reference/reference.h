@@ -68,6 +68,7 @@ refusals ref_qos_set_usage(struct reference *ref, const char *name, const lsched
 
 /* next.c. Tokens are the library's to choose, so the caller passes the one to use. */
 bool can_start(const struct reference *ref, const struct task *task);
+bool could_run(const struct reference *ref, const struct task *task);
 struct task *find_head(struct reference *ref);
 struct task *ref_next(struct reference *ref, uint64_t token);
 

@@ -14,7 +14,7 @@ bool matches(const struct reference *ref, const struct task *task, const struct 
     return !worker->draining && (task->pin == 0 || task->pin == worker->id) &&
            (task->labels & ~worker->labels) == 0 &&
            (task->any_labels == 0 || (task->any_labels & worker->labels) != 0) &&
-           (worker->end == 0 || ref->now + time_limit_of(task) <= worker->end);
+           (worker->end == 0 || from_now(ref, time_limit_of(task)) <= worker->end);
 }
 
 bool lacks_sole_use(const struct task *task, const struct room *room)
@@ -165,7 +165,7 @@ const struct room *seen_room(const struct reference *ref, const struct task *tas
 
     int64_t limit = time_limit_of(task);
     bool ends_in_time =
-        limit != 0 && ref->shadow != LSCHED_NEVER && ref->now + limit <= ref->shadow;
+        limit != 0 && ref->shadow != LSCHED_NEVER && from_now(ref, limit) <= ref->shadow;
     return ends_in_time ? &worker->plain : &ref->spare;
 }
 

@@ -228,6 +228,12 @@ static inline int64_t at_least_zero(int64_t amount)
     return amount < 0 ? 0 : amount;
 }
 
+/* Stops at LSCHED_NEVER. */
+static inline int64_t from_now(const struct reference *ref, int64_t duration)
+{
+    return ref->now + lesser(duration, LSCHED_NEVER - ref->now);
+}
+
 static inline bool is_active(const struct task *task)
 {
     return task->held[SLOTS] != 0;

@@ -26,7 +26,7 @@ static refusals apply(struct reference *ref, struct worker *worker, const lsched
     if (fields & LSCHED_WORKER_SET_OUTSIDE)
         refused |= set_amounts(ref, worker->outside, &spec->outside);
     if (fields & LSCHED_WORKER_SET_END)
-        worker->end = spec->end_ns;
+        worker->end = spec->end_ns == LSCHED_NEVER ? 0 : spec->end_ns;
     if (fields & LSCHED_WORKER_SET_LABELS)
         worker->labels = label_bits(ref, spec->labels, spec->label_count);
 
