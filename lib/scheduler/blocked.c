@@ -15,7 +15,7 @@ const char *lsched_reason_name(uint32_t reason)
 struct answer {
     const struct books *books;
     const struct task *task;
-    size_t count;
+    size_t count, unsaid;
     lsched_blocker *blockers;
     size_t element_size, capacity;
     lsched_error line;
@@ -82,21 +82,23 @@ lsched_status lsched_task_why(lsched *s, uint64_t id, lsched_blocker *blockers, 
     return LSCHED_OK;
 }
 
+/* Once a sentence does not fit the line whole, the rest are only counted. */
 static void add_sentence(void *context, const struct finding *finding)
 {
-    enum {
-        MOST_SENTENCES = 32 /* More than a line has room for. */
-    };
+    const size_t room = LSCHED_MESSAGE_SIZE - sizeof ". . There are 4294967295 more reasons";
     struct answer *answer = context;
     lsched_error sentence;
 
-    if (answer->count == 0) {
+    if (answer->count++ == 0) {
         lsched__say_finding(&answer->line, answer->books, answer->task, finding, NAME_THE_TASK);
-    } else if (answer->count < MOST_SENTENCES) {
-        lsched__say_finding(&sentence, answer->books, answer->task, finding, SAY_IT);
-        lsched__say(&answer->line, "%s. %s", answer->line.message, sentence.message);
+        return;
     }
-    answer->count++;
+    if (answer->unsaid == 0)
+        lsched__say_finding(&sentence, answer->books, answer->task, finding, SAY_ALSO);
+    if (answer->unsaid == 0 && strlen(answer->line.message) + strlen(sentence.message) <= room)
+        lsched__say(&answer->line, "%s. %s", answer->line.message, sentence.message);
+    else
+        answer->unsaid++;
 }
 
 static void copy_cut(char *text, size_t text_size, const char *line)
@@ -131,6 +133,10 @@ lsched_status lsched_task_explain(lsched *s, uint64_t id, char *text, size_t tex
         lsched__say(&answer.line, "task %" PRIu64 " is %s", id, lsched_state_name(task->state));
     else if (answer.count == 0)
         lsched__say(&answer.line, "task %" PRIu64 " can start", id);
+    else if (answer.unsaid > 0)
+        lsched__say(&answer.line, "%s. There %s %zu more reason%s", answer.line.message,
+                    answer.unsaid == 1 ? "is" : "are", answer.unsaid,
+                    answer.unsaid == 1 ? "" : "s");
     copy_cut(text, text_size, answer.line.message);
     return LSCHED_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define ADD(out, format, ...) lsched__say((out), "%s" format, (out)->message, __VA_ARGS__)
 
@@ -11,18 +12,29 @@ static void add_text(lsched_error *out, const char *text)
     ADD(out, "%s", text);
 }
 
-static void add_amount(lsched_error *out, uint32_t resource, int64_t amount)
+static const char *rounded(uint32_t resource, int64_t amount, char text[LSCHED_FORMAT_SIZE])
 {
-    char text[LSCHED_FORMAT_SIZE];
-
     if (resource == CORES || resource == GPUS)
-        add_text(out, lsched_format_milli(amount, text, sizeof text));
-    else if (resource == MEMORY || resource == DISK)
-        add_text(out, lsched_format_size(amount, text, sizeof text));
-    else if (resource == LSCHED_LACK_TIME)
-        add_text(out, lsched_format_duration(amount, text, sizeof text));
+        return lsched_format_milli(amount, text, LSCHED_FORMAT_SIZE);
+    if (resource == MEMORY || resource == DISK)
+        return lsched_format_size(amount, text, LSCHED_FORMAT_SIZE);
+    if (resource == LSCHED_LACK_TIME)
+        return lsched_format_duration(amount, text, LSCHED_FORMAT_SIZE);
+    snprintf(text, LSCHED_FORMAT_SIZE, "%" PRId64, amount);
+    return text;
+}
+
+/* One of the finding's amounts. They are exact if rounding would hide the shortage. */
+static void add_amount(lsched_error *out, const struct finding *finding, int64_t amount)
+{
+    char text[LSCHED_FORMAT_SIZE], other[LSCHED_FORMAT_SIZE];
+    uint32_t resource = finding->resource;
+
+    if (strcmp(rounded(resource, finding->needed, text),
+               rounded(resource, finding->available, other)) == 0)
+        ADD(out, "%" PRId64 " %s", amount, resource == LSCHED_LACK_TIME ? "ns" : "B");
     else
-        ADD(out, "%" PRId64, amount);
+        add_text(out, rounded(resource, amount, text));
 }
 
 static void add_need(lsched_error *out, const struct catalog *catalog,
@@ -34,11 +46,15 @@ static void add_need(lsched_error *out, const struct catalog *catalog,
         add_text(out, " needs a slot to run in");
         return;
     }
+    if (resource == LSCHED_LACK_TIME && finding->needed == LSCHED_NEVER) {
+        add_text(out, " asks for unlimited time");
+        return;
+    }
     if (resource == LSCHED_LACK_TIME)
         add_text(out, " has a time limit of ");
     else
         add_text(out, finding->scope == LSCHED_SCOPE_QOS_MIN ? " asks for " : " needs ");
-    add_amount(out, resource, finding->needed);
+    add_amount(out, finding, finding->needed);
     if (resource == CORES || resource == GPUS)
         ADD(out, " %s%s", resource == CORES ? "core" : "GPU", finding->needed == 1000 ? "" : "s");
     else if (resource < BUILT_IN_RESOURCES)
@@ -87,36 +103,51 @@ void lsched__say_owner(lsched_error *out, const struct gate *gate)
     add_tenant(out, &finding);
 }
 
-static const char *verb_of_bound(enum lsched_scope scope)
+static void add_bound(lsched_error *out, const struct finding *finding)
 {
-    switch (scope) {
-    case LSCHED_SCOPE_WORKER:
-        return ", which comes closest, has only ";
-    case LSCHED_SCOPE_SCHEDULER:
-        return " has only ";
-    case LSCHED_SCOPE_QOS_MAX:
-        return " allows one task at most ";
-    case LSCHED_SCOPE_QOS_MIN:
-        return " requires at least ";
-    default:
-        return " allows at most ";
+    enum lsched_scope scope = finding->scope;
+    bool has_it = scope == LSCHED_SCOPE_WORKER || scope == LSCHED_SCOPE_SCHEDULER;
+
+    if (scope == LSCHED_SCOPE_WORKER)
+        add_text(out, ", which comes closest,");
+    if (finding->total == 0) {
+        add_text(out, has_it ? " has none" : " allows none");
+        return;
     }
+    if (scope == LSCHED_SCOPE_QOS_MIN)
+        add_text(out, " requires at least ");
+    else
+        add_text(out, has_it ? " has only " : " allows at most ");
+    add_amount(out, finding, finding->total);
+    if (scope == LSCHED_SCOPE_QOS_MAX)
+        add_text(out, " for one task");
 }
 
-static void add_shortage(lsched_error *out, const struct catalog *catalog,
+/* Parts of different devices do not add up, so the room is then the largest part. */
+static bool is_part_of_a_device(const struct books *books, const struct finding *finding)
+{
+    return finding->scope == LSCHED_SCOPE_WORKER && finding->resource == GPUS &&
+           finding->available % LSCHED_GPU != 0 &&
+           !worker_find(books, finding->worker)->batch_queue;
+}
+
+static void add_shortage(lsched_error *out, const struct books *books,
                          const struct finding *finding)
 {
-    add_need(out, catalog, finding);
+    add_need(out, &books->catalog, finding);
     add_text(out, "; ");
     add_keeper(out, finding);
     if (finding->reason == LSCHED_REASON_TOO_LARGE) {
-        add_text(out, verb_of_bound(finding->scope));
-        add_amount(out, finding->resource, finding->total);
+        add_bound(out, finding);
+    } else if (is_part_of_a_device(books, finding)) {
+        add_text(out, " has at most ");
+        add_amount(out, finding, finding->available);
+        add_text(out, " free on any one device");
     } else {
         add_text(out, " has ");
-        add_amount(out, finding->resource, finding->available);
+        add_amount(out, finding, finding->available);
         add_text(out, " of ");
-        add_amount(out, finding->resource, finding->total);
+        add_amount(out, finding, finding->total);
         add_text(out, " free");
     }
     add_tenant(out, finding);
@@ -144,9 +175,10 @@ static void add_mismatch(lsched_error *out, const struct task *task, const struc
     if (selector->all.bytes != 0 && selector->any.bytes != 0)
         add_text(out, ", and also ");
     add_labels(out, &selector->any, " or ");
-    add_text(out, finding->some_worker_admitted
-                      ? "; there is none but what is draining or ends too soon"
-                      : "; there is none");
+    if (!finding->some_worker_admitted)
+        add_text(out, "; there is no such worker");
+    else
+        ADD(out, "; %s is draining or ends too soon", selector->worker_id != 0 ? "it" : "each one");
 }
 
 static void add_predicate(lsched_error *out, const struct books *books, const struct task *task,
@@ -154,9 +186,13 @@ static void add_predicate(lsched_error *out, const struct books *books, const st
 {
     if (finding->reason == LSCHED_REASON_HELD) {
         add_text(out, " is held");
+    } else if (finding->until_ns == LSCHED_NEVER) {
+        add_text(out, " waits for a time that never comes");
     } else if (finding->reason == LSCHED_REASON_NOT_BEFORE) {
-        add_text(out, " may not start for another ");
-        add_amount(out, LSCHED_LACK_TIME, finding->until_ns - books->now);
+        char text[LSCHED_FORMAT_SIZE];
+        int64_t left = max64(finding->until_ns - books->now, LSCHED_MILLISECOND);
+
+        ADD(out, " may not start for another %s", rounded(LSCHED_LACK_TIME, left, text));
     } else if (finding->reason == LSCHED_REASON_DEPENDENCY) {
         ADD(out, " waits for task %" PRIu64, finding->other_task);
     } else if (finding->reason == LSCHED_REASON_NO_MATCHING_WORKER) {
@@ -166,7 +202,7 @@ static void add_predicate(lsched_error *out, const struct books *books, const st
             task->exclusive ? "needs a worker to itself" : "needs a worker", finding->worker,
             task->exclusive ? "is busy" : "runs an exclusive task");
     } else if (finding->resource != LSCHED_LACK_NOTHING) {
-        add_shortage(out, &books->catalog, finding);
+        add_shortage(out, books, finding);
     } else if (finding->worker != 0) {
         ADD(out, " fits only worker %" PRIu64 ", which is reserved for task %" PRIu64,
             finding->worker, finding->other_task);
@@ -181,6 +217,6 @@ void lsched__say_finding(lsched_error *out, const struct books *books, const str
     if (subject == NAME_THE_TASK)
         lsched__say(out, "task %" PRIu64, task->link.id);
     else
-        lsched__say(out, "It also");
+        lsched__say(out, "The task also");
     add_predicate(out, books, task, finding);
 }

@@ -6,7 +6,7 @@
 
 enum subject {
     NAME_THE_TASK,
-    SAY_IT /* In a sentence that follows another. */
+    SAY_ALSO /* In a sentence that follows another. */
 };
 
 void lsched__say_finding(lsched_error *out, const struct books *books, const struct task *task,

@@ -52,7 +52,7 @@ size_t start_all(lsched *s)
 
 void finish_with_disk(lsched *s, uint64_t id, int64_t disk_bytes)
 {
-    assert_ok(lsched_task_finished(s, id, task_info(s, id).token, disk_bytes));
+    assert_ok(lsched_task_finished(s, id, token_of(s, id), disk_bytes));
 }
 
 void finish(lsched *s, uint64_t id)
@@ -62,7 +62,7 @@ void finish(lsched *s, uint64_t id)
 
 void retrieve(lsched *s, uint64_t id)
 {
-    assert_ok(lsched_task_retrieved(s, id, task_info(s, id).token));
+    assert_ok(lsched_task_retrieved(s, id, token_of(s, id)));
 }
 
 void finish_and_retrieve(lsched *s, uint64_t id)
@@ -91,6 +91,11 @@ lsched_task_info task_info(lsched *s, uint64_t id)
 
     assert_ok(lsched_task_get(s, id, &info));
     return info;
+}
+
+uint64_t token_of(lsched *s, uint64_t id)
+{
+    return task_info(s, id).token;
 }
 
 lsched_worker_info worker_info(lsched *s, uint64_t id)

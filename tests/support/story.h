@@ -17,6 +17,7 @@
 #define WORKER(...) SIZED(lsched_worker_spec, __VA_ARGS__)
 #define QOS(...) SIZED(lsched_qos_spec, __VA_ARGS__)
 #define ACCOUNT(...) SIZED(lsched_account_spec, __VA_ARGS__)
+#define REQUEUE(...) SIZED(lsched_requeue, __VA_ARGS__)
 #define FILTER(...) SIZED(lsched_task_filter, __VA_ARGS__)
 
 #define add_worker(s, ...) assert_ok(lsched_worker_add(s, WORKER(__VA_ARGS__)))
@@ -28,6 +29,15 @@
 #define assert_nothing_starts(s) assert_starts(s, 0)
 #define assert_state(s, id, expected)                                                              \
     assert_string_equal(lsched_state_name(task_info(s, id).state), #expected)
+
+/* The call gives this status, its message contains `part`, and nothing has changed. */
+#define assert_refused(s, call, status, part)                                                      \
+    do {                                                                                           \
+        uint64_t books_before = fingerprint(s);                                                    \
+        assert_status(call, LSCHED_E_##status);                                                    \
+        assert_contains(lsched_last_error(s), part);                                               \
+        assert_int_equal(fingerprint(s), books_before);                                            \
+    } while (0)
 
 /* A bit for reasons_of() and for filters. */
 #define BY(reason) (1u << LSCHED_REASON_##reason)
@@ -55,6 +65,7 @@ void at_second(lsched *s, int64_t second);
 lsched_event take_event(lsched *s);
 
 lsched_task_info task_info(lsched *s, uint64_t id);
+uint64_t token_of(lsched *s, uint64_t id);
 lsched_worker_info worker_info(lsched *s, uint64_t id);
 lsched_account_info account_info(lsched *s, const char *name);
 lsched_qos_info qos_info(lsched *s, const char *name);
