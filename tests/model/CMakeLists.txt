@@ -8,10 +8,10 @@ target_link_libraries(simulation PUBLIC libsched::static)
 add_executable(simulate main.c)
 target_link_libraries(simulate PRIVATE simulation)
 
-# Sanitizers make it several times slower.
-set(last_seed 299)
+# Sanitizers make it several times slower, and fewer seeds may miss a rare path.
+set(arguments --expect-rare-paths 1 299)
 if(LSCHED_SANITIZE)
-    set(last_seed 100)
+    set(arguments 101 200)
 endif()
-add_test(NAME simulation COMMAND simulate --expect-rare-paths 1 ${last_seed})
+add_test(NAME simulation COMMAND simulate ${arguments})
 set_tests_properties(simulation PROPERTIES TIMEOUT 600)

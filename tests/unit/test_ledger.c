@@ -171,7 +171,7 @@ static void huge_results_on_one_worker_do_not_wrap_round_to_room(void **state)
     submit_copies(s, 256, TASK(.id = 1));
     assert_int_equal(start_all(s), 256);
     for (uint64_t id = 1; id <= 256; id++)
-        lsched_task_finished(s, id, task_info(s, id).token, LSCHED_MAX_AMOUNT);
+        lsched_task_finished(s, id, token_of(s, id), LSCHED_MAX_AMOUNT);
 
     submit(s, .id = 300, .request.disk_bytes = 1);
     assert_nothing_starts(s);

@@ -157,30 +157,25 @@ static void change_everything(struct tour *tour, lsched *s)
     MAY_FAIL(lsched_set_time(s, SECONDS(10)));
 }
 
-static uint64_t token(lsched *s, uint64_t id)
-{
-    return task_info(s, id).token;
-}
-
 static void give_everything_back(struct tour *tour, lsched *s)
 {
-    const uint64_t ids[] = {52, 53}, tokens[] = {token(s, 52), token(s, 53)};
+    const uint64_t ids[] = {52, 53}, tokens[] = {token_of(s, 52), token_of(s, 53)};
     const lsched_requeue *later_with_a_gpu =
-        SIZED(lsched_requeue, .flags = LSCHED_REQUEUE_SET_REQUEST, .delay_ns = SECONDS(1),
-              .request.milligpus = GPUS(1));
+        REQUEUE(.flags = LSCHED_REQUEUE_SET_REQUEST, .delay_ns = SECONDS(1),
+                .request.milligpus = GPUS(1));
 
-    CANNOT_FAIL(lsched_task_started(s, 1, token(s, 1)));
-    CANNOT_FAIL(lsched_task_finished(s, 1, token(s, 1), GIB(1)));
-    CANNOT_FAIL(lsched_task_retrieved(s, 1, token(s, 1)));
+    CANNOT_FAIL(lsched_task_started(s, 1, token_of(s, 1)));
+    CANNOT_FAIL(lsched_task_finished(s, 1, token_of(s, 1), GIB(1)));
+    CANNOT_FAIL(lsched_task_retrieved(s, 1, token_of(s, 1)));
     CANNOT_FAIL(lsched_task_forget(s, 1));
     CANNOT_FAIL(lsched_task_finished_many(s, ids, tokens, NULL, 2));
     CANNOT_FAIL(lsched_task_retrieved_many(s, ids, tokens, 2));
-    CANNOT_FAIL(lsched_task_undo(s, 54, token(s, 54)));
-    MAY_FAIL(lsched_task_requeue(s, 55, token(s, 55), later_with_a_gpu));
-    CANNOT_FAIL(lsched_task_requeue(s, 58, token(s, 58), SIZED(lsched_requeue, .delay_ns = 1)));
-    CANNOT_FAIL(lsched_task_failed(s, 56, token(s, 56)));
+    CANNOT_FAIL(lsched_task_undo(s, 54, token_of(s, 54)));
+    MAY_FAIL(lsched_task_requeue(s, 55, token_of(s, 55), later_with_a_gpu));
+    CANNOT_FAIL(lsched_task_requeue(s, 58, token_of(s, 58), REQUEUE(.delay_ns = 1)));
+    CANNOT_FAIL(lsched_task_failed(s, 56, token_of(s, 56)));
     CANNOT_FAIL(lsched_task_cancel(s, 57));
-    CANNOT_FAIL(lsched_task_stopped(s, 57, token(s, 57)));
+    CANNOT_FAIL(lsched_task_stopped(s, 57, token_of(s, 57)));
     CANNOT_FAIL(lsched_task_cancel(s, FIRST_IN_BACKLOG + 30));
     CANNOT_FAIL(lsched_account_remove(s, "user7"));
     for (uint64_t id = 1; id <= WORKERS; id += 2)
