@@ -18,8 +18,8 @@
 
 /* The test's own books, which share nothing with the scheduler's. */
 struct node {
-    int64_t millicores, memory_bytes, gpus;
-    int64_t gpu_used[LSCHED_MAX_GPUS];
+    int64_t millicores, memory_bytes, milligpus; /* Free. */
+    int64_t gpus, gpu_used[LSCHED_MAX_GPUS];
     char model[LINE_SIZE];
 };
 
@@ -32,6 +32,7 @@ struct pod {
 
 struct packing {
     lsched *s;
+    bool scanning; /* Whether each choice is checked against a scan, which is slow. */
     struct node nodes[NODES];
     struct pod pods[PODS];
     const struct pod *offers[MAX_OFFERS];
@@ -78,14 +79,15 @@ static void add_nodes(struct packing *p)
         node->millicores = row[0];
         node->memory_bytes = row[1] * LSCHED_MIB;
         node->gpus = row[2];
-        p->milligpus += node->gpus * LSCHED_GPU;
+        node->milligpus = node->gpus * LSCHED_GPU;
+        p->milligpus += node->milligpus;
 
         const char *label = node->model;
         lsched_worker_spec spec = {
             .size = sizeof spec, .id = i + 1, .labels = &label, .label_count = 1};
         spec.total.millicores = node->millicores;
         spec.total.memory_bytes = node->memory_bytes;
-        spec.total.milligpus = node->gpus * LSCHED_GPU;
+        spec.total.milligpus = node->milligpus;
         assert_ok(lsched_worker_add(p->s, &spec));
     }
     close_table(file);
@@ -131,6 +133,32 @@ static bool model_will_do(const struct pod *pod, const struct node *node)
     return pod->model_count == 0;
 }
 
+static bool fits(const struct pod *pod, const struct node *node)
+{
+    if (pod->millicores > node->millicores || pod->memory_bytes > node->memory_bytes)
+        return false;
+    int64_t devices = 0;
+    for (int64_t device = 0; device < node->gpus; device++)
+        devices += node->gpu_used[device] + pod->milligpus_each <= LSCHED_GPU;
+    return devices >= pod->gpus && model_will_do(pod, node);
+}
+
+static bool is_fuller(const struct node *a, const struct node *b)
+{
+    return a->milligpus != b->milligpus ? a->milligpus < b->milligpus
+                                        : a->millicores < b->millicores;
+}
+
+/* The worker that `pack` should choose, or 0. The fill cannot tell: other rules reach it too. */
+static uint64_t scan_for_worker(const struct packing *p, const struct pod *pod)
+{
+    const struct node *best = NULL;
+    for (const struct node *node = p->nodes; node < p->nodes + NODES; node++)
+        if ((best == NULL || is_fuller(node, best)) && fits(pod, node))
+            best = node;
+    return best != NULL ? (uint64_t)(best - p->nodes) + 1 : 0;
+}
+
 static void check_placement(struct packing *p, const struct pod *pod, const lsched_assignment *made)
 {
     struct node *node = &p->nodes[made->worker - 1];
@@ -148,6 +176,7 @@ static void check_placement(struct packing *p, const struct pod *pod, const lsch
         }
     }
     assert_int_equal(devices, pod->gpus);
+    node->milligpus -= devices * pod->milligpus_each;
     p->milligpus_placed += devices * pod->milligpus_each;
     p->placed_by_model += pod->model_count > 0;
 }
@@ -166,6 +195,8 @@ static void offer(struct packing *p, uint64_t id, const struct pod *pod)
 
     lsched_assignment made = {.size = sizeof made};
     lsched_status status = lsched_next(p->s, &made);
+    if (p->scanning)
+        assert_int_equal(status == LSCHED_OK ? made.worker : 0, scan_for_worker(p, pod));
     if (status == LSCHED_NONE) {
         assert_ok(lsched_task_cancel(p->s, id));
         return;
@@ -183,6 +214,7 @@ static double pack(const char *pod_list, uint32_t *placed_by_model)
     *placed_by_model = 0;
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         memset(&p, 0, sizeof p);
+        p.scanning = seed == 1;
         assert_ok(lsched_create(NULL, &p.s, NULL));
         add_nodes(&p);
         read_pods(&p, pod_list);
