@@ -8,6 +8,8 @@ administer() {
     stop-controller) stop slurmctld ;;
     kill-controller) signal KILL slurmctld && eventually is_stopped slurmctld ;;
     start-controller) start_controller ;;
+    save-state) stop slurmctld && cp -a "$dir/state" "$dir/saved" && start_controller ;;
+    restore-state) rm -r "$dir/state" && mv "$dir/saved" "$dir/state" ;;
     freeze-controller) signal STOP slurmctld ;;
     thaw-controller) signal CONT slurmctld ;;
     drop-feature) scontrol update NodeName=c2 AvailableFeatures=small ActiveFeatures=small ;;

@@ -1,0 +1,194 @@
+/* No job runs twice and none goes missing unreported, whatever befalls a real controller. */
+#include "slurm/stand_ins.h"
+
+#include <stdio.h>
+
+/* Each gets an sbatch of its own. It logs its runs in a file named after it. */
+static void submit_logged(uint64_t first, uint64_t end, const char *options)
+{
+    char command[128];
+
+    for (uint64_t id = first; id < end; id++) {
+        snprintf(command, sizeof command, "echo run >>runs.%d; " RUN_UNTIL_GO, (int)id);
+        submit_with(id, command, options);
+    }
+}
+
+static void assert_each_ran_once(uint64_t first, uint64_t end)
+{
+    await_shell("[ -z \"$(squeue -h)\" ]"); /* Twins too. */
+    for (uint64_t id = first; id < end; id++) {
+        assert_outcome(id, LSCHED_JOB_SUCCEEDED, 0, 0);
+        assert_string_equal(shell("cat runs.%d", (int)id), "run");
+    }
+}
+
+static void ride_out(const char *outage, const char *recovery, const char *state_directory)
+{
+    lsched_slurm_job job;
+    size_t count;
+
+    start_backend((lsched_slurm_options){
+        .state_directory = state_directory, .max_array_size = 1, .max_commands = 6});
+    submit_logged(0, 1, NULL);
+    run_until(has_started(0));
+    take_snapshot(); /* Leaves no command running. */
+
+    administer(outage);
+    submit_logged(1, 5, NULL);
+    assert_ok(lsched_backend_step(host.backend));
+    assert_int_equal(stats().submissions, 5);
+    assert_int_equal(stats().failed_commands, 0); /* The step did not wait for them to fail. */
+    run_until(stats().failed_commands >= 5);
+    assert_string_equal(host.jobs[0].kinds, "PS");
+    assert_ok(lsched_slurm_list_jobs(host.backend, &job, sizeof job, 1, &count));
+    assert_string_equal(job.state, "RUNNING");
+    shell("touch go");
+    administer(recovery);
+    run_until_all_end();
+    assert_each_ran_once(0, 5);
+}
+
+static void jobs_ride_out_a_stopped_controller(void **state)
+{
+    (void)state;
+    ride_out("stop-controller", "start-controller", "state");
+}
+
+static void jobs_ride_out_a_frozen_controller(void **state)
+{
+    (void)state;
+    ride_out("freeze-controller", "thaw-controller", "state");
+}
+
+static void jobs_ride_out_a_frozen_controller_without_a_state_folder(void **state)
+{
+    (void)state;
+    ride_out("freeze-controller", "thaw-controller", NULL);
+}
+
+/* Whether the kill itself loses jobs is a matter of timing, so the saved state is set back too. */
+static void jobs_that_a_killed_controller_forgot_are_lost_and_their_ids_not_trusted(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){.state_directory = "state"});
+    submit_logged(0, 1, NULL);
+    run_until(has_started(0));
+    administer("save-state");
+    submit_logged(1, 2, "--hold");
+    run_until(waits_for(1, "JobHeldUser"));
+
+    administer("kill-controller");
+    administer("restore-state");
+    administer("start-controller");
+    assert_string_equal(
+        shell("sbatch --parsable -J libsched -o /dev/null --wrap='" RUN_UNTIL_GO "'"),
+        host.jobs[1].last.native_id);
+    assert_ok(lsched_backend_cancel(host.backend, 1));
+    submit_logged(2, 4, NULL);
+    run_until(has_ended(1));
+    assert_outcome(1, LSCHED_JOB_LOST, -1, 0);
+    assert_contains(host.jobs[1].last.message, "never started");
+    assert_string_equal(shell("squeue -h -t PD,R -j %s | wc -l", host.jobs[1].last.native_id), "1");
+
+    shell("touch go");
+    run_until_all_end();
+    assert_each_ran_once(0, 1);
+    assert_each_ran_once(2, 4);
+}
+
+static void release_onto(const char *node)
+{
+    shell("scontrol update JobId=%s ReqNodeList=%s && scontrol release Name=again",
+          host.jobs[0].last.native_id, node);
+}
+
+static void a_job_that_a_killed_controller_starts_again_does_not_run_again(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){.name = "again", .state_directory = "state"});
+    submit(0, "echo run >>runs.0", (lsched_job_spec){.sbatch_options = "-H", .max_requeues = 3});
+    run_until(waits_for(0, "JobHeldUser"));
+    administer("save-state");
+
+    /* Two nodes, since one would refuse to start the same job twice. */
+    release_onto("c1");
+    await_shell("squeue -h -t completed -n again | grep -q .");
+    administer("kill-controller");
+    administer("restore-state");
+    administer("start-controller");
+    release_onto("c2");
+    await_shell("squeue -h -t failed -n again | grep -q .");
+    run_until_all_end();
+    assert_each_ran_once(0, 1);
+    assert_string_equal(host.jobs[0].kinds, "PSE");
+}
+
+/* As when a request that timed out arrives after it was repeated. The copy runs first. */
+static void of_a_job_that_is_submitted_twice_only_one_runs(void **state)
+{
+    (void)state;
+    shell("for c in scontrol sinfo squeue scancel; do ln -s \"$(command -v $c)\" $c; done");
+    write_file("sbatch", "#!/bin/sh\ncat >script\nsbatch \"$@\" <script >copy\n"
+                         "until [ -e runs ]; do sleep 0.1; done\nsbatch \"$@\" <script\n");
+    start_backend((lsched_slurm_options){
+        .name = "twice", .state_directory = "state", .command_directory = "."});
+    submit_logged(0, 1, NULL);
+    run_until(waits_for(0, "submitted"));
+    await_shell("squeue -h -t failed -n twice | grep -q .");
+    shell("touch go");
+    run_until_all_end();
+    assert_each_ran_once(0, 1);
+    assert_string_equal(host.jobs[0].last.native_id, shell("cat copy"));
+}
+
+static void a_job_that_cannot_make_its_claim_does_not_run(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){.state_directory = "state"});
+    shell("rmdir state");
+    submit_with(0, "touch ran", NULL);
+    run_until_all_end();
+    assert_outcome(0, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_contains(host.jobs[0].last.message, "state folder");
+    shell("[ ! -e ran ]");
+}
+
+static void results_outlast_a_cluster_that_keeps_no_accounts(void **state)
+{
+    static const char *const commands[] = {"true", "exit 137", "kill -9 $$"};
+    lsched_slurm_options options = {.name = "outlast", .state_directory = "state"};
+
+    (void)state;
+    for (int life = 0; life < 2; life++) {
+        start_backend(options);
+        for (uint64_t id = 0; id < COUNT(commands); id++)
+            submit(id, commands[id], (lsched_job_spec){.key = commands[id]});
+        if (life == 0) {
+            run_until(waits_for(0, "submitted"));
+            await_shell("[ -z \"$(squeue -h -t all -n outlast)\" ]");
+        }
+        run_until_all_end();
+        assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
+        assert_outcome(1, LSCHED_JOB_FAILED, 137, 0);
+        assert_outcome(2, LSCHED_JOB_KILLED, -1, 9);
+        assert_int_equal(stats().submissions, life == 0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        slurm_test(of_a_job_that_is_submitted_twice_only_one_runs),
+        slurm_test(a_job_that_cannot_make_its_claim_does_not_run),
+        slurm_test(results_outlast_a_cluster_that_keeps_no_accounts),
+        slurm_test(jobs_ride_out_a_stopped_controller),
+        slurm_test(jobs_ride_out_a_frozen_controller),
+        slurm_test(jobs_ride_out_a_frozen_controller_without_a_state_folder),
+        slurm_test(jobs_that_a_killed_controller_forgot_are_lost_and_their_ids_not_trusted),
+        slurm_test(a_job_that_a_killed_controller_starts_again_does_not_run_again),
+    };
+
+    (void)argc;
+    return run_tests_named_by(argv, tests);
+}
