@@ -146,16 +146,32 @@ static void sacct_is_believed_only_about_our_own_job(void **state)
     assert_contains(host.notices, "from sacct: a banner");
 }
 
-static void a_forgotten_job_that_slurm_stopped_is_no_success(void **state)
+static void end_with(const char *record, const char *row)
 {
-    (void)state;
     make_stand_ins();
     start_with_a_pending_job((lsched_slurm_options){.state_directory = "state"});
     shell("read -r id comment <jobs; cd state; ln -s $id:0 ${comment#*:}.0;"
-          "ln -s stopped-exit:0:9 ${comment#*:}.0.end");
-    show_jobs_as("");
+          "ln -s %s ${comment#*:}.0.end",
+          record);
+    show_jobs_as(row);
     run_until_all_end();
+}
+
+static void a_recorded_success_counts_unless_slurm_may_have_stopped_the_job(void **state)
+{
+    (void)state;
+    end_with("stopped-exit:0:9", "");
     assert_outcome(0, LSCHED_JOB_KILLED, -1, 15);
+    end_with("stopped-exit:0:9", "TIMEOUT|0:15|10:00|1|0|0|@|TimeLimit");
+    assert_outcome(0, LSCHED_JOB_TIMED_OUT, -1, 15);
+    end_with("exit:0:599", "TIMEOUT|0:15|10:00|1|0|0|@|TimeLimit");
+    assert_outcome(0, LSCHED_JOB_TIMED_OUT, -1, 15);
+    end_with("exit:0:9", "OUT_OF_MEMORY|0:125|10:00|1|0|0|@|None");
+    assert_outcome(0, LSCHED_JOB_OUT_OF_MEMORY, -1, 0);
+
+    /* The controller missed its end. */
+    end_with("exit:0:9", "TIMEOUT|0:15|10:00|1|0|0|@|TimeLimit");
+    assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
     assert_int_equal(host.jobs[0].last.run_time_ns, 9 * LSCHED_SECOND);
 }
 
@@ -326,7 +342,7 @@ int main(int argc, char **argv)
         slurm_test(unreadable_lines_are_skipped_and_reported),
         slurm_test(a_snapshot_begun_before_a_submission_does_not_miss_the_job),
         slurm_test(sacct_is_believed_only_about_our_own_job),
-        slurm_test(a_forgotten_job_that_slurm_stopped_is_no_success),
+        slurm_test(a_recorded_success_counts_unless_slurm_may_have_stopped_the_job),
         slurm_test(an_array_is_halved_until_the_site_takes_it),
         slurm_test(a_lost_submission_is_searched_for_twice_and_sent_again),
         slurm_test(without_a_state_folder_a_late_twin_is_cancelled),

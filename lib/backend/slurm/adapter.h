@@ -33,10 +33,10 @@ struct slurm_job {
     uint64_t token;
     uint64_t sequence;
     enum phase phase;
+    bool may_exist;          /* It has a key, and we have not yet looked for it. */
     struct slurm_job **list; /* The one that it is on, which its phase decides. */
     struct slurm_job *prev, *next;
     UT_hash_handle hh;
-    bool may_exist; /* It has a key, and we have not yet looked for it. */
 
     struct group *group; /* While it is ready. */
     struct gate *gate;
@@ -44,20 +44,20 @@ struct slurm_job {
 
     uint64_t known_since; /* Snapshots up to this one began before Slurm could have had it. */
     int64_t missed_at_ns; /* When a snapshot first lacked it; 0 if the last had it. */
-    int row_rank;         /* While a snapshot is applied: 0, or how well `row` fits it. */
     struct row row;
-    bool is_listed;
-    lsched_slurm_job listing; /* What the last snapshot showed. */
+    int row_rank; /* While a snapshot is applied: 0, or how well `row` fits it. */
     bool wants_lookup;
     bool is_in_lookup;
+    bool is_listed;
+    lsched_slurm_job listing; /* What the last snapshot showed. */
 
     int64_t restarts;       /* Slurm's count of requeues, as last seen. */
     uint32_t requeued_runs; /* Of those, the ones that cut a run short. */
     bool is_over_budget;    /* Requeued too often, and so being cancelled. */
     bool was_sent_cancel;
+    bool was_called_stuck;
     uint32_t releases;
     int64_t next_release_ns;
-    bool was_called_stuck;
     struct slurm_job *next_in_order;
 };
 
@@ -113,16 +113,16 @@ struct slot {
 struct slurm {
     lsched_backend backend;
     lsched_slurm_options options; /* With the defaults filled in. Its text is not kept here. */
-    bool has_name;
-    const char *state_directory; /* NULL if there is none. */
+    const char *state_directory;  /* NULL if there is none. */
     char state_path[PATH_SIZE];
     char command_path[PATH_SIZE];
     struct command_setting setting;
     struct planner planner;
     lsched_slurm_stats stats;
+    bool has_name;
 
-    int64_t now_ns; /* Of the present step. */
-    bool lacked_memory;
+    bool lacked_memory; /* In the present step. */
+    int64_t now_ns;     /* Likewise. */
     struct slot slots[MOST_COMMANDS];
     lsched_error last_complaint;
     struct plan plan; /* These three are scratch space. */
@@ -145,8 +145,8 @@ struct slurm {
     struct cluster next_cluster;
     enum report next_report;
     bool wants_discovery;
-    struct backoff discovery_backoff;
     bool has_untold_failure;
+    struct backoff discovery_backoff;
     lsched_status discovery_status;
     lsched_error discovery_error;
 
@@ -162,10 +162,10 @@ struct slurm {
     bool knows_old_jobs;   /* `seen` has every job that an earlier host left in the queue. */
     bool wants_lookup;
 
+    bool has_old_nice_range;
     struct text to_cancel;   /* Ids, as words. Each snapshot makes these two anew. */
     struct text to_adjust;   /* Lines for scontrol. */
     int64_t cancelled_at_ns; /* When a job was last cancelled for the first time. */
-    bool has_old_nice_range;
 };
 
 /* jobs.c */

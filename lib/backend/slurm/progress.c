@@ -10,6 +10,9 @@
 /* How much longer to wait for sacct to work again than for a record to show. */
 #define PATIENCE_WITH_SACCT 10
 
+/* More than Slurm needs to start a script and to signal all of its processes. */
+#define SLURM_OVERHEAD_NS (30 * LSCHED_SECOND)
+
 static struct record record_of(const struct slurm *slurm, const struct slurm_job *job)
 {
     struct record record;
@@ -68,12 +71,27 @@ static bool exited_with(const struct job_end *end, int status)
     return end->outcome == LSCHED_JOB_FAILED && end->exit_code == status;
 }
 
+/* A controller that was killed can miss a job's end, and show it as running until it is cancelled
+ * or its time is up. The record alone does not prove that, as a command that Slurm stops may exit
+ * before the script has had its own signal. */
+static bool was_over_long_before(const struct slurm_job *job, const struct job_end *end,
+                                 const struct record *record)
+{
+    return (end->outcome == LSCHED_JOB_CANCELLED || end->outcome == LSCHED_JOB_TIMED_OUT ||
+            end->outcome == LSCHED_JOB_NODE_FAILED || end->outcome == LSCHED_JOB_PREEMPTED) &&
+           record->has_ended && record->end.outcome != LSCHED_JOB_KILLED &&
+           record->restarts >= job->restarts &&
+           end->run_time_ns > record->end.run_time_ns + SLURM_OVERHEAD_NS;
+}
+
 /* Slurm knows why it stopped a job; the record knows better how a job ended by itself. */
-static struct job_end reconcile(const struct slurm *slurm, struct job_end end,
-                                const struct record *record)
+static struct job_end reconcile(const struct slurm *slurm, const struct slurm_job *job,
+                                struct job_end end, const struct record *record)
 {
     bool ended_by_itself = end.outcome == LSCHED_JOB_FAILED || end.outcome == LSCHED_JOB_KILLED;
 
+    if (was_over_long_before(job, &end, record))
+        return record->end;
     if (record->has_ended && ended_by_itself && record->end.outcome != LSCHED_JOB_SUCCEEDED &&
         record->end.outcome != LSCHED_JOB_KILLED)
         return record->end;
@@ -108,7 +126,7 @@ static bool settle(struct slurm *slurm, struct slurm_job *job, const struct job_
         return false;
     if (stood_back(slurm, end, &record, EXIT_NO_REQUEUES_LEFT))
         count_requeued_runs(slurm, job, record.runs);
-    conclude(slurm, job, reconcile(slurm, *end, &record), &record);
+    conclude(slurm, job, reconcile(slurm, job, *end, &record), &record);
     return true;
 }
 
