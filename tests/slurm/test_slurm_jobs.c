@@ -175,6 +175,36 @@ static void text_reaches_the_job_exactly(void **state)
     assert_int_equal(stats().skipped_lines, 0);
 }
 
+static void a_jobs_environment_is_not_shown_to_other_users(void **state)
+{
+    static const char *const environment[] = {"SECRET=hidden-value", NULL};
+
+    (void)state;
+    start_backend((lsched_slurm_options){0});
+    submit(0, "cat /proc/$PPID/cmdline >parent; echo $SECRET >secret",
+           (lsched_job_spec){.environment = environment});
+    run_until_all_end();
+    assert_string_equal(shell("cat secret"), "hidden-value");
+    shell("grep -q bash parent && ! grep -q hidden-value parent");
+}
+
+static void a_command_that_cannot_be_run_fails_as_in_a_shell(void **state)
+{
+    static char too_long[LSCHED_MAX_JOB_BYTES / 4]; /* For one argument, on Linux. */
+    static const char *const missing[] = {"./no-such-program", NULL};
+
+    (void)state;
+    memset(too_long, ' ', sizeof too_long - 1);
+    start_backend((lsched_slurm_options){0});
+    submit(0, NULL, (lsched_job_spec){.argv = missing, .stderr_path = "missing"});
+    submit(1, too_long, (lsched_job_spec){.stderr_path = "long"});
+    run_until_all_end();
+    assert_outcome(0, LSCHED_JOB_FAILED, 127, 0);
+    assert_contains(shell("cat missing"), "no-such-program");
+    assert_outcome(1, LSCHED_JOB_FAILED, 126, 0);
+    assert_contains(shell("cat long"), "too long");
+}
+
 static void ten_jobs_get_through_a_qos_that_takes_two(void **state)
 {
     (void)state;
@@ -216,6 +246,8 @@ int main(int argc, char **argv)
         slurm_test(jobs_that_could_never_start_are_refused_with_the_cause),
         slurm_test(endings_are_told_apart_in_a_hostile_environment),
         slurm_test(text_reaches_the_job_exactly),
+        slurm_test(a_jobs_environment_is_not_shown_to_other_users),
+        slurm_test(a_command_that_cannot_be_run_fails_as_in_a_shell),
         slurm_test(ten_jobs_get_through_a_qos_that_takes_two),
         slurm_test(accounting_answers_for_jobs_that_the_controller_has_forgotten),
     };

@@ -21,6 +21,18 @@
 #define EXIT(status) "exit " SPELL(status)
 
 /* clang-format off */
+/* A shell's $? is 137 both for exit 137 and for signal 9, but only a signal makes it say something.
+ * So the command gets a shell of its own, whose words after @@ count. That shell reads this script
+ * again, as its arguments would show the job's environment to every user of the node. */
+static const char inner_shell[] =
+    "if [[ $lsched_is_inner ]]; then\n"
+    "  trap : TERM\n"
+    "  printf @@\n"
+    "  (exec /usr/bin/env -- \"$@\" >&8 2>&9 8>&- 9>&-)\n"
+    "  echo $?\n"
+    "  exit\n"
+    "fi\n";
+
 /* A controller that lost its newest state starts a job again under the same id. That is a duplicate
  * too, told from a requeue by its unchanged count of restarts. `command -p` finds the standard tools
  * whatever the job's PATH is. */
@@ -47,19 +59,15 @@ static const char claim[] =
     "  " EXIT(EXIT_CANNOT_SET_UP) "\n"
     "}\n";
 
-/* A shell's $? is 137 both for exit 137 and for signal 9, but only a signal makes it say something.
- * So the command gets a shell of its own, whose words after @@ count. The script then dies as the
- * command did, so that Slurm's record is true too. Both shells outlive a TERM, since Slurm would
- * otherwise kill the command before it could clean up. */
+/* The script dies as the command did, so that Slurm's record is true too. Both shells outlive a
+ * TERM, since Slurm would otherwise kill the command before it could clean up. */
 static const char run[] =
     "lsched_enter || lsched_give_up directory\n"
     "lsched_open || lsched_give_up output\n"
     "SECONDS=0 lsched_stopped=\n"
     "trap lsched_stopped=1 TERM\n"
     "exec 8>&1 9>&2\n"
-    "lsched_said=$(exec \"$BASH\" -p -c \\\n"
-    "  'trap : TERM; printf @@; (exec \"$@\" >&8 2>&9 8>&- 9>&-); echo $?' \\\n"
-    "  job /usr/bin/env -- \"$@\" 2>&1)\n"
+    "lsched_said=$(exec \"$BASH\" -p \"$0\" \"$lsched_task\" 2>&1)\n"
     "lsched_said=${lsched_said#*@@}\n"
     "lsched_status=${lsched_said##*$'\\n'} lsched_how=exit\n"
     "[[ $lsched_status =~ ^[0-9]+$ ]] || lsched_status=137 lsched_said=killed\n"
@@ -79,7 +87,8 @@ void lsched__script_begin(struct text *script, const char *state_directory)
 {
     lsched__text_add(script, "#!/bin/bash -p\nlsched_state=");
     lsched__text_add_quoted(script, state_directory != NULL ? state_directory : "");
-    lsched__text_add(script, "\ncase ${SLURM_ARRAY_TASK_ID:-0} in\n");
+    lsched__text_add(script, "\nlsched_is_inner=$1 lsched_task=${1:-${SLURM_ARRAY_TASK_ID:-0}}\n"
+                             "case $lsched_task in\n");
 }
 
 static void add_after(struct text *script, const char *before, const char *word)
@@ -137,6 +146,7 @@ void lsched__script_add_task(struct text *script, size_t task, uint64_t token,
 void lsched__script_end(struct text *script)
 {
     lsched__text_add(script, "esac\n");
+    lsched__text_add(script, inner_shell);
     lsched__text_add(script, claim);
     lsched__text_add(script, run);
 }
