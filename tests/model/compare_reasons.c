@@ -5,6 +5,7 @@
 
 enum {
     MOST_COMPARED = 48,
+    SAMPLE_WHEN_SMALL = 48,
     SAMPLE_WHEN_LARGE = 12
 };
 
@@ -46,7 +47,13 @@ static size_t compare_why(struct world *w, const struct task *task, const struct
     size_t count = 0;
 
     ref_task_why(w->ref, task, head, &reasons);
-    expect_ok(w, lsched_task_why(w->s, task->id, got, sizeof *got, MOST_COMPARED, &count));
+    lsched_status status;
+    do {
+        if (choose(&w->allocator_choices, 32) == 0)
+            let_allocations_fail(w);
+        status = lsched_task_why(w->s, task->id, got, sizeof *got, MOST_COMPARED, &count);
+    } while (must_repeat(w, "task_why", status));
+    expect_ok(w, status);
     for (size_t i = 0; i < MOST_COMPARED && (i < count || i < reasons.count); i++) {
         const lsched_blocker *blocker = i < count ? &got[i] : &no_blocker;
         const struct reason *reason = i < reasons.count ? &reasons.list[i] : &no_reason;
@@ -58,10 +65,12 @@ static size_t compare_why(struct world *w, const struct task *task, const struct
     return count;
 }
 
+/* Of every task or, in a long queue, of a sample that differs each time. */
 void compare_reasons(struct world *w, bool nothing_can_start)
 {
     const struct task *head = blocking_head(w->ref);
-    size_t stride = w->large ? 1 + w->ref->task_count / SAMPLE_WHEN_LARGE : 1;
+    size_t queued = (size_t)w->ref->accounts[0].limit->queued;
+    size_t stride = 1 + queued / (w->large ? SAMPLE_WHEN_LARGE : SAMPLE_WHEN_SMALL);
 
     for (size_t i = below(w, stride); i < w->ref->task_count; i += stride) {
         const struct task *task = &w->ref->tasks[i];

@@ -184,7 +184,7 @@ static void draw_placement(struct world *w, struct task_draft *draft)
 {
     lsched_task_spec *spec = &draft->spec;
 
-    if (sometimes(w, USE_PINS, 6))
+    if (sometimes(w, USE_PINS, w->contended ? 12 : 4))
         spec->worker = pick_worker(w);
     if (sometimes(w, USE_LABELS, 4))
         spec->label_count = draw_labels(w, draft->labels, 2);

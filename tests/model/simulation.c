@@ -42,6 +42,7 @@ static const struct {
     {step_set_usage, 1},
     {step_cancel_hopeless, 4},
     {step_submit_rival, 12},
+    {step_empty_the_queue, 1},
 };
 
 void disagree(struct world *w, const char *format, ...)
@@ -131,6 +132,10 @@ static void choose_character(struct world *w)
     w->uses[USE_TIME_LIMITS] |= w->contended && one_in(w, 2);
     w->uses[USE_QOS_BOUNDS] &= !w->contended || one_in(w, 4);
     w->uses[USE_ACCOUNTS] |= w->uses[USE_DEEP_ACCOUNTS] || (w->large && one_in(w, 2));
+    /* With nothing to set them apart, all tasks share one deep tree. */
+    if (w->large && one_in(w, 2))
+        w->uses[USE_ACCOUNTS] = w->uses[USE_QOSES] = w->uses[USE_LABELS] = w->uses[USE_PINS] =
+            false;
     w->allocator_choices = choices_from_seed(below(w, 256));
     w->byte_unit = one_in(w, 3) ? 1 : one_in(w, 4) ? LSCHED_TIB : LSCHED_GIB;
 
@@ -140,6 +145,11 @@ static void choose_character(struct world *w)
     w->worker_target = !w->large ? 1 + below(w, 6) : one_in(w, 2) ? 620 : 20 + below(w, 80);
     w->task_target = w->large ? 700 + below(w, 2000) : 10 + below(w, 80);
     w->account_target = w->large ? 100 + below(w, 60) : 1 + below(w, 10);
+    if (!w->large && one_in(w, 16)) {
+        w->worker_target = 10 + below(w, 60);
+        w->task_target = 100 + below(w, 200);
+        w->account_target = 10 + below(w, 30);
+    }
     if (w->uses[USE_DEEP_ACCOUNTS])
         w->account_target = 40;
 }
@@ -188,7 +198,7 @@ static void set_the_stage(struct world *w)
     repeat(w, step_add_qos, 1 + below(w, 3));
     repeat(w, step_add_account, w->account_target);
     repeat(w, step_add_worker, w->worker_target);
-    if (w->large)
+    if (w->large || one_in(w, 2))
         repeat(w, step_submit, w->task_target);
 }
 
@@ -232,6 +242,8 @@ static bool run(struct world *w)
     create_both(w);
     set_the_stage(w);
     take_steps(w);
+    if (one_in(w, 2))
+        step_empty_the_queue(w);
     compare_events(w, SIZE_MAX);
     lsched_destroy(w->s);
     w->s = NULL;

@@ -9,13 +9,18 @@ struct attempt {
     uint64_t id, token;
 };
 
-static bool wants_tasks(const struct world *w)
+static size_t count_queued(const struct world *w)
 {
     size_t queued = 0;
 
     EACH_TASK (w->ref, task)
         queued += task->state == LSCHED_TASK_QUEUED;
-    return queued < w->task_target && w->ref->task_count + MOST_BATCHED <= MOST_TASKS;
+    return queued;
+}
+
+static bool wants_tasks(const struct world *w)
+{
+    return count_queued(w) < w->task_target && w->ref->task_count + MOST_BATCHED <= MOST_TASKS;
 }
 
 void step_submit(struct world *w)
@@ -273,6 +278,24 @@ void step_cancel_hopeless(struct world *w)
             left--;
         }
     }
+}
+
+/* Cancels nearly all, scattered, so that trees lose their levels and accounts their forks. Then
+ * fills the queue again. */
+void step_empty_the_queue(struct world *w)
+{
+    for (size_t left = count_queued(w); left > 2; left = count_queued(w)) {
+        uint64_t id = pick_attempt(w, IN(QUEUED)).id;
+
+        if (id == 0 || choices_are_spent(w->choices))
+            break;
+        RELEASE_ON_BOTH(w, task_cancel, "u", id);
+        if (left % 64 == 0)
+            expect_ok(w, lsched_audit(w->s));
+    }
+    step_next_until_idle(w);
+    for (size_t left = w->task_target / 2; left > 0; left--)
+        step_submit(w);
 }
 
 /* One turn of a busy manager's loop. */

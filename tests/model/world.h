@@ -162,6 +162,7 @@ void step_cancel(struct world *w);
 void step_stop(struct world *w);
 void step_forget(struct world *w);
 void step_cancel_hopeless(struct world *w);
+void step_empty_the_queue(struct world *w);
 void step_turn_over(struct world *w);
 void step_submit_rival(struct world *w);
 

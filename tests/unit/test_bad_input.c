@@ -183,6 +183,12 @@ static void a_struct_of_another_version_is_filled_to_its_size(void **state)
     assert_ok(lsched_get_stats(s, &smaller));
     assert_int_equal(smaller.workers, 1);
     assert_int_equal(smaller.assignments, 7);
+
+    lsched_assignment older = {.size = offsetof(lsched_assignment, grant), .grant.millicores = 7};
+    finish(s, 1);
+    assert_ok(lsched_next(s, &older));
+    assert_int_equal(older.task, 2);
+    assert_int_equal(older.grant.millicores, 7);
 }
 
 static void every_output_must_have_somewhere_to_go(void **state)

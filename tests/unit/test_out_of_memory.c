@@ -240,11 +240,56 @@ static void resources_are_given_back_after_memory_has_run_out(void **state)
     fail_each_allocation(true);
 }
 
+/* Under `strict`, the answer depends on the head, which only the index can find. */
+static void a_question_that_needs_memory_can_be_asked_again(void **state)
+{
+    static struct faulty_allocator faulty;
+    char text[LSCHED_MESSAGE_SIZE];
+    size_t count;
+
+    faulty_allocator_init(&faulty);
+    lsched *s = open_scheduler(
+        state, OPTIONS(.order = LSCHED_ORDER_STRICT, .allocator = &faulty.allocator));
+    add_worker(s, .id = 1, .total.millicores = CORES(2));
+    submit(s, .id = 1);
+    submit(s, .id = 2, .request.millicores = CORES(2));
+    submit(s, .id = 3);
+    assert_starts(s, 1);
+    for (uint64_t id = 2; id < 200; id++)
+        add_worker(s, .id = id, .total.millicores = CORES(1));
+
+    faulty.fail_at = faulty.calls + 1;
+    faulty.keep_failing = true;
+    assert_status(lsched_task_explain(s, 3, text, sizeof text), LSCHED_E_NO_MEMORY);
+    assert_status(lsched_task_list(s, FILTER(.reasons = BY(RESERVATION)), NULL, 0, &count),
+                  LSCHED_E_NO_MEMORY);
+    assert_int_equal(count_tasks(s, NULL), 3);
+    faulty.fail_at = 0;
+    assert_int_equal(reasons_of(s, 3), BY(RESERVATION));
+}
+
+/* Draining sets aside room for its event, so that the last release on the worker needs none. */
+static void a_drain_that_cannot_be_reported_is_refused(void **state)
+{
+    static struct faulty_allocator faulty;
+
+    faulty_allocator_init(&faulty);
+    lsched *s = open_scheduler(state, OPTIONS(.allocator = &faulty.allocator));
+    add_worker(s, .id = 7);
+    faulty.fail_at = faulty.calls + 1;
+    assert_refused(s, lsched_worker_drain(s, 7), NO_MEMORY, "worker 7");
+    assert_int_equal(take_event(s).kind, 0);
+    assert_ok(lsched_worker_drain(s, 7));
+    assert_int_equal(take_event(s).kind, LSCHED_EVENT_WORKER_DRAINED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_failed_allocation_changes_nothing),
         cmocka_unit_test(resources_are_given_back_after_memory_has_run_out),
+        story(a_question_that_needs_memory_can_be_asked_again),
+        story(a_drain_that_cannot_be_reported_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

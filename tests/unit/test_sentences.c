@@ -266,9 +266,10 @@ static void a_short_buffer_gets_whole_characters(void **state)
     assert_string_equal(text, "task 1 needs a worker labelled \"");
 }
 
-static void constants_have_names(void **state)
+static void the_library_knows_its_version_and_the_names_of_its_constants(void **state)
 {
     (void)state;
+    assert_int_equal(lsched_version(), LSCHED_VERSION);
     assert_string_equal(lsched_reason_name(LSCHED_REASON_HELD), "HELD");
     assert_string_equal(lsched_reason_name(LSCHED_REASON_RESERVATION), "RESERVATION");
     assert_string_equal(lsched_reason_name(UINT32_MAX), "UNKNOWN");
@@ -294,7 +295,7 @@ int main(void)
         story(a_reservation_names_its_holder),
         story(reasons_that_do_not_fit_the_line_are_counted),
         story(a_short_buffer_gets_whole_characters),
-        cmocka_unit_test(constants_have_names),
+        cmocka_unit_test(the_library_knows_its_version_and_the_names_of_its_constants),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* Each stated limit can be reached, and one more is refused. What has no limit can be large. */
+#include "support/faulty_allocator.h"
 #include "support/story.h"
 
 #include <stdio.h>
@@ -143,6 +144,35 @@ static void accounts_go_32_levels_deep_with_a_limit_on_each(void **state)
     assert_int_equal(reasons_of(s, 3), BY(LIMIT));
 }
 
+/* A manager lives long, and may never use the same label, account or id twice. */
+static void memory_does_not_grow_with_what_has_come_and_gone(void **state)
+{
+    static struct faulty_allocator counting;
+    long live_early = 0;
+
+    faulty_allocator_init(&counting);
+    lsched *s = open_scheduler(state, OPTIONS(.allocator = &counting.allocator));
+    for (uint64_t id = 1; id <= 3000; id++) {
+        char name[32];
+        const char *const labels[] = {name};
+
+        snprintf(name, sizeof name, "job%d", (int)id);
+        add_qos(s, .name = name);
+        add_account(s, .name = name);
+        add_worker(s, .id = id, .total.millicores = CORES(1), .labels = labels, .label_count = 1);
+        submit(s, .id = id, .qos = name, .account = name, .labels = labels, .label_count = 1,
+               .time_limit_ns = LSCHED_HOUR);
+        assert_starts(s, id);
+        finish_and_retrieve(s, id);
+        assert_ok(lsched_task_forget(s, id));
+        assert_ok(lsched_worker_remove(s, id));
+        assert_ok(lsched_account_remove(s, name));
+        assert_ok(lsched_qos_remove(s, name));
+        live_early = id == 1000 ? counting.live : live_early;
+    }
+    assert_true(counting.live <= live_early);
+}
+
 /* Recursion this deep would overflow the usual stack of 8 MiB. */
 enum {
     CHAIN = 300000
@@ -214,6 +244,7 @@ int main(void)
         story(a_list_has_up_to_256_labels),
         story(a_task_has_bounded_preferences_retries_and_dependencies),
         story(accounts_go_32_levels_deep_with_a_limit_on_each),
+        story(memory_does_not_grow_with_what_has_come_and_gone),
         story(a_long_chain_runs_one_task_at_a_time),
         story(a_failure_runs_down_a_long_chain),
         story(a_task_may_wait_for_very_many),
