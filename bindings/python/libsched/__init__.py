@@ -1,0 +1,130 @@
+"""Scheduling and resource accounting for workflow managers.
+
+`Scheduler` decides what starts where. `LocalBackend` and `SlurmBackend` run commands, and a
+`Driver` joins the two. `Executor` admits Python calls by the resources that they need.
+"""
+
+from enum import Enum as _Enum
+
+from ._accounts import Account, AccountInfo, Load, Qos, QosInfo, Usage
+from ._backend import Backend, Job, LocalBackend, Update, detect_resources
+from ._c import lib as _lib
+from ._convert import format_duration, format_size, parse_duration, parse_size
+from ._core import Event
+from ._driver import Driver
+from ._enums import (
+    Cause,
+    EventKind,
+    Lack,
+    Order,
+    Outcome,
+    Placement,
+    Reason,
+    Scope,
+    State,
+    UpdateKind,
+    Wait,
+)
+from ._errors import (
+    ClosedError,
+    CorruptError,
+    CycleError,
+    Error,
+    ExistsError,
+    InUseError,
+    InvalidError,
+    NeverError,
+    NoMemoryError,
+    NotFoundError,
+    QueueFullError,
+    StaleError,
+    StateError,
+    SystemCallError,
+    UnknownAccountError,
+    UnknownQosError,
+    UnsupportedError,
+)
+from ._executor import Executor
+from ._scheduler import Scheduler, Stats
+from ._slurm import (
+    SbatchRequest,
+    SlurmBackend,
+    SlurmCluster,
+    SlurmJob,
+    SlurmStats,
+    parse_sbatch,
+    tres_per_node,
+)
+from ._task import Assignment, Blocker, Task, TaskInfo
+from ._worker import Worker, WorkerInfo
+
+__version__: str = _lib.lsched_version_string().decode()
+
+__all__ = [
+    "Account",
+    "AccountInfo",
+    "Assignment",
+    "Backend",
+    "Blocker",
+    "Cause",
+    "ClosedError",
+    "CorruptError",
+    "CycleError",
+    "Driver",
+    "Error",
+    "Event",
+    "EventKind",
+    "Executor",
+    "ExistsError",
+    "InUseError",
+    "InvalidError",
+    "Job",
+    "Lack",
+    "Load",
+    "LocalBackend",
+    "NeverError",
+    "NoMemoryError",
+    "NotFoundError",
+    "Order",
+    "Outcome",
+    "Placement",
+    "Qos",
+    "QosInfo",
+    "QueueFullError",
+    "Reason",
+    "SbatchRequest",
+    "Scheduler",
+    "Scope",
+    "SlurmBackend",
+    "SlurmCluster",
+    "SlurmJob",
+    "SlurmStats",
+    "StaleError",
+    "State",
+    "StateError",
+    "Stats",
+    "SystemCallError",
+    "Task",
+    "TaskInfo",
+    "UnknownAccountError",
+    "UnknownQosError",
+    "UnsupportedError",
+    "Update",
+    "UpdateKind",
+    "Usage",
+    "Wait",
+    "Worker",
+    "WorkerInfo",
+    "detect_resources",
+    "format_duration",
+    "format_size",
+    "parse_duration",
+    "parse_sbatch",
+    "parse_size",
+    "tres_per_node",
+]
+
+# Tracebacks and pickles name things as users do, and not by the private module that holds them.
+for _name in __all__:
+    if isinstance(globals()[_name], type) and issubclass(globals()[_name], (Error, _Enum)):
+        globals()[_name].__module__ = __name__

@@ -1,0 +1,274 @@
+"""Running jobs: what every backend shares, and the one for this machine."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from . import _convert as convert
+from ._c import blocking_lib, lib, structs
+from ._c import constants as c
+from ._convert import Duration, Path, Size
+from ._enums import Outcome, UpdateKind, Wait
+from ._errors import InvalidError, NotFoundError, StateError, call_without_handle
+from ._handle import Handle, owning_pointer
+from ._resources import Resources, mapping, pack_built_in
+from ._waiting import Source
+
+if TYPE_CHECKING:
+    from ._driver import Driver
+    from ._task import Assignment
+
+_Pointer = owning_pointer(structs.lsched_backend, blocking_lib.lsched_backend_destroy)
+
+
+class Job:
+    """A job, from `Backend.submit`."""
+
+    __slots__ = ("__weakref__", "_backend", "_id", "data")
+
+    _backend: Backend
+    _id: int
+    data: Any  #: The program's own.
+
+    def __init__(self) -> None:
+        raise TypeError("a Job comes from a Backend")
+
+    def __repr__(self) -> str:
+        return f"<Job {self._id}>"
+
+    @property
+    def id(self) -> int:
+        """The number by which messages name it."""
+        return self._id
+
+    def cancel(self) -> bool:
+        """Ask for it to be stopped, and return True; or return False if it is known to be over."""
+        try:
+            self._backend._call(lib.lsched_backend_cancel, self._id)
+        except NotFoundError:
+            return False
+        return True
+
+    def set_priority(self, priority: int) -> None:
+        """Change its place among this backend's waiting jobs."""
+        value = convert.integer(priority, "priority")
+        self._backend._call(lib.lsched_backend_set_priority, self._id, value)
+
+
+@dataclass(frozen=True)
+class Update:
+    """News of a job; `str` gives a line for people. Each job's last is of the kind ENDED."""
+
+    kind: UpdateKind
+    job: Job | None  #: From a backend.
+    assignment: Assignment | None  #: From a driver.
+    attempt: int  #: 1, plus the times that Slurm has requeued it.
+    wait: Wait | None  #: While it is pending.
+    outcome: Outcome | None  #: Once it has ended.
+    exit_code: int | None
+    signal: int | None
+    run_time: float | None
+    native_id: str | None  #: The backend's own id, such as Slurm's "4711_3".
+    message: str
+
+    def __str__(self) -> str:
+        return self.message or self.kind.name.lower()
+
+
+class Backend(Source[Update]):
+    """The base of `LocalBackend` and `SlurmBackend`. A backend needs no scheduler.
+
+    Calls only record what is wanted. The work is done by `poll`, `wait`, `wait_async`, ``for`` or
+    ``async for``, which give `Update` objects. Any thread may call any method.
+    """
+
+    def __init__(self, create: Any, options: object) -> None:
+        super().__init__()
+        self._handle = Handle("backend", _Pointer, lib.lsched_backend_last_error)
+        self._jobs: dict[int, Job] = {}
+        self._last_id = 0
+        self._driver: Driver | None = None
+        self._handle.create(create, options)
+        self._handle.close_with(self)
+
+    def close(self) -> None:
+        """Free its descriptors and end its children. Jobs on Slurm go on, and can be adopted."""
+        while True:
+            with self._handle.lock:
+                driver = self._driver
+                if driver is None:
+                    self._handle.close()
+                    self._jobs = {}
+                    self._wake()
+                    return
+            driver.close()  # It takes its scheduler's lock before ours.
+
+    def submit(self, argv: Iterable[Path], *, data: Any = None, **settings: Any) -> Job:
+        """Hand over a job: a program and its arguments, which no shell reads.
+
+        Args:
+            data: Anything; it becomes `Job.data`.
+            environment: A mapping of settings to add to this process's.
+            directory: Where it runs.
+            stdout: A file for its output, which is otherwise discarded; likewise `stderr`.
+            append: Add to those files instead of replacing them.
+            cores: What to ask Slurm for; likewise `memory`, `disk` and `gpus`.
+            time_limit: When to stop it; `math.inf` for never.
+            priority: Of this backend's waiting jobs, the highest starts first.
+            qos: Its own choice of Slurm QOS.
+            sbatch_options: Such as "--constraint=avx512". They win over the other keywords.
+            key: Names this one execution. If Slurm has or had a job with it, that one is adopted.
+            max_requeues: How often it may run again after Slurm requeues it.
+        """
+        spec = encode_job(argv, **settings)
+        job = object.__new__(Job)
+        job._backend, job.data = self, data
+        with self._handle.lock:
+            self._require_no_driver()
+            spec.id = job._id = self._last_id = self._last_id + 1
+            self._call(blocking_lib.lsched_backend_submit, spec)
+            self._jobs[job._id] = job
+        return job
+
+    def jobs(self) -> list[Job]:
+        """The jobs from `submit` that are not known to be over."""
+        with self._handle.lock:
+            self._handle.require_open()
+            return list(self._jobs.values())
+
+    def cancel_all(self) -> None:
+        """Ask for every job to be stopped. Take updates to see them end."""
+        self._call(lib.lsched_backend_cancel_all)
+
+    def fileno(self) -> int:
+        with self._handle.lock:
+            self._handle.require_open()
+            return int(lib.lsched_backend_descriptor(self._handle.pointer))
+
+    def _call(self, function: Any, *arguments: object) -> int:
+        with self._handle.lock:
+            status = self._handle.call(function, *arguments)
+            self._wake()
+            if self._driver is not None:
+                self._driver._wake()
+            return status
+
+    def _require_no_driver(self) -> None:
+        if self._driver is not None:
+            raise StateError("a driver runs this backend's jobs and takes its updates")
+
+    def _locked(self) -> contextlib.AbstractContextManager[Any]:
+        return self._handle.lock
+
+    def _step(self) -> None:
+        self._require_no_driver()
+        self._handle.call(blocking_lib.lsched_backend_step)
+        record = structs.lsched_job_update()
+        while self._handle.call(lib.lsched_backend_next_update, record) == c.OK:
+            ended = record.kind == UpdateKind.ENDED.value
+            job = self._jobs.pop(record.id) if ended else self._jobs.get(record.id)
+            self._news.append(decode_update(record, job, None))
+
+    def _timeout_ns(self) -> int:
+        return int(lib.lsched_backend_timeout_ns(self._handle.pointer))
+
+    def _is_idle(self) -> bool:
+        return not lib.lsched_backend_job_count(self._handle.pointer)
+
+
+class LocalBackend(Backend):
+    """Runs each job at once, as a process group on this machine. A `Driver` adds the counting.
+
+    Closing it kills what still runs.
+
+    Args:
+        grace: From SIGTERM to SIGKILL, when a job is cancelled or out of time; 5 s by default.
+    """
+
+    def __init__(self, *, grace: Duration | None = None) -> None:
+        options = structs.lsched_local_options(grace_ns=convert.period(grace, "grace"))
+        super().__init__(lib.lsched_local_create, options)
+
+    def end_orphans(self, native_ids: Iterable[str]) -> int:
+        """End jobs that outlived an earlier host, and return how many were still running."""
+        ids, ended = convert.strings(native_ids, "native_ids"), ctypes.c_size_t()
+        self._call(blocking_lib.lsched_local_end_orphans, ids, len(ids) - 1, ended)
+        return ended.value
+
+
+def detect_resources(directory: Path | None = None) -> dict[str, Any]:
+    """What this process may use, as keywords for `Scheduler.add_worker`.
+
+    It heeds CPU affinity, control groups, a surrounding Slurm job and CUDA_VISIBLE_DEVICES. Disk
+    is the free space in `directory`, by default the working one.
+    """
+    found = structs.lsched_resources()
+    call_without_handle(
+        blocking_lib.lsched_local_detect, convert.path(directory, "directory"), found
+    )
+    return Resources().decode(found)
+
+
+def encode_job(
+    argv: Iterable[Path],
+    *,
+    environment: Mapping[str, str] | None = None,
+    directory: Path | None = None,
+    stdout: Path | None = None,
+    stderr: Path | None = None,
+    append: bool = False,
+    cores: float | None = None,
+    memory: Size | None = None,
+    disk: Size | None = None,
+    gpus: float | None = None,
+    time_limit: Duration | None = None,
+    priority: int = 0,
+    qos: str | None = None,
+    sbatch_options: str | None = None,
+    key: str | None = None,
+    max_requeues: int = 0,
+) -> structs.lsched_job_spec:
+    settings = mapping({} if environment is None else environment, "environment")
+    request = pack_built_in(cores, memory, disk, gpus)
+    return structs.lsched_job_spec(
+        flags=bool(append) * c.JOB_APPEND,
+        argv=convert.strings(argv, "argv", convert.path),
+        environment=convert.strings(settings.items(), "environment", _encode_setting),
+        directory=convert.path(directory, "directory"),
+        stdout_path=convert.path(stdout, "stdout"),
+        stderr_path=convert.path(stderr, "stderr"),
+        qos=convert.optional_text(qos, "qos"),
+        sbatch_options=convert.optional_text(sbatch_options, "sbatch_options"),
+        key=convert.optional_text(key, "key"),
+        resources=structs.lsched_resources.from_buffer_copy(request),
+        time_limit_ns=convert.period(time_limit, "time_limit"),
+        priority=convert.integer(priority, "priority"),
+        max_requeues=convert.integer(max_requeues, "max_requeues", (0, c.MAX_REQUEUES)),
+    )
+
+
+def _encode_setting(setting: tuple[str, str], what: str) -> bytes:
+    name, value = (convert.text(part, what) for part in setting)
+    if b"=" in name:
+        raise InvalidError(f"the name {setting[0]!r} in environment must not contain '='")
+    return name + b"=" + value
+
+
+def decode_update(record: Any, job: Job | None, assignment: Assignment | None) -> Update:
+    return Update(
+        kind=UpdateKind(record.kind),
+        job=job,
+        assignment=assignment,
+        attempt=record.attempt,
+        wait=Wait(record.wait) if record.wait else None,
+        outcome=Outcome(record.outcome) if record.outcome else None,
+        exit_code=record.exit_code if record.outcome and record.exit_code >= 0 else None,
+        signal=record.signal or None,
+        run_time=convert.seconds(record.run_time_ns),
+        native_id=convert.message(record.native_id) or None,
+        message=convert.message(record.message),
+    )

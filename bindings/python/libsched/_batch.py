@@ -1,0 +1,156 @@
+"""Calls that take many tasks across to C at once."""
+
+from __future__ import annotations
+
+import ctypes
+import inspect
+from array import array
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import _convert as convert
+from ._c import constants as c
+from ._c import lib
+from ._c.structs import lsched_task_spec
+from ._core import Core, Event
+from ._enums import EventKind, State
+from ._errors import Error, InvalidError, NotFoundError
+from ._resources import mapping
+from ._spec import ANY_WORKER, SIZE, Selector, encode_task, select
+from ._task import Assignment, Task
+
+_WORD = ctypes.sizeof(ctypes.c_uint64)
+
+# The keywords of `Scheduler.submit`: those that `encode_task` takes as they are, and the rest.
+_PLAIN = frozenset(
+    name
+    for name, parameter in inspect.signature(encode_task).parameters.items()
+    if parameter.default is not parameter.empty
+)
+_OTHERS = (*Selector._fields, "dependencies")
+
+
+def submit_many(core: Core, specs: list[Any], shared: Mapping[str, Any]) -> list[Task]:
+    # An iterator would be used up by the first task.
+    shared = {
+        k: list(v) if isinstance(v, Iterator) and k != "data" else v for k, v in shared.items()
+    }
+    first_id = core.last_task_id + 1
+    core.last_task_id += len(specs)
+    tasks: list[Task] = []
+    records: list[bytes] = []
+    pinned: list[object] = []
+    doomed: list[tuple[Task, Task]] = []
+    previous, shared_data, new = None, shared.pop("data", None), object.__new__
+    for task_id, spec in enumerate(specs, first_id):
+        settings = spec.copy() if type(spec) is dict else dict(mapping(spec, "each task"))
+        task = new(Task)
+        task._core = core
+        task._id = task_id
+        task._final = task._assignment = None
+        task.data = settings.pop("data", shared_data)
+        if settings != previous:  # A run of like tasks is encoded once.
+            previous = settings
+            selector, failed, record, memory = _encode(core, {**shared, **settings}, tasks)
+            pinned.append(memory)
+        if failed:
+            doomed.append((task, failed))
+        task._selector = selector
+        tasks.append(task)
+        records.append(record)
+
+    if not tasks:
+        core.require_open()
+        return tasks
+    ids = range(first_id, first_id + len(tasks))
+    buffer = bytearray().join(records)
+    memoryview(buffer).cast("Q")[lsched_task_spec.id.offset // _WORD :: SIZE // _WORD] = _words(ids)
+    core.tasks.update(zip(ids, tasks))  # First, as in `Scheduler.submit`.
+    try:
+        first = lsched_task_spec.from_buffer(buffer)
+        core.change(lib.lsched_task_submit_many, first, SIZE, len(ids))
+    except Error:
+        for task_id in ids:
+            core.tasks.pop(task_id, None)
+        raise
+    _fail(core, doomed)
+    return tasks
+
+
+def _encode(
+    core: Core, settings: dict[str, Any], earlier: list[Task]
+) -> tuple[Selector, Task | None, bytes, object]:
+    selector, awaited, failed = ANY_WORKER, None, None
+    if not _PLAIN.issuperset(settings):
+        *wishes, dependencies = [settings.pop(name, None) for name in _OTHERS]
+        for name in settings.keys() - _PLAIN:
+            raise TypeError(f"submit() got an unexpected keyword argument {name!r}")
+        selector = select(core, *wishes)
+        awaited, failed = _dependencies(core, dependencies, earlier)
+    record, memory = encode_task(core, 0, selector, awaited, **settings)
+    return selector, failed, record, memory
+
+
+def _dependencies(core: Core, given: object, earlier: list[Task]) -> tuple[list[int], Task | None]:
+    """The ids for C to wait for, and one that has ended badly, which C has forgotten."""
+    awaited, failed = [], None
+    for dependency in () if given is None else convert.items(given, "dependencies"):
+        if type(dependency) is int:
+            if not 0 <= dependency < len(earlier):
+                raise InvalidError(f"dependency {dependency} is not the index of an earlier task")
+            awaited.append(earlier[dependency]._id)
+        elif core.own(dependency, "each of dependencies", Task)._read():
+            awaited.append(dependency._id)
+        elif dependency._final is not State.DONE:
+            failed = failed or dependency
+    return awaited, failed
+
+
+def _fail(core: Core, doomed: list[tuple[Task, Task]]) -> None:
+    """Fail new tasks whose dependency has ended badly, as C would if it still knew of it."""
+    for task, dependency in doomed:
+        # One that depends on an earlier doomed task has failed already, with its own event.
+        if lib.lsched_task_cancel(core.pointer, task._id) == c.OK:
+            core.end(task, State.FAILED)
+            now = core.tick() / c.SECOND
+            core.events.append(Event(EventKind.DEPENDENCY_FAILED, now, task, other_task=dependency))
+    if doomed:
+        core.collect()
+
+
+def finished_many(core: Core, assignments: list[Assignment], disk: object) -> None:
+    measured = None
+    if disk is not None:
+        sizes = convert.items(disk, "disk")
+        if len(sizes) != len(assignments):
+            raise InvalidError(f"disk has {len(sizes)} sizes for {len(assignments)} assignments")
+        amounts = [c.DISK_AS_GRANTED if s is None else convert.size(s, "disk") for s in sizes]
+        measured = ctypes.c_int64.from_buffer(array("q", [*amounts, 0]))
+    _report(core, lib.lsched_task_finished_many, assignments, measured)
+
+
+def retrieved_many(core: Core, assignments: list[Assignment]) -> None:
+    done = State.DONE
+    tasks = _report(core, lib.lsched_task_retrieved_many, assignments)
+    for task in tasks:
+        task._final = done
+    core.ended_tasks += tasks
+    core.collect()
+
+
+def _report(core: Core, function: Any, assignments: list[Assignment], *more: object) -> list[Task]:
+    tasks = [a.task for a in assignments if type(a) is Assignment and a._core is core]
+    if len(tasks) != len(assignments):
+        tasks = [core.own(a, "each of assignments", Assignment).task for a in assignments]
+    # The 0 at the end gives an empty array an address.
+    ids = ctypes.c_uint64.from_buffer(_words([task._id for task in tasks] + [0]))
+    tokens = ctypes.c_uint64.from_buffer(_words([a._token for a in assignments] + [0]))
+    try:
+        core.change(function, ids, tokens, *more, len(tasks))
+    except NotFoundError:
+        raise next(a for a in assignments if not a.task._read())._stale() from None
+    return tasks
+
+
+def _words(values: Any) -> Any:
+    return array("Q", values)

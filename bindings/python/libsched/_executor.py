@@ -1,0 +1,326 @@
+"""A `concurrent.futures.Executor` that admits calls by the resources that they need."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import contextlib
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
+from typing import Any, TypeVar
+
+from . import _convert as convert
+from ._backend import detect_resources
+from ._convert import Size
+from ._enums import Reason, State
+from ._errors import NeverError, StaleError
+from ._resources import merge
+from ._scheduler import Scheduler
+from ._task import Assignment, Task
+from ._worker import Worker
+
+T = TypeVar("T")
+
+_OPTIONS = (
+    *("cores", "memory", "disk", "gpus", "resources", "qos", "account", "priority"),
+    *("time_limit", "not_before", "exclusive", "gpu_devices_as"),
+)
+
+# Seconds between looks at calls that wait for the time, or for the program to raise a limit.
+_LOOK_AGAIN = 0.1
+
+
+class Executor(concurrent.futures.Executor):
+    """Wraps another executor, and hands it each call once there is room for it.
+
+    A call takes one core unless it comes through `options`. Resources are counted, not enforced.
+    Give the wrapped executor as many workers as there can be calls at once, or admitted calls wait
+    there in its order. It is shut down with this one.
+
+    Args:
+        executor: Such as a ``ThreadPoolExecutor`` or ``ProcessPoolExecutor``.
+        cores: How many there are to share out; likewise `memory`, `disk` and `gpus`. By default,
+            what `detect_resources` finds.
+        scheduler_options: For `Scheduler`, such as ``order="strict"``.
+    """
+
+    def __init__(
+        self,
+        executor: concurrent.futures.Executor,
+        *,
+        cores: float | None = None,
+        memory: Size | None = None,
+        disk: Size | None = None,
+        gpus: int | None = None,
+        **scheduler_options: Any,
+    ) -> None:
+        convert.instance(executor, "executor", concurrent.futures.Executor)
+        scheduler = Scheduler(**scheduler_options)
+        given = merge(None, cores=cores, memory=memory, disk=disk, gpus=gpus)
+        self._worker = scheduler.add_worker(resources={**detect_resources(), **given})
+        self._pool = _Pool(executor, scheduler)
+        self._options: dict[str, Any] = {}
+
+    @property
+    def scheduler(self) -> Scheduler:
+        """For QOSes, accounts, resources and figures. Leave its tasks to the executor."""
+        return self._pool.scheduler
+
+    @property
+    def worker(self) -> Worker:
+        """What the calls share: read what is in use, or change the amounts."""
+        return self._worker
+
+    def options(self, **options: Any) -> Executor:
+        """The same executor, with these options for each call that is submitted through it.
+
+        They are those of `Scheduler.submit`: cores, memory, disk, gpus, resources, qos, account,
+        priority, time_limit, not_before and exclusive. With ``gpu_devices_as="name"``, the function
+        gets the numbers of its GPUs as the keyword argument of that name.
+        """
+        for name in options.keys() - _OPTIONS:
+            raise TypeError(f"there is no option {name!r}, only {', '.join(_OPTIONS)}")
+        view = object.__new__(type(self))
+        view.__dict__.update(self.__dict__, _options={**self._options, **options})
+        return view
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        """Queue ``fn(*args, **kwargs)``. Raises `NeverError` if it could never fit."""
+        options = self._options.copy()
+        keyword = options.pop("gpu_devices_as", None)
+        return self._pool.submit(_Call(self._pool, (fn, args, kwargs), keyword), options)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Take no more calls. Those that are queued still run, unless `cancel_futures`."""
+        self._pool.shutdown(wait, cancel_futures)
+
+
+class _Call(Future):  # type: ignore[type-arg]
+    """Pending until its call is over, so that it can be cancelled as long as the inner one can."""
+
+    task: Task
+
+    def __init__(self, pool: _Pool, work: Any, devices_keyword: str | None) -> None:
+        super().__init__()
+        self._pool = pool
+        self._work = work  # None once it is handed over or cancelled.
+        self._devices_keyword = devices_keyword
+        self._inner: Future[Any] | None = None
+        self._handover = threading.RLock()
+        self._withdrawn = False
+
+    def refuse(self, error: Exception) -> None:
+        with self._handover:
+            first, self._work = self._work is not None, None
+        if first:
+            self._pool.withdraw(self)
+            self.set_exception(error)
+            self._pool.forget(self)
+
+    def cancel(self) -> bool:
+        with self._handover:
+            inner, first = self._inner, self._work is not None
+            if first:
+                self._work, self._withdrawn = None, True
+        if first:
+            self._pool.withdraw(self)
+            self._cancel_and_notify()
+            self._pool.forget(self)
+        elif self._withdrawn or (inner is not None and inner.cancel()):
+            super().cancel()
+        return self.cancelled()
+
+    def running(self) -> bool:
+        with self._handover:
+            inner = self._inner
+        return inner is not None and (inner.running() or inner.done()) and not self.done()
+
+    def hand_over(self, assignment: Assignment) -> None:
+        interruption = None
+        with self._handover:
+            if self._work is None:
+                return
+            (fn, args, kwargs), self._work = self._work, None
+            if self._devices_keyword is not None:
+                kwargs[self._devices_keyword] = assignment.gpu_devices
+            try:
+                inner = self._pool.inner.submit(fn, *args, **kwargs)
+            except BaseException as error:
+                inner = Future()
+                inner.set_exception(error)
+                interruption = None if isinstance(error, Exception) else error
+            self._inner = inner
+        inner.add_done_callback(lambda done: self._finish(done, assignment))
+        if interruption:
+            raise interruption
+
+    def _finish(self, inner: Future[Any], assignment: Assignment) -> None:
+        # The room is free before anyone learns that the call is over.
+        self._pool.release(assignment)
+        try:
+            error = inner.exception()
+        except CancelledError:
+            self._cancel_and_notify()
+        else:
+            if error is None:
+                self.set_result(inner.result())
+            else:
+                self.set_exception(error)
+        finally:
+            self._inner = None
+            self._pool.forget(self)
+
+    def _cancel_and_notify(self) -> None:
+        super().cancel()
+        self.set_running_or_notify_cancel()  # Only this tells wait() and as_completed().
+
+
+class _Pool:
+    """What an executor and its views share.
+
+    Whoever frees room also assigns it, but leaves the handing over to a thread of ours: a process
+    pool runs its callbacks where it cannot take new calls.
+    """
+
+    def __init__(self, inner: concurrent.futures.Executor, scheduler: Scheduler) -> None:
+        self.inner = inner
+        self.scheduler = scheduler
+        self._changed = threading.Condition(threading.RLock())
+        self._calls: dict[_Call, None] = {}  # Those that are not over, oldest first.
+        self._admitted: deque[tuple[_Call, Assignment]] = deque()
+        self._thread: threading.Thread | None = None
+        self._shut_down = False
+        _finish_at_exit(type(inner))
+
+    def submit(self, call: _Call, options: dict[str, Any]) -> _Call:
+        with self._changed:
+            if self._shut_down:
+                raise RuntimeError("cannot schedule new futures after shutdown")
+            self._start_thread()
+            call.task = self.scheduler.submit(**options, data=call)
+            self._admit(notify=False)  # This thread hands them over.
+            if call.task._assignment is None:
+                self._refuse_if_hopeless(call.task)
+            self._calls[call] = None
+        self._hand_over()
+        return call
+
+    def _start_thread(self) -> None:
+        if self._thread is None:
+            thread = threading.Thread(target=self._run, name="libsched.Executor", daemon=False)
+            thread.start()
+            self._thread = thread
+            _busy.add(self)
+
+    def _refuse_if_hopeless(self, task: Task) -> None:
+        error = _never(task)
+        if error:
+            task.cancel()
+            task.data = None
+            raise error
+
+    def _hopeless(self) -> list[tuple[_Call, Exception]]:
+        """Calls that a lowered limit has left too large, once they alone hold up a shutdown."""
+        if not self._shut_down or self.scheduler.stats().tasks[State.ASSIGNED]:
+            return []
+        errors = [(task.data, _never(task)) for task in self.scheduler.tasks(state=State.QUEUED)]
+        return [(call, error) for call, error in errors if error]
+
+    def withdraw(self, call: _Call) -> None:
+        with self._changed:
+            call.task.cancel()
+            if call.task.assignment is not None:
+                call.task.assignment.stopped()
+            self._admit()
+
+    def release(self, assignment: Assignment) -> None:
+        with self._changed, contextlib.suppress(StaleError):  # The worker may have been removed.
+            assignment.finished()
+            assignment.retrieved()
+            self._admit()
+
+    def forget(self, call: _Call) -> None:
+        with self._changed:
+            call.task.data = None
+            del self._calls[call]
+            if self._shut_down and not self._calls:
+                self._changed.notify_all()
+
+    def shutdown(self, wait: bool, cancel_futures: bool) -> None:
+        with self._changed:
+            self._shut_down = True
+            calls, thread = list(self._calls), self._thread
+            self._changed.notify_all()
+        if cancel_futures:
+            for call in reversed(calls):  # Newest first: one that waits frees no room for another.
+                call.cancel()
+        if thread is not None and wait:
+            thread.join()
+        if thread is None or wait:
+            self.inner.shutdown(wait)
+
+    def _admit(self, notify: bool = True) -> None:
+        assignments = self.scheduler.schedule()
+        if assignments:
+            self._admitted.extend((a.task.data, a) for a in assignments)
+            if notify:
+                self._changed.notify_all()
+
+    def _hand_over(self) -> None:
+        while True:
+            with self._changed:
+                if not self._admitted:
+                    return
+                call, assignment = self._admitted.popleft()
+            call.hand_over(assignment)
+
+    def _run(self) -> None:
+        """Lives while there are calls, so an executor that is dropped leaves no thread behind."""
+        while True:
+            with self._changed:
+                if not self._admitted and (self._calls or not self._shut_down):
+                    self._changed.wait(_LOOK_AGAIN)
+                if not self._calls:
+                    self._thread = None
+                    self._admitted.clear()
+                    _busy.discard(self)
+                    shut_down = self._shut_down
+                    break
+                if not self._admitted:
+                    self._admit()
+                hopeless = self._hopeless()
+            for call, error in hopeless:
+                call.refuse(error)
+            self._hand_over()
+        if shut_down:
+            self.inner.shutdown(True)
+
+
+def _never(task: Task) -> NeverError | None:
+    reasons = [str(blocker) for blocker in task._blockers(Reason.TOO_LARGE)]
+    return NeverError("; ".join(reasons)) if reasons else None
+
+
+_busy: set[_Pool] = set()
+_kinds_seen: set[type] = set()
+
+
+def _finish_at_exit(kind: type) -> None:
+    """Have queued calls run before the program exits, as the standard executors do.
+
+    Those refuse calls from their own exit hook on, which is before `atexit` and before threads are
+    joined. Hooks of that sort run newest first, so ours is added once theirs is there.
+    """
+    if kind not in _kinds_seen:
+        _kinds_seen.add(kind)
+        threading._register_atexit(_finish_all)  # type: ignore[attr-defined]
+
+
+def _finish_all() -> None:
+    for pool in list(_busy):
+        pool.shutdown(wait=True, cancel_futures=False)
+
+
+os.register_at_fork(after_in_child=_busy.clear)

@@ -1,0 +1,425 @@
+"""The scheduler."""
+
+from __future__ import annotations
+
+import ctypes
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NoReturn
+
+from . import _batch as batch
+from . import _convert as convert
+from ._accounts import Account, Qos
+from ._c import constants as c
+from ._c import lib, listing, structs
+from ._convert import Amounts, Duration, Moment, Size
+from ._core import Core, Event, counts_by_state
+from ._enums import Order, Placement, Reason, Scope, State
+from ._resources import merge, to_amount
+from ._spec import ANY_WORKER, encode_task, select
+from ._task import ASSIGNMENT, Assignment, Task, decode_assignments, read_spec
+from ._worker import Worker, encode_worker
+
+_CHUNK = 256  # Assignments taken from C at a time.
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Figures for the whole scheduler."""
+
+    now: float
+    tasks: dict[State, int]  #: Those that have not ended.
+    workers: int
+    assignments: int  #: Made so far.
+    evaluations: int  #: Tasks that `schedule` took up one by one.
+    index_visits: int
+    total: dict[str, float]
+    used: dict[str, float]
+
+
+class Scheduler:
+    """Keeps the books of tasks and workers, and decides what starts. It runs nothing itself.
+
+    Cores and GPUs are numbers, sizes are bytes or text such as "4G", and durations are seconds,
+    timedeltas or text such as "1:30:00". Any thread may call any method.
+
+    Args:
+        order: "backfill", "greedy" or "strict": whether tasks overtake one that has no room.
+        reserve_after: How long a task is overtaken before room is kept for it.
+        placement: "pack", "spread" or "first": which worker a task gets.
+        fair_share: Rank accounts by their usage.
+        half_life: Of billed usage: 7 days by default, or `math.inf`.
+        fill_in: Give a task that leaves amounts unstated the same share of those as of the rest.
+        clock: Returns the time in seconds. While it is behind an earlier reading, time stands.
+    """
+
+    def __init__(
+        self,
+        *,
+        order: Order | str = "backfill",
+        reserve_after: Duration = 60,
+        placement: Placement | str = "pack",
+        fair_share: bool = True,
+        half_life: Duration | None = None,
+        fill_in: bool = False,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        core = Core(clock)
+        reserve_after_ns = convert.duration(reserve_after, "reserve_after")
+        options = structs.lsched_options(
+            flags=c.OPT_AUTO_FORGET
+            | (not fair_share) * c.OPT_NO_FAIR_SHARE
+            | bool(fill_in) * c.OPT_FILL_IN
+            | (reserve_after_ns == 0) * c.OPT_RESERVE_AT_ONCE,
+            order=convert.choice(order, "order", Order).value,
+            placement=convert.choice(placement, "placement", Placement).value,
+            now_ns=core.read_clock(),
+            reserve_after_ns=reserve_after_ns,
+            half_life_ns=convert.period(half_life, "half_life"),
+        )
+        core.create(lib.lsched_create, options)
+        self._core = core
+        chunk = (structs.lsched_assignment * _CHUNK)()
+        self._buffers = chunk, memoryview(chunk).cast("B"), ctypes.c_size_t()
+
+    def close(self) -> None:
+        """Free it now, and not when it is collected. Further use raises `ClosedError`."""
+        self._core.close()
+
+    def __reduce__(self) -> NoReturn:
+        self._core.__reduce__()
+
+    def __enter__(self) -> Scheduler:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def submit(
+        self,
+        *,
+        cores: float | None = None,
+        memory: Size | None = None,
+        disk: Size | None = None,
+        gpus: float | None = None,
+        resources: Amounts | None = None,
+        qos: Qos | str | None = None,
+        account: Account | str | None = None,
+        priority: int = 0,
+        time_limit: Duration | None = None,
+        not_before: Moment | None = None,
+        worker: Worker | None = None,
+        labels: Iterable[str] | None = None,
+        any_labels: Iterable[str] | None = None,
+        preferred: Iterable[Worker] | None = None,
+        dependencies: Iterable[Task] | None = None,
+        held: bool = False,
+        exclusive: bool = False,
+        failure_retries: int | None = None,
+        loss_retries: int | None = None,
+        data: Any = None,
+    ) -> Task:
+        """Add a task to the queue. Nothing starts until `schedule`.
+
+        Args:
+            cores: One if unstated. Any other unstated amount blocks nothing.
+            gpus: Whole devices, or a part of one.
+            resources: Amounts by name, such as those of `add_resource`.
+            priority: Higher goes first, after QOS priority and fair share.
+            time_limit: Lets it backfill. Passing it only raises an event.
+            not_before: A reading of the clock, or a timedelta from now.
+            worker: The one worker that it may run on.
+            labels: Its worker must have all of these, and one of `any_labels`.
+            preferred: Workers to try first.
+            dependencies: Tasks that must be DONE first. If one ends otherwise, this one fails.
+            held: It waits for `Task.release`.
+            exclusive: It runs alone on its worker.
+            failure_retries: Times that it is requeued after a failure; 3 by default.
+            loss_retries: Times that it is requeued after losing its worker; 5 by default.
+            data: Anything; it becomes `Task.data`.
+        """
+        if dependencies is not None:
+            given = {name: value for name, value in locals().items() if name != "self"}
+            given["dependencies"] = convert.items(dependencies, "dependencies")
+            return self.submit_many([given])[0]
+        core = self._core
+        selector = ANY_WORKER
+        if worker is not None or labels is not None or any_labels is not None:
+            selector = select(core, worker, labels, any_labels)
+        with core.lock:
+            core.last_task_id = task_id = core.last_task_id + 1
+            spec, _pinned = encode_task(
+                core, task_id, selector, None, cores, memory, disk, gpus, resources, qos, account,
+                priority, time_limit, not_before, preferred, held, exclusive, failure_retries,
+                loss_retries,
+            )  # fmt: skip
+            task = object.__new__(Task)
+            task._core = core
+            task._id = task_id
+            task._final = task._assignment = None
+            task._selector = selector
+            task.data = data
+            # First, so that C never knows a task that we do not, even after a KeyboardInterrupt.
+            core.tasks[task_id] = task
+            status = lib.lsched_task_submit(core.pointer, read_spec(spec))
+            if status < 0:
+                core.tasks.pop(task_id, None)
+                raise core.error(status)
+            if core.driver is not None:
+                core.driver._wake()
+        return task
+
+    def submit_many(self, tasks: Iterable[Mapping[str, Any]], /, **shared: Any) -> list[Task]:
+        """Submit all of some tasks, or none. Each is a mapping of the keywords of `submit`.
+
+        `shared` holds keywords for all that do not have their own. It is fastest when neighbours
+        differ only in `data`. A dependency may also be the index of an earlier task in the list.
+        """
+        specs = convert.items(tasks, "tasks")
+        with self._core.lock:
+            return batch.submit_many(self._core, specs, shared)
+
+    def schedule(self, limit: int | None = None) -> list[Assignment]:
+        """Assign every task that can start now, in rank order, or the first `limit` of them."""
+        core, (chunk, view, count) = self._core, self._buffers
+        left = c.NEVER if limit is None else convert.integer(limit, "limit", convert.COUNT)
+        assignments: list[Assignment] = []
+        with core.lock:
+            if core.driver is not None:
+                core.require_no_driver("schedule")
+            lib.lsched_set_time(core.pointer, core.read_clock())
+            if not left:
+                core.require_open()
+                return assignments
+            while True:
+                wanted = _CHUNK if left > _CHUNK else left
+                status = lib.lsched_next_many(core.pointer, chunk, ASSIGNMENT.size, wanted, count)
+                if status == c.OK:
+                    taken = count.value
+                    records = ASSIGNMENT.iter_unpack(view[: taken * ASSIGNMENT.size].tobytes())
+                    decode_assignments(core, records, assignments)
+                    left -= taken
+                    if taken == wanted and left:
+                        continue
+                elif status < 0 and not assignments:
+                    raise core.error(status)
+                return assignments
+
+    def finished_many(
+        self, assignments: Iterable[Assignment], disk: Iterable[Size | None] | None = None
+    ) -> None:
+        """`Assignment.finished` for all of these, or none. `disk` has a size for each."""
+        given = convert.items(assignments, "assignments")
+        with self._core.lock:
+            batch.finished_many(self._core, given, disk)
+
+    def retrieved_many(self, assignments: Iterable[Assignment]) -> None:
+        """`Assignment.retrieved` for all of these, or none."""
+        given = convert.items(assignments, "assignments")
+        with self._core.lock:
+            batch.retrieved_many(self._core, given)
+
+    def events(self) -> list[Event]:
+        """Take what the scheduler has decided by itself since the last call, oldest first.
+
+        Until the first call only the last 1,000 are kept, so that a program with no use for events
+        does not pile them up. From then on none is dropped.
+        """
+        core = self._core
+        with core.lock:
+            core.require_open()
+            core.require_no_driver("events")
+            core.tick()
+            core.collect()
+            events, core.events = core.events, deque()
+        return list(events)
+
+    def next_deadline(self) -> float | None:
+        """The time by the clock at which to call `schedule` again if nothing else happens."""
+        with self._core.lock:
+            self._core.require_open()
+            return convert.seconds(lib.lsched_next_deadline(self._core.pointer))
+
+    def tasks(
+        self,
+        *,
+        state: State | str | Iterable[State | str] = (),
+        reason: Reason | str | Iterable[Reason | str] = (),
+        scope: Scope | str | None = None,
+        qos: Qos | str | None = None,
+        account: Account | str | None = None,
+        worker: Worker | None = None,
+    ) -> list[Task]:
+        """The tasks that have not ended and pass every filter, in rank order. It reads them all.
+
+        `reason` and `scope` choose by what `Task.why` gives. `account` includes those below it.
+        """
+        core = self._core
+        wanted = structs.lsched_task_filter(
+            states=convert.bits(state, "state", State),
+            reasons=convert.bits(reason, "reason", Reason),
+            scope=0 if scope is None else convert.choice(scope, "scope", Scope).value,
+            qos=Qos._name_of(core, qos, "qos"),
+            account=Account._name_of(core, account, "account"),
+            worker=0 if worker is None else core.own(worker, "worker", Worker)._id,
+        )
+        with core.lock:
+            core.tick()
+            call = partial(core.call, lib.lsched_task_list, wanted)
+            return [core.tasks[i] for i in listing(ctypes.c_uint64, call, len(core.tasks))]
+
+    def add_worker(
+        self,
+        *,
+        cores: float | None = None,
+        memory: Size | None = None,
+        disk: Size | None = None,
+        gpus: float | None = None,
+        resources: Amounts | None = None,
+        labels: Iterable[str] = (),
+        outside: Amounts | None = None,
+        end: Moment | None = None,
+        draining: bool = False,
+        batch_queue: bool = False,
+        data: Any = None,
+    ) -> Worker:
+        """Add a worker. It has none of an amount that is not given.
+
+        Args:
+            outside: Use that belongs to no task, such as a file cache.
+            end: When it goes away: a reading of the clock, or a timedelta from now.
+            batch_queue: It stands for a queue elsewhere, such as a Slurm cluster.
+            data: Anything; it becomes `Worker.data`.
+        """
+        core = self._core
+        total = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
+        with core.lock:
+            worker = object.__new__(Worker)
+            worker._core, worker._id, worker.data = core, core.last_worker_id + 1, data
+            core.last_worker_id += 1
+            core.change(lib.lsched_worker_add, encode_worker(core, worker._id, total, locals()))
+            core.workers[worker._id] = worker
+        return worker
+
+    def workers(self) -> list[Worker]:
+        """The workers, in the order in which they joined."""
+        core = self._core
+        with core.lock:
+            call = partial(core.call, lib.lsched_worker_list)
+            return [core.workers[i] for i in listing(ctypes.c_uint64, call, len(core.workers))]
+
+    def add_qos(
+        self,
+        name: str,
+        *,
+        priority: int = 0,
+        limit: Amounts | None = None,
+        max_running: int | None = None,
+        max_queued: int | None = None,
+        limit_per_account: Amounts | None = None,
+        max_running_per_account: int | None = None,
+        max_queued_per_account: int | None = None,
+        max_request: Amounts | None = None,
+        min_request: Amounts | None = None,
+        max_time_limit: Duration | None = None,
+        usage_factor: float = 1,
+        deny_on_limit: bool = False,
+    ) -> Qos:
+        """Add a quality of service. None is no limit, and 0 is a limit of nothing.
+
+        Args:
+            priority: Higher goes first, before any other key.
+            limit: The most that its tasks hold together, such as ``{"cores": 8}``.
+            max_request: The most that one task may ask for; `min_request` is the least.
+            max_time_limit: The longest time limit of one task, and the default.
+            usage_factor: What its usage is multiplied by when it is billed.
+            deny_on_limit: Raise `NeverError` for a task that alone breaks a limit.
+        """
+        return Qos._named(self._core, convert.text(name, "name"))._add(locals())
+
+    def qos(self, name: str = "") -> Qos:
+        """The QOS of that name; by default, the built-in one."""
+        qos = Qos._named(self._core, convert.text(name, "name"))
+        qos.info()
+        return qos
+
+    def qoses(self) -> list[Qos]:
+        """Every QOS, oldest first, starting with the built-in one."""
+        infos = listing(structs.lsched_qos_info, partial(self._core.call, lib.lsched_qos_list))
+        return [Qos._named(self._core, info.name) for info in infos]
+
+    def set_default_qos(self, qos: Qos | str | None, *, gpu: Qos | str | None = None) -> None:
+        """Choose the QOS of tasks that name none. `gpu` is for those that ask for GPUs."""
+        names = Qos._name_of(self._core, qos, "qos"), Qos._name_of(self._core, gpu, "gpu")
+        self._core.change(lib.lsched_qos_set_defaults, *names)
+
+    def add_account(
+        self,
+        name: str,
+        *,
+        parent: Account | str | None = None,
+        shares: int = 1,
+        limit: Amounts | None = None,
+        max_running: int | None = None,
+        max_queued: int | None = None,
+    ) -> Account:
+        """Add an account. Its limits cover the accounts below it, in any QOS.
+
+        Args:
+            shares: Its claim against its siblings under fair share.
+        """
+        return Account._named(self._core, convert.text(name, "name"))._add(locals())
+
+    def account(self, name: str = "") -> Account:
+        """The account of that name; by default the root, whose usage is that of all tasks."""
+        account = Account._named(self._core, convert.text(name, "name"))
+        account.info()
+        return account
+
+    def accounts(self) -> list[Account]:
+        """Every account, oldest first, starting with the root."""
+        call = partial(self._core.call, lib.lsched_account_list)
+        infos = listing(structs.lsched_account_info, call)
+        return [Account._named(self._core, info.name) for info in infos]
+
+    def add_resource(self, name: str, *, shared: bool = False) -> None:
+        """Define a resource that workers have, such as "fpga". There can be 12.
+
+        A shared one belongs to the whole scheduler, as licences do: see `set_total`.
+        """
+        core, encoded = self._core, convert.text(name, "name")
+        with core.lock:
+            core.change(lib.lsched_resource_define, encoded, bool(shared) * c.RESOURCE_SHARED, None)
+            core.resources.define(encoded)
+
+    def set_total(self, resource: str, total: Size) -> None:
+        """Say how much of a shared resource exists. At first there is none."""
+        number = self._core.resources.number(resource)
+        self._core.change(lib.lsched_resource_set_total, number, to_amount(number, total, "total"))
+
+    def set_weight(self, resource: str, *, cores: float, per: Size = 1) -> None:
+        """From now on, bill `per` of a resource as much as `cores`. At first only cores count."""
+        number = self._core.resources.number(resource)
+        weight = to_amount(number, per, "per"), convert.milli(cores, "cores")
+        self._core.change(lib.lsched_resource_set_weight, number, *weight)
+
+    def stats(self) -> Stats:
+        """Figures for the whole scheduler, in constant time."""
+        stats = self._core.read_now(lib.lsched_get_stats, structs.lsched_stats)
+        return Stats(
+            now=stats.now_ns / c.SECOND,
+            tasks=counts_by_state(stats.tasks),
+            workers=stats.workers,
+            assignments=stats.assignments,
+            evaluations=stats.evaluations,
+            index_visits=stats.index_visits,
+            total=self._core.resources.decode(stats.total),
+            used=self._core.resources.decode(stats.used),
+        )
+
+    def audit(self) -> None:
+        """Recount all the books, and raise `CorruptError` at a fault. It is meant for tests."""
+        self._core.call(lib.lsched_audit)

@@ -1,0 +1,296 @@
+"""The local backend and the driver, on real processes; and what needs no cluster of Slurm's."""
+
+import asyncio
+import gc
+import math
+import os
+import select
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import libsched
+from libsched import (
+    Assignment,
+    Driver,
+    Event,
+    EventKind,
+    LocalBackend,
+    Outcome,
+    Scheduler,
+    SlurmBackend,
+    State,
+    Update,
+    UpdateKind,
+)
+from support import GIB, PATIENCE, ends, is_running, pid_of, run_program, wait_until
+
+FOREVER = ["sleep", "600"]
+
+
+@pytest.fixture
+def backend():
+    with LocalBackend(grace=1) as local:
+        yield local
+
+
+def start_forever(backend):
+    job = backend.submit(FOREVER)
+    return job, next(pid_of(u) for u in backend if u.kind is UpdateKind.STARTED)
+
+
+def test_each_way_of_ending(backend):
+    backend.submit(["true"], data="ok")
+    backend.submit(["sh", "-c", "exit 3"], data="failed")
+    backend.submit(["sh", "-c", "kill -9 $$"], data="killed")
+    backend.submit(["/no/such/program"], data="missing")
+    backend.submit(FOREVER, time_limit=0.05, data="slow")
+    assert len(backend.jobs()) == 5
+    by_name = {update.job.data: update for update in ends(backend)}
+    assert {name: (u.outcome, u.exit_code, u.signal) for name, u in by_name.items()} == {
+        "ok": (Outcome.SUCCEEDED, 0, None),
+        "failed": (Outcome.FAILED, 3, None),
+        "killed": (Outcome.KILLED, None, signal.SIGKILL),
+        "missing": (Outcome.NOT_STARTED, None, None),
+        "slow": (Outcome.TIMED_OUT, None, signal.SIGTERM),
+    }
+    assert "/no/such/program" in str(by_name["missing"])
+    assert (backend.jobs(), backend.wait(), by_name["ok"].job.cancel()) == ([], [], False)
+
+
+def test_text_reaches_the_job_as_given(backend, tmp_path):
+    (tmp_path / "log").write_text("old\n")
+    backend.submit(
+        ["sh", "-c", 'echo "$1"; echo "$GREETING" >&2', "sh", "$HOME 'é'"],
+        environment={"GREETING": "a=b c"},
+        directory=tmp_path,
+        stdout="log",
+        stderr="log",
+        append=True,
+    )
+    assert ends(backend)[0].outcome is Outcome.SUCCEEDED
+    assert (tmp_path / "log").read_text() == "old\n$HOME 'é'\na=b c\n"
+
+
+def test_a_foreign_event_loop(backend):
+    backend.submit(["true"])
+    news = []
+    while not ends(news):
+        select.select([backend], [], [], backend.timeout)
+        news += backend.poll()
+    assert [update.kind for update in news] == [UpdateKind.STARTED, UpdateKind.ENDED]
+
+
+def test_leaving_with_ends_children_and_frees_descriptors():
+    before = os.listdir("/proc/self/fd")
+    with LocalBackend() as backend:
+        _, pid = start_forever(backend)
+        assert backend.wait(timeout=0.01) == []
+        with pytest.raises(libsched.StateError) as _traceback_kept:
+            Driver(Scheduler(), backend)
+    assert not is_running(pid)
+    assert os.listdir("/proc/self/fd") == before
+
+
+def test_collection_ends_children():
+    pid = start_forever(LocalBackend())[1]
+    gc.collect()
+    assert not is_running(pid)
+
+
+STARTER = """
+    import os, sys, libsched
+    backend = libsched.LocalBackend()
+    backend.submit(["sleep", "600"])
+    print(backend.wait()[0].native_id, flush=True)
+"""
+
+
+def test_exit_ends_children_but_that_of_a_fork_does_not():
+    output = run_program(f"""{STARTER}
+    if os.fork() == 0:
+        sys.exit()
+    os.wait()
+    print(backend.wait(0.1))
+    """)
+    native_id, news = output.split()
+    assert news == "[]"
+    assert not is_running(native_id.split(":")[0])
+
+
+def test_exit_ends_the_children_of_a_driver_that_was_left_open():
+    native_id = run_program("""
+        import libsched
+        s = libsched.Scheduler()
+        s.add_worker(cores=1), s.submit()
+        driver = libsched.Driver(s, libsched.LocalBackend())
+        driver.start(driver.wait()[0], ["sleep", "600"])
+        print(driver.wait()[0].native_id)
+    """)
+    assert not is_running(native_id.split(":")[0])
+
+
+def test_a_job_does_not_inherit_the_signals_that_python_ignores(backend):
+    backend.submit(["sh", "-c", "kill -PIPE $$"])
+    assert ends(backend)[0].signal == signal.SIGPIPE
+
+
+def test_orphans_of_a_crashed_host(backend):
+    native_id = run_program(f"{STARTER}\n    os._exit(0)").strip()
+    assert backend.end_orphans([native_id]) == 1
+    assert not is_running(native_id.split(":")[0])
+
+
+def test_other_threads_wake_a_waiter(backend):
+    start_forever(backend)
+    with ThreadPoolExecutor(1) as pool:
+        waiter = pool.submit(backend.wait)
+        wait_until(lambda: backend._alarms)
+        job = backend.submit(FOREVER)
+        assert waiter.result(PATIENCE)[0].job is job
+        waiter = pool.submit(backend.wait)
+        wait_until(lambda: backend._alarms)
+        backend.close()
+        assert isinstance(waiter.exception(PATIENCE), libsched.ClosedError)
+
+
+def test_a_signal_interrupts_a_wait(backend):
+    start_forever(backend)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        backend.wait()
+    signal.signal(signal.SIGALRM, previous)
+    backend.cancel_all()
+    assert ends(backend)[0].outcome is Outcome.CANCELLED
+
+
+def test_asyncio_runs_on_during_a_wait(backend):
+    job, _ = start_forever(backend)
+
+    async def main():
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(backend.wait_async(), 0.01)
+        assert await backend.wait_async(0.01) == []
+        asyncio.get_running_loop().call_later(0.05, job.cancel)
+        return await asyncio.gather(backend.wait_async(), backend.wait_async())
+
+    first, second = asyncio.run(main())
+    assert [update.outcome for update in first + second] == [Outcome.CANCELLED]
+
+
+def test_detected_resources_make_a_worker(s, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    total = s.add_worker(**libsched.detect_resources()).total
+    assert 1 <= total["cores"] <= os.cpu_count()
+    assert total["gpus"] == 2
+
+
+@pytest.fixture
+def machine():
+    with Scheduler() as scheduler:
+        scheduler.add_worker(cores=2, gpus=2)
+        yield scheduler
+        scheduler.audit()
+
+
+def drive(driver, **settings):
+    for item in driver:
+        if isinstance(item, Assignment):
+            driver.start(item, item.task.data, **settings)
+        yield item
+
+
+def test_a_driver_runs_retries_and_fails_tasks(machine, backend, tmp_path, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    good = machine.submit(gpus=2, data=["sh", "-c", "echo $CUDA_VISIBLE_DEVICES > gpus"])
+    bad = machine.submit(failure_retries=1, dependencies=[good], data=["false"])
+    never = machine.submit(dependencies=[bad])
+    with Driver(machine, backend) as driver:
+        news = list(drive(driver, directory=tmp_path))
+        for call in machine.schedule, machine.events, backend.poll:
+            with pytest.raises(libsched.StateError, match="driver"):
+                call()
+    assert [u.assignment.task for u in ends(news)] == [good, bad, bad]
+    assert {(e.kind, e.task) for e in news if isinstance(e, Event)} == {
+        (EventKind.TOO_MANY_FAILURES, bad),
+        (EventKind.DEPENDENCY_FAILED, never),
+    }
+    assert [t.state for t in (good, bad, never)] == [State.DONE, State.FAILED, State.FAILED]
+    assert (tmp_path / "gpus").read_text() == "0,1\n"
+    assert machine.schedule() == machine.tasks() == []
+    assert machine._core.tasks == {}
+
+
+def test_cancelling_a_task_stops_its_job(machine, backend):
+    running, unseen, queued = machine.submit_many([{}] * 3, data=FOREVER)
+    dependant = machine.submit(dependencies=[queued])
+    with Driver(machine, backend) as driver:
+        news = drive(driver)
+        assert next(news).task is running
+        assert queued.cancel() is unseen.cancel() is True
+        assert dependant.state is State.FAILED
+        for item in news:
+            assert not isinstance(item, Assignment)
+            if isinstance(item, Update) and item.kind is UpdateKind.STARTED:
+                running.cancel()
+    assert running.state is unseen.state is queued.state is State.CANCELLED
+
+
+def test_abandon_stop_and_window(machine, backend):
+    abandoned, stopped, left = machine.submit_many([{}] * 3)
+    with Driver(machine, backend, window=1) as driver:
+        (first,) = driver.wait()
+        driver.abandon(first, "no input")
+        update, second = driver.wait()
+        assert "no input" in str(update)
+        driver.start(second, FOREVER)
+        driver.stop()
+        assert ends(driver)[0].outcome is Outcome.CANCELLED
+    assert (abandoned.state, stopped.state) == (State.FAILED, State.CANCELLED)
+    assert left.state is State.QUEUED
+
+
+def test_the_host_settles_in_asyncio_while_more_is_submitted(machine, backend):
+    blocker = machine.submit(data=FOREVER)
+
+    async def main(driver):
+        late = []
+        asyncio.get_running_loop().call_later(
+            0.1, lambda: late.append(machine.submit(data=["true"]))
+        )
+        async for item in driver:
+            if isinstance(item, Assignment):
+                driver.start(item, item.task.data)
+            elif ends([item]) and item.outcome is Outcome.SUCCEEDED:
+                assert item.assignment.task.state is State.RUNNING
+                item.assignment.finished()
+                item.assignment.retrieved()
+                blocker.cancel()
+        return late[0]
+
+    with Driver(machine, backend, settle=False) as driver:
+        assert asyncio.run(main(driver)).state is State.DONE
+
+
+def test_sbatch_options():
+    request = libsched.parse_sbatch(
+        "-J fit -c4 --mem=2G --gres=gpu:1 -t unlimited -p big --dependency=afterok:a:b -- ./fit 1"
+    )
+    assert request.resources == {"cores": 4, "memory": 2 * GIB, "gpus": 1}
+    assert (request.job_name, request.qos, request.command) == ("fit", None, "./fit 1")
+    assert (request.time_limit, request.dependencies) == (math.inf, ("a", "b"))
+    assert "--partition" in request.slurm_only
+    assert libsched.parse_sbatch("").dependencies == ()
+    assert libsched.tres_per_node("gpu:1", (23, 11)) == "gres/gpu:1"
+    with pytest.raises(libsched.Error, match="--wrap"):
+        libsched.parse_sbatch("--wrap=ls")
+
+
+def test_slurm_dry_run_and_absence(tmp_path):
+    with SlurmBackend(qos="cpu", gpu_qos="gpu", command_directory=tmp_path) as slurm:
+        assert "--qos=cpu" in slurm.command_line(["true"])
+        assert "--qos=gpu" in slurm.command_line(["true"], gpus=1)
+        with pytest.raises(libsched.SystemCallError):
+            slurm.discover(PATIENCE)

@@ -1,0 +1,96 @@
+"""The Slurm backend on a real cluster. Run it under tests/slurm/with-cluster."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+import libsched
+from libsched import Assignment, Driver, Outcome, Scheduler, SlurmBackend, State, UpdateKind, Wait
+from support import EXAMPLES, PATIENCE, ends, run
+
+pytestmark = pytest.mark.skipif("LSCHED_CLUSTER" not in os.environ, reason="needs with-cluster")
+
+SETTINGS = {"qos": "cpu-qos", "gpu_qos": "gpu-qos", "poll_interval": 0.2}
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_that_jobs_can_write_to(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_discovery_and_checks():
+    with SlurmBackend(**SETTINGS) as slurm:
+        with pytest.raises(libsched.UnknownQosError, match="cpu-qos"):
+            slurm.check(["true"], qos="nope")
+        with pytest.raises(libsched.NeverError):
+            slurm.check(["true"], gpus=5)
+        cluster = slurm.discover(PATIENCE)
+        assert (cluster.nodes, cluster.has_accounting) == (3, True)
+        assert (cluster.total["cores"], cluster.total["gpus"]) == (48, 4)
+        assert "--partition=gpu" in slurm.command_line(["true"], gpus=1)
+        assert slurm.stats().submissions == 0
+
+
+def test_the_example_uses_each_qos_and_runs_nothing_twice(tmp_path):
+    command = [sys.executable, EXAMPLES / "slurm_qos.py", "--qos=cpu-qos", "--poll=0.2"]
+    refused = subprocess.run([*command, "--gpu-qos=nope"], capture_output=True, text=True)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "gpu-qos" in refused.stderr
+
+    assert "3 of 3 jobs succeeded" in run(*command, "--gpu-qos=gpu-qos")
+    assert (tmp_path / "prepare-1.out").read_text() == "qos=cpu-qos gpus=\n"
+    assert re.fullmatch(r"qos=gpu-qos gpus=\d\n", (tmp_path / "train.out").read_text())
+    (tmp_path / "train.out").unlink()
+    assert "3 of 3 jobs succeeded" in run(*command, "--gpu-qos=gpu-qos")
+    assert not (tmp_path / "train.out").exists()
+
+
+def test_leaving_with_frees_all_but_the_jobs_which_are_adopted(tmp_path):
+    argv = ["sh", "-c", "echo ran >> log; until [ -e go ]; do sleep 0.1; done; exit 7"]
+    descriptors = os.listdir("/proc/self/fd")
+    with SlurmBackend(name="adoption", **SETTINGS) as slurm:
+        slurm.submit(argv, key="one")
+        started = next(update for update in slurm if update.kind is UpdateKind.STARTED)
+        with pytest.raises(TimeoutError):
+            slurm.queue(refresh=True, timeout=0)
+    assert os.listdir("/proc/self/fd") == descriptors
+    with pytest.raises(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+    assert run("squeue", "--noheader", "--name=adoption", "--format=%T") == "RUNNING\n"
+
+    with SlurmBackend(name="adoption", **SETTINGS) as slurm:
+        slurm.submit(argv, key="one")
+        (tmp_path / "go").touch()
+        (end,) = ends(slurm)
+        assert (end.native_id, end.outcome, end.exit_code) == (started.native_id, Outcome.FAILED, 7)
+        assert slurm.stats().submissions == 0
+    assert (tmp_path / "log").read_text() == "ran\n"
+
+
+def test_a_waiting_job_is_listed_and_cancelled():
+    with SlurmBackend(**SETTINGS) as slurm:
+        job = slurm.submit(["true"], sbatch_options="--hold")
+        held = next(update for update in slurm if update.wait is Wait.HELD)
+        (row,) = slurm.queue(refresh=True, timeout=PATIENCE)
+        assert (row.job, row.native_id, row.state) == (job, held.native_id, "PENDING")
+        assert job.cancel()
+        assert [update.outcome for update in ends(slurm)] == [Outcome.CANCELLED]
+
+
+def test_a_driver_in_asyncio(tmp_path):
+    async def drive(driver):
+        async for news in driver:
+            if isinstance(news, Assignment):
+                driver.start(news, ["sh", "-c", f"echo {news.task.data} >> log"])
+
+    with Scheduler() as s, SlurmBackend(**SETTINGS) as slurm, Driver(s, slurm) as driver:
+        s.add_worker(resources=slurm.discover(PATIENCE).total, batch_queue=True)
+        first = s.submit(cores=2, data="$SLURM_JOB_QOS $SLURM_CPUS_PER_TASK")
+        last = s.submit(gpus=1, dependencies=[first], data="$SLURM_JOB_QOS")
+        asyncio.run(drive(driver))
+    assert last.state is State.DONE
+    assert (tmp_path / "log").read_text() == "cpu-qos 2\ngpu-qos\n"
