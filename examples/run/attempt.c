@@ -47,17 +47,21 @@ bool attempt_succeeded(const struct attempt *attempt)
     return strcmp(attempt->outcome, LOG_SUCCESS) == 0;
 }
 
+static void lose_output(struct run *run, struct attempt *attempt, const char *place, int failure)
+{
+    if (!run->is_broken)
+        say("cannot write to %s: %s", place, strerror(failure));
+    run->is_broken = true;
+    if (attempt_succeeded(attempt))
+        attempt_spoil(attempt, "output lost", "its output could not be written");
+}
+
 static void show_output(struct run *run, struct attempt *attempt, int stream, const char *name)
 {
     int failure = console_copy(output_path(run, attempt->task, stream).text, stream);
 
-    if (failure == 0)
-        return;
-    if (!run->is_broken)
-        say("cannot write to %s: %s", name, strerror(failure));
-    run->is_broken = true;
-    if (attempt_succeeded(attempt))
-        attempt_spoil(attempt, "output lost", "its output could not be written");
+    if (failure != 0)
+        lose_output(run, attempt, name, failure);
 }
 
 struct attempt attempt_end(struct run *run, const lsched_driver_event *event)
@@ -71,6 +75,9 @@ struct attempt attempt_end(struct run *run, const lsched_driver_event *event)
         .ended_ns = read_clock(CLOCK_REALTIME),
         .is_current = event->state != LSCHED_TASK_CANCELLED};
 
+    /* The task had nowhere to complain of this, and may not have noticed. */
+    if (is_full(run->workspace.text))
+        lose_output(run, &attempt, run->workspace.text, ENOSPC);
     show_output(run, &attempt, STDOUT_FILENO, "standard output");
     show_output(run, &attempt, STDERR_FILENO, "standard error");
     timeline_add(run, attempt.task, TRACK_TASKS, attempt.end.run_time_ns, attempt.outcome);

@@ -7,11 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
     WALK_DESCRIPTORS = 16,
-    BLOCK_BYTES = 512
+    BLOCK_BYTES = 512,
+    LEAST_FREE_BLOCKS = 16 /* Writes may fail before the last block is gone. */
 };
 
 struct path path_of(const char *format, ...)
@@ -67,6 +69,14 @@ int64_t measure_tree(const char *path)
     measured_bytes = 0;
     nftw(path, measure_entry, WALK_DESCRIPTORS, FTW_PHYS);
     return measured_bytes;
+}
+
+bool is_full(const char *folder)
+{
+    struct statvfs disk;
+
+    return statvfs(folder, &disk) == 0 && disk.f_blocks > 0 &&
+           (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) < LEAST_FREE_BLOCKS;
 }
 
 bool is_same_file(const char *first, const char *second)

@@ -25,6 +25,9 @@ bool remove_tree(const char *path);
 /* The disk that a tree takes up, as far as it can be read. */
 int64_t measure_tree(const char *path);
 
+/* Whether the file system of a folder has next to no room left. */
+bool is_full(const char *folder);
+
 bool is_same_file(const char *first, const char *second);
 
 /* Looks as a shell would. The result is absolute. */

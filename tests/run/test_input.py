@@ -127,11 +127,27 @@ class Input(Case):
                 self.assert_said(cause)
                 self.assertEqual(self.names(), ["tasks"])
 
+    def test_qos_settings_are_read_as_sacctmgr_reads_them(self):
+        self.write("-c 2 --mem=2G --tmp=1G -G1 -t 60 -- true")
+        for settings, status in (
+            ("maxtres=CPU=2,mem=2048,fs/disk=1g,gres/gpu=1 MaxWall=1:00:00 Flags=DenyOnLimit", 0),
+            ("GrpTRES=cpu=-1 MaxJobs=-1 MaxWall=-1 Priority=-5 MinTRES=cpu=2", 0),
+            ("MaxTRESPerUser=mem=2047", 2),
+            ("GrpTRES=gres/gpu=0", 2),
+            ("MaxTRESPerJob=fs/disk=1023", 2),
+            ("MinTRES=cpu=3", 2),
+            ("MaxWall=59", 2),
+            ("MaxSubmitJobs=0", 2),
+        ):
+            with self.subTest(settings):
+                self.run_tool(f"-n {MACHINE} --define-qos 'Name=q {settings}' --cpu-qos q", status)
+                self.assertEqual("line 1: it can never run" in self.said, status == 2)
+
     def test_help_has_examples(self):
         self.assertIn("Examples:", self.run_tool("--help", file=""))
         self.assertRegex(self.run_tool("--version", file=""), r"^lsched-run \d+\.\d+\.\d+\n$")
 
-    @unittest.skipIf(os.environ.get("LSCHED_SANITIZE"), "sanitizers need terabytes of addresses")
+    @unittest.skipIf(os.environ.get("LSCHED_SLOW_BUILD") == "1", "for optimised builds only")
     def test_million_lines_pass_a_dry_run_in_a_gibibyte(self):
         lines = (f"-J part --mem={i % 4000 + 1} -- ./work input-{i}.dat" for i in range(999_999))
         self.write(*lines, "-d afterok:part -- ./merge")

@@ -11,6 +11,13 @@ from harness import HERE, Case, is_alive, until
 RESUME = "-j1 --log log --resume"
 
 
+def fnv_1a(text):
+    digest = 0xCBF29CE484222325
+    for byte in text.encode():
+        digest = (digest ^ byte) * 0x100000001B3 % 2**64
+    return digest
+
+
 class Log(Case):
     def use_version_1(self):
         shutil.copy(HERE / "version-1.tasks", self.folder / "tasks")
@@ -75,7 +82,7 @@ class Log(Case):
         self.run_tool("--log log --gpus 1 --define-qos g --gpu-qos g", 1)
         (record,) = self.records()
         self.assertEqual(self.lines("log")[0], "# lsched-run log, version 1")
-        self.assertRegex(record.pop("task"), r"^[0-9a-f]{16}-1$")
+        self.assertEqual(record.pop("task"), f"{fnv_1a(self.lines('tasks')[1]):016x}-1")
         self.assertRegex(record.pop("start"), r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")
         self.assertRegex(record.pop("seconds"), r"^\d+\.\d{3}$")
         self.assertRegex(record.pop("job"), r"^\d+:\d+:")
@@ -150,6 +157,7 @@ class Log(Case):
 
     def test_log_that_cannot_grow_stops_the_run_and_stays_good(self):
         self.write(*["true"] * 30)
+        self.environment["GCOV_PREFIX"] = str(self.temporary)  # The limit would tear coverage data.
         self.run_tool(
             RESUME, 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
         )

@@ -105,6 +105,15 @@ class Running(anywhere.Anywhere, Case):
         self.assertEqual(self.outcomes(), ["output lost"] * 2)
         self.assertEqual(self.run_tool("--log log --resume"), "precious\n")
 
+    def test_output_that_fills_the_temporary_folder_is_no_success(self):
+        mount = 'mount -t tmpfs -o size=1M none "$TMPDIR" && exec "$@"'
+        small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+        if subprocess.run([*small_disk, "true"], env=self.environment).returncode != 0:
+            self.skipTest("no private mount can be made")
+        self.write("seq 1000000; true")
+        self.run_tool(status=1, before=small_disk)
+        self.assert_said(f"cannot write to {self.temporary}/", "No space left")
+
     def test_timeline_is_trace_event_json(self):
         odd = f'touch a; {until("b")} # "é\\ \t</script>'
         self.write(odd, f"--job-name=second -- touch b; {until('a')}; false")

@@ -31,9 +31,9 @@ char *duplicate(const char *text)
 
 void *make_room(void *array, size_t count, size_t size)
 {
-    bool is_full = (count & (count - 1)) == 0; /* Its capacity is the next power of two. */
+    bool has_no_room = (count & (count - 1)) == 0; /* Its capacity is the next power of two. */
 
-    return is_full ? reallocate(array, count > 0 ? 2 * count : 1, size) : array;
+    return has_no_room ? reallocate(array, count > 0 ? 2 * count : 1, size) : array;
 }
 
 bool complain(struct problem *problem, uint64_t line, const char *format, ...)
