@@ -41,6 +41,15 @@ static inline void list_remove(struct list *link)
     list_init(link);
 }
 
+/* The link is in that list, or in none. */
+static inline void list_move_to_end(struct list *list, struct list *link)
+{
+    if (list->previous != link) {
+        list_remove(link);
+        list_append(list, link);
+    }
+}
+
 /* Removes and gives the first link, or NULL. */
 static inline struct list *list_pop(struct list *list)
 {

@@ -17,6 +17,12 @@ static void set_parent(struct account *account, struct account *parent)
     parent->children++;
 }
 
+static void leave_parent(struct account *account)
+{
+    list_remove(&account->whole.changed);
+    account->parent->children--;
+}
+
 struct account *lsched__account_create(struct books *books, const char *name,
                                        struct account *parent)
 {
@@ -51,10 +57,8 @@ void lsched__account_destroy(struct books *books, struct account *account)
     const lsched_allocator *allocator = &books->allocator;
 
     if (account->parent != NULL)
-        account->parent->children--;
+        leave_parent(account);
     list_remove(&account->gate.changed);
-    list_remove(&account->whole.changed);
-    list_remove(&account->own.changed);
     HASH_DEL(books->accounts, account);
     lsched__free(allocator, account);
 }
@@ -111,7 +115,7 @@ static void carry(struct books *books, const struct account *moved, int64_t sign
 void lsched__account_move(struct books *books, struct account *account, struct account *parent)
 {
     carry(books, account, -1);
-    account->parent->children--;
+    leave_parent(account);
     set_parent(account, parent);
     carry(books, account, 1);
     for (struct account *a = books->accounts; a != NULL; a = a->hh.next)

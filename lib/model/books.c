@@ -8,7 +8,6 @@ bool lsched__books_init(struct books *books)
     list_init(&books->idle_selectors);
     list_init(&books->changed_workers);
     list_init(&books->changed_gates);
-    list_init(&books->changed_shares);
     lsched__catalog_init(&books->catalog);
 
     if (!lsched__ids_init(&books->tasks, &books->allocator) ||

@@ -52,7 +52,7 @@ struct books {
     struct list idle_selectors;
     size_t idle_selector_count;
 
-    struct list changed_workers, changed_gates, changed_shares;
+    struct list changed_workers, changed_gates;
 };
 
 /* `books` is zeroed and has its allocator. Free it even if this fails. */

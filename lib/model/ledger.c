@@ -27,16 +27,16 @@ void lsched__share_init(const struct books *books, struct share *share)
 {
     *share = (struct share){.shares = 1, .settled_at = books->now};
     list_init(&share->changed);
-    list_init(&share->members);
+    list_init(&share->changed_children);
 }
 
-void lsched__share_touch(struct books *books, struct share *share)
+void lsched__share_touch(const struct books *books, struct share *share)
 {
     if (share->parent == NULL || !books->fair_share)
         return; /* It is ranked against nothing. */
     share->score = capped(share->settled + (u128)share->rates.held * LOOK_AHEAD_NS);
-    if (share->parent->ranked_in_forks)
-        list_append_once(&books->changed_shares, &share->changed);
+    share->changed_at = ++share->parent->child_changes;
+    list_move_to_end(&share->parent->changed_children, &share->changed);
 }
 
 void lsched__share_change(struct books *books, struct share *share, struct rates change)

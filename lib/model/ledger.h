@@ -41,10 +41,11 @@ struct share {
     int64_t settled_at;
     struct rates rates;
 
-    /* The queue sets `ranked_in_forks` on a parent once it has to be told of its children. */
-    bool ranked_in_forks;
-    struct list changed; /* In books.changed_shares. */
-    struct list members; /* The queue's. */
+    /* By these the queue finds which children may rank differently since it last looked. */
+    struct list changed_children; /* The latest change is last. */
+    struct list changed;          /* In those of its parent. */
+    uint64_t child_changes;       /* How many there have been. */
+    uint64_t changed_at;          /* Its parent's count after its own latest change. */
 };
 
 void lsched__share_init(const struct books *books, struct share *share);
@@ -53,7 +54,7 @@ void lsched__share_init(const struct books *books, struct share *share);
 void lsched__share_change(struct books *books, struct share *share, struct rates change);
 
 /* Tells the queue that the share may rank differently. */
-void lsched__share_touch(struct books *books, struct share *share);
+void lsched__share_touch(const struct books *books, struct share *share);
 
 /* Applies the ticks from time `first` to time `last`. */
 void lsched__share_decay(struct books *books, struct share *share, int64_t first, int64_t last);

@@ -90,9 +90,12 @@ static bool filter_is_right(struct queue *queue, const struct member *member)
 static bool best_is_right(const struct queue *queue, const struct node *node)
 {
     const struct member *best[AMONG_COUNT];
+    const struct node *above = node;
 
+    while (above->member == NULL)
+        above = above->parent;
     lsched__best_of(queue, node, best);
-    return !list_is_empty(&queue->books->changed_shares) ||
+    return (above != node && above->member->ranked_at != above->member->share->child_changes) ||
            (best[OPEN] == node->best[OPEN] && best[ALL] == node->best[ALL]);
 }
 

@@ -50,12 +50,16 @@ void lsched__best_of(const struct queue *queue, const struct node *node,
     find_best(queue, node, best);
 }
 
-const struct member *lsched__best_lane(const struct queue *queue, const struct cohort *cohort)
+const struct member *lsched__best_lane(struct queue *queue, const struct cohort *cohort)
 {
     const struct member *best[AMONG_COUNT] = {cohort->root->node->best[OPEN]};
 
-    while (best[OPEN] != NULL && !best[OPEN]->is_lane)
-        best_child(queue, best[OPEN]->node, best);
+    while (best[OPEN] != NULL && !best[OPEN]->is_lane) {
+        const struct node *node = best[OPEN]->node;
+
+        best_catch_up(queue, node->member);
+        best_child(queue, node, best);
+    }
     return best[OPEN];
 }
 
@@ -94,14 +98,46 @@ void lsched__best_update(struct queue *queue, struct member *member, int tasks)
     }
 }
 
-void lsched__best_rerank(struct queue *queue, struct share *share)
+static void rerank_forks_below(struct queue *queue, const struct node *node)
 {
-    LIST_FOR_EACH (struct member, member, &share->members, of_share) {
-        if (member->tasks == 0)
-            continue;
-        for (struct node *fork = member->node->parent; fork->member == NULL; fork = fork->parent) {
+    for (uint32_t i = 0; i < node->count; i++) {
+        struct node *fork = node->slots[i].child;
+
+        if (fork->member == NULL) {
             queue->tasks.visits++;
+            rerank_forks_below(queue, fork);
             refresh(queue, fork);
         }
     }
+}
+
+/* `member` may be NULL. */
+static void rerank_forks_above(struct queue *queue, const struct member *member)
+{
+    if (member == NULL || member->tasks == 0)
+        return;
+    for (struct node *fork = member->node->parent; fork->member == NULL; fork = fork->parent) {
+        queue->tasks.visits++;
+        refresh(queue, fork);
+    }
+}
+
+void lsched__best_rerank(struct queue *queue, struct member *member)
+{
+    const struct list *changes = &member->share->changed_children;
+    /* Beyond this many changes, ranking all its members anew is the cheaper way. */
+    size_t affordable = member->users / FORK_CHILDREN;
+
+    for (struct list *link = changes->previous; link != changes; link = link->previous) {
+        struct share *child = CONTAINER_OF(link, struct share, changed);
+
+        if (child->changed_at <= member->ranked_at)
+            break;
+        if (affordable-- == 0) {
+            rerank_forks_below(queue, member->node);
+            break;
+        }
+        rerank_forks_above(queue, lsched__member_find(queue, member->cohort, child));
+    }
+    member->ranked_at = member->share->child_changes;
 }

@@ -10,12 +10,19 @@ void lsched__best_of(const struct queue *queue, const struct node *node,
                      const struct member *best[AMONG_COUNT]);
 
 /* The best-ranked of a cohort's lanes that pass their limits, or NULL. */
-const struct member *lsched__best_lane(const struct queue *queue, const struct cohort *cohort);
+const struct member *lsched__best_lane(struct queue *queue, const struct cohort *cohort);
 
 /* After the member's frontier may have changed, and it gained `tasks` tasks: 1, 0 or -1. */
 void lsched__best_update(struct queue *queue, struct member *member, int tasks);
 
-/* After the share's score changed. */
-void lsched__best_rerank(struct queue *queue, struct share *share);
+void lsched__best_rerank(struct queue *queue, struct member *member);
+
+/* Call it before reading the pointers of a member's forks. A change in usage is taken in only
+ * then, because an account may have a member in each of a thousand cohorts that nobody searches. */
+static inline void best_catch_up(struct queue *queue, struct member *member)
+{
+    if (member->has_forks && member->ranked_at != member->share->child_changes)
+        lsched__best_rerank(queue, member);
+}
 
 #endif

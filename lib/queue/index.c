@@ -91,8 +91,6 @@ void lsched__index_catch_up(struct queue *queue)
     }
     while ((link = list_pop(&books->changed_gates)) != NULL)
         lsched__blocked_queues_update(queue, CONTAINER_OF(link, struct gate, changed));
-    while ((link = list_pop(&books->changed_shares)) != NULL)
-        lsched__best_rerank(queue, CONTAINER_OF(link, struct share, changed));
 }
 
 void lsched__index_add_task(struct queue *queue, struct task *task)

@@ -43,7 +43,7 @@ static bool attach(struct queue *queue, struct member *parent, struct node *node
             at = fork_at(queue, at);
         if (at == NULL)
             return false;
-        parent->share->ranked_in_forks = queue->books->fair_share;
+        parent->has_forks = true;
     }
     lsched__node_insert_child(at, at->count, node);
     for (; at != parent->node; at = at->parent)
@@ -88,7 +88,7 @@ static struct member *member_create(struct queue *queue, struct cohort *cohort,
                               .gate = gate,
                               .is_lane = is_lane};
     node->member = member;
-    list_append(&share->members, &member->of_share);
+    member->ranked_at = share->child_changes;
     list_init(&member->of_gate);
     if (gate != NULL)
         list_append(&gate->members, &member->of_gate);
@@ -115,7 +115,6 @@ static void free_subtree(struct queue *queue, struct node *node)
     }
     if (member != NULL) {
         list_remove(&member->of_gate);
-        list_remove(&member->of_share);
         lsched__points_free(&queue->tasks, &member->filter);
         lsched__free(queue->tasks.allocator, member);
     }
@@ -158,8 +157,8 @@ static struct cohort *cohort_get(struct queue *queue, struct qos *qos, struct se
     return cohort;
 }
 
-static struct member *member_find(const struct queue *queue, struct cohort *cohort,
-                                  struct share *share)
+struct member *lsched__member_find(const struct queue *queue, struct cohort *cohort,
+                                   struct share *share)
 {
     const void *key[] = {cohort, share};
     struct member *member;
@@ -185,7 +184,7 @@ static struct member *member_above(struct queue *queue, struct cohort *cohort,
     account = set_apart(queue, account);
     if (account->parent == NULL)
         return cohort->root;
-    member = member_find(queue, cohort, &account->whole);
+    member = lsched__member_find(queue, cohort, &account->whole);
     if (member != NULL)
         return member;
     parent = member_above(queue, cohort, account->parent);
@@ -197,7 +196,7 @@ struct member *lsched__lane_of(struct queue *queue, struct group *group)
     bool own_lane = queue->books->fair_share || limit_restricts(&group->qos->set.per_account);
     struct account *account = own_lane ? group->account : set_apart(queue, group->account);
     struct cohort *cohort = cohort_get(queue, group->qos, group->selector);
-    struct member *lane = cohort != NULL ? member_find(queue, cohort, &account->own) : NULL;
+    struct member *lane = cohort != NULL ? lsched__member_find(queue, cohort, &account->own) : NULL;
 
     if (cohort != NULL && lane == NULL) {
         bool is_first = cohort->root->users == 0;

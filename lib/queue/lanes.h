@@ -35,11 +35,12 @@ struct member {
      * cohorts may be under it, so it is applied when one is searched. */
     struct gate *gate;
     struct points filter;
-    bool is_lane;
+    bool is_lane, has_forks;
     size_t users; /* Groups, or members below it. */
     size_t tasks;
-    struct key first; /* Of a lane's first task. */
-    struct list of_gate, of_share;
+    struct key first;   /* Of a lane's first task. */
+    uint64_t ranked_at; /* Its share's count of changes when its forks were last put right. */
+    struct list of_gate;
     UT_hash_handle hh;
 };
 
@@ -55,6 +56,10 @@ static inline bool member_before(const struct queue *queue, const struct member 
     return queue->books->fair_share ? sibling_before(a->share, b->share)
                                     : key_before(&a->first, &b->first);
 }
+
+/* NULL if the cohort has nothing of that share. */
+struct member *lsched__member_find(const struct queue *queue, struct cohort *cohort,
+                                   struct share *share);
 
 /* The group's lane, made if need be; NULL, with the forest failed, if memory ran out. */
 struct member *lsched__lane_of(struct queue *queue, struct group *group);

@@ -164,6 +164,7 @@ static void search_member(struct search *search, struct member *member, const st
         lsched__offers_intersect(forest, narrowed, offers, node->filter, &node->frontier);
         offers = narrowed;
     }
+    best_catch_up(search->queue, member);
     if (!member->is_lane)
         search_children(search, node, offers, level);
     else if (search->room == NULL)
@@ -230,7 +231,7 @@ static bool search_cohort(struct search *search, const struct cohort *cohort, en
     }
     /* After a failure, frontiers and best members may disagree. */
     if (!queue->tasks.failed)
-        search_children(search, cohort->root->node, offers, 0);
+        search_member(search, cohort->root, offers, 0);
     return true;
 }
 
