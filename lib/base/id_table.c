@@ -25,6 +25,7 @@ void lsched__ids_free(struct id_table *table, const lsched_allocator *allocator)
     for (size_t i = 0; i * ID_SEGMENT < table->buckets; i++)
         lsched__free(allocator, table->segments[i]);
     lsched__free(allocator, table->segments);
+    *table = (struct id_table){0};
 }
 
 static void link_in(struct id_table *table, struct id_link *link)

@@ -1,4 +1,4 @@
-/* An intrusive hash table of 64-bit ids, for tasks and workers.
+/* An intrusive hash table of 64-bit ids, for tasks, workers and the index.
  *
  * uthash would add about 70 bytes to each task and stop for a tenth of a second to rehash a
  * million. This adds 16, and grows by splitting one bucket at a time (linear hashing). */

@@ -45,10 +45,10 @@ static bool prepare(struct queue *queue)
 {
     if (!queue->built && !lsched__index_build(queue))
         return false;
-    if (queue->review_holds || queue->review_at <= queue->books->now) {
+    if (has_holds(queue))
         lsched__index_catch_up(queue);
+    if (queue->review_holds || queue->review_at <= queue->books->now)
         lsched__holds_review(queue);
-    }
     return true;
 }
 

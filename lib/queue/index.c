@@ -28,12 +28,14 @@ static void free_scratch(struct queue *queue, struct points *scratch, size_t cou
 void lsched__index_drop(struct queue *queue)
 {
     lsched__lanes_free(queue);
+    lsched__ids_free(&queue->members, queue->tasks.allocator);
     LIST_FOR_EACH (struct roster, roster, &queue->rosters, in_queue)
         lsched__roster_free(queue, roster);
     free_scratch(queue, &queue->worker_offers, 1);
     free_scratch(queue, queue->gate_offers, sizeof queue->gate_offers / sizeof(struct points));
     free_scratch(queue, queue->offers_by_level,
                  sizeof queue->offers_by_level / sizeof(struct points));
+    queue->review_holds = true; /* Workers are not watched until it is built again. */
     queue->built = queue->tasks.failed = queue->workers.failed = false;
 }
 
@@ -64,6 +66,10 @@ bool lsched__index_build(struct queue *queue)
 
     if (queue->built)
         return true;
+    if (!lsched__ids_init(&queue->members, &books->allocator)) {
+        lsched__index_drop(queue);
+        return false;
+    }
     lsched__layout_init(&queue->layout, queue->dimensions);
     queue->tasks.width = queue->layout.width;
     queue->workers.width = queue->layout.worker_width;
@@ -144,7 +150,6 @@ void lsched__index_remove_worker(struct queue *queue, struct worker *worker)
 {
     lsched__rosters_remove(queue, worker);
     index_is_sound(queue);
-    queue->review_holds = true;
 }
 
 void lsched__index_reshape_worker(struct queue *queue, struct worker *worker)
@@ -153,7 +158,9 @@ void lsched__index_reshape_worker(struct queue *queue, struct worker *worker)
         need_dimensions(queue, BIT(END));
     worker->reshaped = true;
     worker_touch(queue->books, worker);
-    queue->review_holds = true;
+    /* Other holders are at risk only if a roster loses potential, which it notices itself. */
+    if (worker == queue->reserved_worker || queue->order == LSCHED_ORDER_STRICT)
+        queue->review_holds = true;
 }
 
 void lsched__index_relimit(struct queue *queue, const struct limit *before,

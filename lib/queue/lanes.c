@@ -4,7 +4,10 @@
 #include "queue/roster.h"
 #include "queue/tree.h"
 
-#define MEMBER_KEY_SIZE offsetof(struct member, parent)
+static uint64_t member_id(const struct cohort *cohort, const struct share *share)
+{
+    return (uint64_t)ids_hash((uintptr_t)cohort) + (uintptr_t)share;
+}
 
 static struct node *least_populated(const struct node *node)
 {
@@ -95,13 +98,12 @@ static struct member *member_create(struct queue *queue, struct cohort *cohort,
     if (gate != NULL && parent != NULL)
         lsched__blocked_queue_refilter(queue, member);
 
-    HASH_ADD_KEYPTR(hh, queue->members, member, MEMBER_KEY_SIZE, member);
-    if (!HASH_ADDED(member))
-        queue->tasks.failed = true;
+    member->link.id = member_id(cohort, share);
+    lsched__ids_add(&queue->members, allocator, &member->link);
     return member;
 }
 
-/* Frees a member's node, all below it, and their members. Leaves the table of members alone. */
+/* Frees a member's node, all below it, and their members. */
 static void free_subtree(struct queue *queue, struct node *node)
 {
     struct member *member = node->member;
@@ -114,6 +116,7 @@ static void free_subtree(struct queue *queue, struct node *node)
         lsched__node_free(&queue->tasks, node);
     }
     if (member != NULL) {
+        lsched__ids_remove(&queue->members, &member->link);
         list_remove(&member->of_gate);
         lsched__points_free(&queue->tasks, &member->filter);
         lsched__free(queue->tasks.allocator, member);
@@ -160,11 +163,16 @@ static struct cohort *cohort_get(struct queue *queue, struct qos *qos, struct se
 struct member *lsched__member_find(const struct queue *queue, struct cohort *cohort,
                                    struct share *share)
 {
-    const void *key[] = {cohort, share};
-    struct member *member;
+    const struct id_table *table = &queue->members;
+    struct id_link *link = *ids_bucket(table, ids_index(table, member_id(cohort, share)));
 
-    HASH_FIND(hh, queue->members, key, MEMBER_KEY_SIZE, member);
-    return member;
+    for (; link != NULL; link = link->next) {
+        struct member *member = CONTAINER_OF(link, struct member, link);
+
+        if (member->share == share && member->cohort == cohort)
+            return member;
+    }
+    return NULL;
 }
 
 /* The account, or else the nearest above it, that needs a member of its own. */
@@ -215,8 +223,6 @@ struct member *lsched__lane_of(struct queue *queue, struct group *group)
 
 void lsched__lane_release(struct queue *queue, struct group *group)
 {
-    const lsched_allocator *allocator = queue->tasks.allocator;
-
     for (struct member *member = group->lane, *parent; member != NULL && --member->users == 0;
          member = parent) {
         parent = member->parent;
@@ -224,7 +230,6 @@ void lsched__lane_release(struct queue *queue, struct group *group)
             detach(queue, member->node);
         else
             cohort_free(queue, member->cohort);
-        HASH_DEL(queue->members, member);
         free_subtree(queue, member->node);
     }
     group->lane = NULL;
@@ -232,9 +237,6 @@ void lsched__lane_release(struct queue *queue, struct group *group)
 
 void lsched__lanes_free(struct queue *queue)
 {
-    const lsched_allocator *allocator = queue->tasks.allocator;
-
-    HASH_CLEAR(hh, queue->members);
     LIST_FOR_EACH (struct cohort, cohort, &queue->cohorts, in_queue) {
         free_subtree(queue, cohort->root->node);
         cohort_free(queue, cohort);

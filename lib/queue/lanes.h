@@ -26,7 +26,8 @@ struct cohort {
 };
 
 struct member {
-    struct cohort *cohort; /* These two are the key. */
+    struct id_link link; /* Its id is a hash of the next two, and need not be unique. */
+    struct cohort *cohort;
     struct share *share;
 
     struct member *parent;
@@ -41,7 +42,6 @@ struct member {
     struct key first;   /* Of a lane's first task. */
     uint64_t ranked_at; /* Its share's count of changes when its forks were last put right. */
     struct list of_gate;
-    UT_hash_handle hh;
 };
 
 static inline void cohort_wake(struct queue *queue, struct cohort *cohort)

@@ -68,7 +68,7 @@ static void surface(struct forest *forest, struct node *node, const int64_t *lef
         surface_from(forest, node, &node->slots[i].child->frontier, left);
 }
 
-void lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point)
+bool lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point)
 {
     size_t width = forest->width;
 
@@ -78,14 +78,15 @@ void lsched__node_remove(struct forest *forest, struct node *node, const int64_t
 
         forest->visits++;
         if (found == NULL)
-            return;
+            return false;
         passes = node_passes(node, point, width);
         if (passes && contains(node, point, width))
-            return;
+            return false;
         points_remove(&node->frontier, found, width);
         if (passes)
             surface(forest, node, point);
     }
+    return true;
 }
 
 static void raise_to(int64_t *ceiling, const int64_t *point, size_t width)

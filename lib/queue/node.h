@@ -65,8 +65,9 @@ static inline bool node_passes(const struct node *node, const int64_t *point, si
 /* After `point` came into the node's contents. True if it shows in the topmost frontier. */
 bool lsched__node_add(struct forest *forest, struct node *node, const int64_t *point);
 
-/* After `point` left the node's contents or stopped passing its filter. It is not in a frontier. */
-void lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point);
+/* After `point` left the node's contents or stopped passing its filter. It is not in a frontier.
+ * True if it has left the topmost frontier. */
+bool lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point);
 
 /* Raises the ceilings from the node up. */
 void lsched__node_raise(const struct forest *forest, struct node *node, const int64_t *point);

@@ -35,7 +35,7 @@ struct queue {
     uint32_t dimensions; /* All that have been needed so far. */
     struct layout layout;
     struct forest tasks, workers;
-    struct member *members; /* A uthash table. */
+    struct id_table members;
     struct list cohorts;
     struct list awake; /* The cohorts in which something may be able to start. */
     struct list rosters;
@@ -53,6 +53,11 @@ struct queue {
     int64_t review_at; /* When a worker's end does the same, to a holder or to a stalled head. */
     bool stalled; /* Under `strict`: the last turn found a task, but the head stood before it. */
 };
+
+static inline bool has_holds(const struct queue *queue)
+{
+    return !list_is_empty(&queue->pending_holds) || !list_is_empty(&queue->reserved_holds);
+}
 
 /* The serial of the task's oldest hold. */
 static inline int64_t task_seniority(const struct queue *queue, const struct task *task)

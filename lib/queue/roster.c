@@ -95,8 +95,12 @@ void lsched__rosters_add(struct queue *queue, struct worker *worker)
 
 static void leave_tree(struct queue *queue, struct seat *seat, enum seat_tree tree)
 {
-    if (seat->places[tree].leaf != NULL)
-        lsched__tree_remove(&queue->workers, seat->roster->trees[tree], &seat->places[tree]);
+    if (seat->places[tree].leaf == NULL)
+        return;
+    /* A holder can lose its last worker only if what the roster offers as a whole has shrunk. */
+    if (lsched__tree_remove(&queue->workers, seat->roster->trees[tree], &seat->places[tree]) &&
+        tree == POTENTIAL)
+        queue->review_holds = true;
 }
 
 void lsched__rosters_remove(struct queue *queue, struct worker *worker)
@@ -115,6 +119,8 @@ void lsched__rosters_note_change(struct queue *queue, struct worker *worker)
     LIST_FOR_EACH (struct seat, seat, &worker->seats, of_worker) {
         seat->reshaped |= worker->reshaped;
         mark_stale(queue, seat);
+        if (worker->reshaped && has_holds(queue) && !list_is_empty(&seat->roster->cohorts))
+            lsched__roster_refresh(queue, seat->roster);
     }
     worker->reshaped = false;
 }

@@ -214,7 +214,7 @@ static uint32_t item_position(const struct ranked *item)
     return position;
 }
 
-void lsched__tree_remove(struct forest *forest, struct node *root, struct ranked *item)
+bool lsched__tree_remove(struct forest *forest, struct node *root, struct ranked *item)
 {
     struct node *leaf = item->leaf;
     size_t width = forest->width;
@@ -230,8 +230,9 @@ void lsched__tree_remove(struct forest *forest, struct node *root, struct ranked
     }
     item->leaf = NULL;
 
-    lsched__node_remove(forest, leaf, point);
+    bool left_top = lsched__node_remove(forest, leaf, point);
     shrink(forest, root, leaf);
+    return left_top;
 }
 
 void lsched__tree_free(struct forest *forest, struct node *root)

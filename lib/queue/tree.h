@@ -9,7 +9,8 @@
 bool lsched__tree_insert(struct forest *forest, struct node *root, struct ranked *item,
                          const int64_t *point);
 
-void lsched__tree_remove(struct forest *forest, struct node *root, struct ranked *item);
+/* True if the point has left the topmost frontier. */
+bool lsched__tree_remove(struct forest *forest, struct node *root, struct ranked *item);
 
 /* Frees the root, which may be NULL, and all below it. The items are left in no tree. */
 void lsched__tree_free(struct forest *forest, struct node *root);
