@@ -76,6 +76,11 @@ static inline void worker_room(const struct books *books, const struct worker *w
     lsched__worker_room_beside(books, worker, &worker->used, room);
 }
 
+static inline int64_t room_in_cores(const struct worker *worker)
+{
+    return max64(0, worker->total.of[CORES] - worker->outside.of[CORES] - worker->used.of[CORES]);
+}
+
 /* Its room if every task left. */
 void lsched__worker_potential(const struct books *books, const struct worker *worker,
                               struct room *room);

@@ -9,11 +9,6 @@ static void holder_claim(const struct queue *queue, struct claim *claim)
     claim->devices = queue->reserved_devices;
 }
 
-static int64_t room_in_cores(const struct worker *worker)
-{
-    return max64(0, worker->total.of[CORES] - worker->outside.of[CORES] - worker->used.of[CORES]);
-}
-
 /* Decides between two workers with the same shadow time. */
 static bool wins_tie(const struct worker *a, const struct worker *b)
 {

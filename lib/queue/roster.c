@@ -119,6 +119,7 @@ void lsched__rosters_note_change(struct queue *queue, struct worker *worker)
     LIST_FOR_EACH (struct seat, seat, &worker->seats, of_worker) {
         seat->reshaped |= worker->reshaped;
         mark_stale(queue, seat);
+        /* At once, so that a loss of potential is seen before the holds are relied on. */
         if (worker->reshaped && has_holds(queue) && !list_is_empty(&seat->roster->cohorts))
             lsched__roster_refresh(queue, seat->roster);
     }
@@ -137,6 +138,12 @@ struct key lsched__placement_key(const struct queue *queue, const struct worker 
     return (struct key){queue->placement == LSCHED_PLACEMENT_SPREAD ? ~cores : 0, worker->age};
 }
 
+static bool offers_room(const struct queue *queue, const struct worker *worker)
+{
+    return (room_in_cores(worker) > 0 || (queue->dimensions & BIT(CORELESS)) != 0) &&
+           worker->used.exclusive == 0 && worker != queue->reserved_worker;
+}
+
 bool lsched__seat_place(const struct queue *queue, const struct seat *seat, enum seat_tree tree,
                         struct key *key, int64_t *point)
 {
@@ -144,7 +151,7 @@ bool lsched__seat_place(const struct queue *queue, const struct seat *seat, enum
     struct room room;
 
     if (worker->draining ||
-        (tree == FREE ? worker == queue->reserved_worker : queue->order == LSCHED_ORDER_GREEDY))
+        (tree == FREE ? !offers_room(queue, worker) : queue->order == LSCHED_ORDER_GREEDY))
         return false;
     if (tree == FREE)
         worker_room(queue->books, worker, &room);
@@ -152,8 +159,6 @@ bool lsched__seat_place(const struct queue *queue, const struct seat *seat, enum
         lsched__worker_capacity(queue->books, worker, &room);
     else
         lsched__worker_potential(queue->books, worker, &room);
-    if (room.closed || (room.of[CORES] == 0 && (queue->dimensions & BIT(CORELESS)) == 0))
-        return false;
 
     *key =
         tree == FREE ? lsched__placement_key(queue, worker, &room) : (struct key){0, worker->age};
