@@ -1,3 +1,8 @@
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+    message(FATAL_ERROR "libsched needs 64-bit Linux: its ledger uses 128-bit integers, and its "
+                        "backends use epoll.")
+endif()
+
 find_path(UTHASH_INCLUDE_DIR uthash.h DOC "The folder that holds uthash.h")
 if(NOT UTHASH_INCLUDE_DIR)
     message(FATAL_ERROR "uthash.h was not found. Install uthash-dev (Debian, Ubuntu) or "
