@@ -28,7 +28,7 @@ bool by_mistake(struct world *w)
 uint32_t draw_fields(struct world *w, uint32_t count)
 {
     if (by_mistake(w))
-        return 1u << 20;
+        return one_in(w, 2) ? 0 : 1u << 20;
     return one_in(w, 4) ? 1 + below(w, (1u << count) - 1) : 1u << below(w, count);
 }
 
@@ -256,6 +256,8 @@ static void draw_capacity(struct world *w, lsched_worker_spec *spec, bool batch)
     }
     if (sometimes(w, USE_GPUS, 40))
         spec->total.milligpus = LSCHED_MAX_GPUS * LSCHED_GPU + (by_mistake(w) ? LSCHED_GPU : 0);
+    if (by_mistake(w))
+        spec->total.milligpus += 500;
     maybe_spoil(w, &spec->total);
 }
 

@@ -210,7 +210,7 @@ struct reference {
 };
 
 #define EACH(type, item, array, count)                                                             \
-    for (struct type *(item) = (struct type *)(array); (item) < (array) + (count); (item)++)         \
+    for (struct type * (item) = (struct type *)(array); (item) < (array) + (count); (item)++)      \
         if (!(item)->gone)
 
 #define EACH_TASK(ref, item) EACH(task, item, (ref)->tasks, (ref)->task_count)

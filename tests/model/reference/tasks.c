@@ -156,14 +156,14 @@ refusals ref_task_update(struct reference *ref, const lsched_task_spec *spec, ui
 
     if (task == NULL)
         return refused | REFUSE(NOT_FOUND);
-    if (has_ended(task) || (task->worker != NULL && (fields & ~LSCHED_TASK_SET_PRIORITY)))
+    if (has_ended(task) || (task->worker != NULL && fields != LSCHED_TASK_SET_PRIORITY))
         return refused | REFUSE(STATE);
 
     struct task draft = *task;
     refused |= apply(ref, &draft, spec, fields);
     if (!refused && (fields & checked_again))
         refused = check_admission(ref, &draft, task);
-    if (!refused) {
+    if (!refused && fields != 0) {
         *task = draft;
         drop_holds(ref, task);
     }

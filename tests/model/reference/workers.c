@@ -32,7 +32,7 @@ static refusals apply(struct reference *ref, struct worker *worker, const lsched
 
     int64_t gpus = worker->total[GPUS];
     return refused | REFUSE_IF(worker->end < 0, INVALID) |
-           REFUSE_IF(!worker->batch && (gpus % 1000 != 0 || gpus > LSCHED_MAX_GPUS * 1000),
+           REFUSE_IF(gpus % 1000 != 0 || (!worker->batch && gpus > LSCHED_MAX_GPUS * 1000),
                      INVALID);
 }
 
