@@ -202,12 +202,23 @@ static void set_the_stage(struct world *w)
         repeat(w, step_submit, w->task_target);
 }
 
+static int64_t work_counted(struct world *w)
+{
+    lsched_stats stats = {.size = sizeof stats};
+
+    expect_ok(w, lsched_get_stats(w->s, &stats));
+    return (int64_t)(stats.evaluations + stats.index_visits);
+}
+
 static void check_everything(struct world *w)
 {
+    int64_t work_before = work_counted(w);
+
     compare_books(w);
     compare_reasons(w, false);
     if (one_in(w, w->large ? 32 : 3))
         compare_a_list(w);
+    expect_equal(w, "the work counted for questions to scheduler", 0, work_counted(w), work_before);
     /* Events are sometimes left to pile up, since they must be kept until they are taken. */
     if (!one_in(w, 3))
         compare_events(w, one_in(w, 4) ? 1 : SIZE_MAX);
