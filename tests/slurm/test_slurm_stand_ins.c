@@ -175,6 +175,20 @@ static void a_recorded_success_counts_unless_slurm_may_have_stopped_the_job(void
     assert_int_equal(host.jobs[0].last.run_time_ns, 9 * LSCHED_SECOND);
 }
 
+static void a_job_that_was_called_lost_cannot_start_afterwards(void **state)
+{
+    (void)state;
+    make_stand_ins();
+    stand_in("sbatch", "cat >script; usual \"$@\"");
+    start_on_stand_ins((lsched_slurm_options){.state_directory = "state"});
+    show_jobs_as("");
+    submit_with(0, "echo ran", NULL);
+    run_until_all_end();
+    assert_outcome(0, LSCHED_JOB_LOST, -1, 0);
+    assert_string_equal(shell("SLURM_JOB_ID=1 bash -p script; echo $?"), "117");
+    assert_string_equal(shell("rm state/*; SLURM_JOB_ID=1 bash -p script"), "ran");
+}
+
 static void an_array_is_halved_until_the_site_takes_it(void **state)
 {
     (void)state;
@@ -343,6 +357,7 @@ int main(int argc, char **argv)
         slurm_test(a_snapshot_begun_before_a_submission_does_not_miss_the_job),
         slurm_test(sacct_is_believed_only_about_our_own_job),
         slurm_test(a_recorded_success_counts_unless_slurm_may_have_stopped_the_job),
+        slurm_test(a_job_that_was_called_lost_cannot_start_afterwards),
         slurm_test(an_array_is_halved_until_the_site_takes_it),
         slurm_test(a_lost_submission_is_searched_for_twice_and_sent_again),
         slurm_test(without_a_state_folder_a_late_twin_is_cancelled),

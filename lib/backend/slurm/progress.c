@@ -227,12 +227,13 @@ void lsched__slurm_looked_up(struct slurm *slurm, struct slurm_job *job, const s
         !(job->was_sent_cancel && record.end.outcome == LSCHED_JOB_KILLED)) {
         end = record.end;
     } else if (!job->was_sent_cancel) { /* A cancelled array task that never ran leaves no trace. */
-        if (!has_been_missed_for(slurm, job, patience))
+        bool never_started = slurm->state_directory != NULL && record.runs == 0;
+        if (!has_been_missed_for(slurm, job, patience) ||
+            (never_started && !lsched__record_forbid_start(slurm->state_directory, job->token)))
             return;
         end.outcome = LSCHED_JOB_LOST;
-        end.detail = slurm->state_directory != NULL && record.runs == 0
-                         ? "lost: Slurm has no record of it, and it never started"
-                         : "lost: nothing records how it ended";
+        end.detail = never_started ? "lost: Slurm has no record of it, and it never started"
+                                   : "lost: nothing records how it ended";
     }
     conclude(slurm, job, end, &record);
 }

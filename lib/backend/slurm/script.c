@@ -214,6 +214,18 @@ void lsched__record_read(const char *state_directory, uint64_t token, struct rec
             &record->end);
 }
 
+bool lsched__record_forbid_start(const char *state_directory, uint64_t token)
+{
+    char path[RECORD_PATH_SIZE];
+    struct record record;
+
+    snprintf(path, sizeof path, "%s/" TOKEN_FORMAT ".0", state_directory, token);
+    if (symlink("lost", path) == 0)
+        return true;
+    lsched__record_read(state_directory, token, &record);
+    return record.runs == 0;
+}
+
 lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_token,
                                               lsched_error *error)
 {

@@ -34,6 +34,9 @@ struct record {
 /* `state_directory` may be NULL, which gives no runs. */
 void lsched__record_read(const char *state_directory, uint64_t token, struct record *record);
 
+/* Takes a job's first claim, so that no copy of it can ever start. False if one was quicker. */
+bool lsched__record_forbid_start(const char *state_directory, uint64_t token);
+
 /* Makes the folder if it is missing, and checks that it takes records. */
 lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_token,
                                               lsched_error *error);
