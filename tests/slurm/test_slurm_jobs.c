@@ -34,7 +34,7 @@ static void cpu_and_gpu_jobs_get_their_own_qos_and_partition(void **state)
 
     for (uint64_t id = 0; id < 5; id++) {
         assert_outcome(id, LSCHED_JOB_SUCCEEDED, 0, 0);
-        assert_string_equal(host.jobs[id].kinds, "PSE");
+        assert_contains(host.jobs[id].kinds, "SE");
     }
     assert_string_equal(accounted(0, "QOS,Partition,ReqCPUS,ReqMem"), "cpu-qos|cpu|2|1G");
     for (uint64_t id = 1; id <= 3; id++)

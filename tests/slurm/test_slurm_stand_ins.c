@@ -90,20 +90,18 @@ static void unreadable_lines_are_skipped_and_reported(void **state)
     make_stand_ins();
     add_accounting();
     stand_in("squeue", "echo 'Maintenance on Monday'; usual");
-    start_with_a_pending_job((lsched_slurm_options){.name = "run"});
+    start_with_a_pending_job((lsched_slurm_options){0});
     assert_contains(host.notices, "from squeue: Maintenance on Monday");
 
     /* A row that may be ours proves nothing absent, so nothing is looked up or sent. */
     show_jobs_as("garbled|@|");
-    run_polls(1);
-    submit(1, "true", (lsched_job_spec){.key = "new"});
-    run_polls(3);
-    assert_true(stats().lookups == 0 && stats().submissions == 1);
+    run_polls(2);
+    assert_int_equal(stats().lookups, 0);
 
-    /* Nor does the search for a key stall on it. */
     start_on_stand_ins((lsched_slurm_options){.name = "run", .state_directory = "state"});
     submit(0, "true", (lsched_job_spec){.key = "new"});
-    run_until(stats().skipped_lines >= 2);
+    run_until(stats().skipped_lines >= 4);
+    assert_int_equal(stats().submissions, 0);
     show_jobs_as(PENDING_ROW);
     run_until(waits_for(0, "Priority"));
 }
