@@ -14,10 +14,10 @@ import argparse
 import csv
 import itertools
 import math
+import re
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,13 +32,22 @@ class Job(NamedTuple):
     end: int
 
 
-def read_jobs(lines: Iterable[str]) -> list[Job]:
-    reader = csv.reader(lines)
+def whole_number(text: str) -> int:
+    if not re.fullmatch(r"\s*[+-]?\d+(\.0)?\s*", text):
+        raise ValueError(f"{text!r} is not a plain whole number")
+    return int(text.partition(".")[0])
+
+
+def read_jobs(text: str) -> list[Job]:
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)  # Spreadsheets differ.
+    reader = csv.reader(text.splitlines(), delimiter=delimiter)
     rows = (row for row in reader if "".join(row).strip())
     header = [name.strip().lower() for name in next(rows, [])]
     for name in Job._fields:
         if header.count(name) != 1:
-            raise ValueError(f"expected one column {name!r}, as `lsched-replay --csv` writes")
+            raise ValueError(
+                f"the first line must name one column {name!r}, as lsched-replay's does"
+            )
     columns = [header.index(name) for name in Job._fields]
 
     jobs = []
@@ -46,7 +55,7 @@ def read_jobs(lines: Iterable[str]) -> list[Job]:
         try:
             if len(row) != len(header):
                 raise ValueError(f"it has {len(row)} fields and the header has {len(header)}")
-            job = Job(*(int(row[column]) for column in columns))
+            job = Job(*(whole_number(row[column]) for column in columns))
             if job.processors < 1 or not job.submit <= job.start <= job.end:
                 raise ValueError("a job needs a processor, and submit <= start <= end")
         except ValueError as error:
@@ -138,8 +147,7 @@ def main() -> None:
     replays = []
     for path in options.files:
         try:
-            with path.open(encoding="utf-8-sig", newline="") as lines:
-                replays.append((path.stem, read_jobs(lines)))
+            replays.append((path.stem, read_jobs(path.read_text("utf-8-sig"))))
         except (OSError, ValueError, csv.Error) as error:
             sys.exit(f"{parser.prog}: {path}: {error}")
     peak = max(peak_processors(jobs) for _, jobs in replays)

@@ -26,21 +26,22 @@ def test_fair_share_follows_the_shares():
 
 
 def test_the_figures_that_are_plotted(plot):
-    jobs = plot["read_jobs"](CSV.splitlines())
+    jobs = plot["read_jobs"](CSV)
     assert plot["peak_processors"](jobs) == 4
     assert plot["mean_processors"](jobs, 100, 10) == [4, 3, 3]
     assert plot["mean_waits"](jobs, 100, 10) == pytest.approx([5, math.nan, 0], nan_ok=True)
 
 
-def test_an_edited_file_reads_like_a_clean_one(plot):
-    edited = "\n" + CSV.upper().replace(",", ", ").replace("\n", "\r\n,,\r\n")
-    assert plot["read_jobs"](edited.splitlines(True)) == plot["read_jobs"](CSV.splitlines())
+@pytest.mark.parametrize("delimiter", [", ", ";", "\t"])
+def test_an_edited_file_reads_like_a_clean_one(plot, delimiter):
+    edited = "\n" + CSV.upper().replace("\n", "\r\n,,\r\n").replace(",", delimiter)
+    assert plot["read_jobs"](edited) == plot["read_jobs"](CSV)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "expected one column 'processors'"),
+        ("", "must name one column 'processors'"),
         (CSV.splitlines()[0], "there are no jobs"),
         (CSV + "4,1,120", "line 5: it has 3 fields and the header has 5"),
         (CSV + "4,1,120,110,130", "line 5: a job needs"),
@@ -49,7 +50,7 @@ def test_an_edited_file_reads_like_a_clean_one(plot):
 )
 def test_a_bad_file_is_refused_by_line(plot, text, message):
     with pytest.raises(ValueError, match=message):
-        plot["read_jobs"](text.splitlines())
+        plot["read_jobs"](text)
 
 
 def test_a_picture_of_a_replay(tmp_path):

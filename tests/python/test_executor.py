@@ -176,7 +176,7 @@ def test_processes_and_a_broken_pool():
     inner = cf.ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
     with Executor(inner, cores=1) as executor:
         assert executor.submit(os.getpid).result() != os.getpid()
-        assert "pickle" in str(executor.submit(lambda: 1).exception()).lower()
+        assert "<lambda>" in str(executor.submit(lambda: 1).exception())
         futures = [executor.submit(os._exit, 1), *(executor.submit(int) for _ in range(20))]
         assert all(isinstance(f.exception(PATIENCE), cf.BrokenExecutor) for f in futures)
 
