@@ -112,7 +112,7 @@ def test_an_interrupted_submit_raises_and_frees_the_room():
 
     with Executor(Interrupted(), cores=1) as executor:
         with pytest.raises(KeyboardInterrupt):
-            executor.submit(int)
+            wait_until(lambda: not executor.submit(int).exception())  # Until this thread is hit.
         assert executor.worker.used["cores"] == 0
 
 

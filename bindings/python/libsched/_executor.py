@@ -150,7 +150,8 @@ class _Call(Future):  # type: ignore[type-arg]
             except BaseException as error:
                 inner = Future()
                 inner.set_exception(error)
-                interruption = None if isinstance(error, Exception) else error
+                if threading.current_thread() is threading.main_thread():  # Signals go there.
+                    interruption = None if isinstance(error, Exception) else error
             self._inner = inner
         inner.add_done_callback(lambda done: self._finish(done, assignment))
         if interruption:

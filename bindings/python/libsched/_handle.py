@@ -23,9 +23,11 @@ def owning_pointer(target: Any, destroy: Callable[[Any], None]) -> Any:
     def free(pointer: Any, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         # A forked copy must leave alone the children and descriptors that it shares.
         if pointer and not is_finalizing() and pointer.pid == os.getpid():
-            destroy(pointer)
-            # Other finalizers of the same garbage cycle may still reach it.
+            # Other finalizers of the same garbage cycle may still reach it, so it is cleared: and
+            # first, because a KeyboardInterrupt can come at any point.
+            last = ctypes.POINTER(target).from_buffer_copy(pointer)
             ctypes.memset(ctypes.byref(pointer), 0, ctypes.sizeof(pointer))
+            destroy(last)
             _lenders.pop(id(pointer), None)
 
     return type("Pointer", (ctypes.POINTER(target),), {"_type_": target, "__del__": free})
