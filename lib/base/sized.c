@@ -55,6 +55,7 @@ lsched_status lsched__read_element(void *ours, size_t our_size, const void *thei
     if (their_size < our_size)
         memset(ours, 0, our_size);
     memcpy(ours, theirs, their_size < our_size ? their_size : our_size);
+    memcpy(ours, &(uint32_t){(uint32_t)our_size}, sizeof(uint32_t));
     return LSCHED_OK;
 }
 

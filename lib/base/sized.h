@@ -6,7 +6,7 @@
 #include <libsched/base.h>
 
 /* Copies the caller's struct into ours. Fields that it lacks become zero; fields that we lack
- * must be zero. */
+ * must be zero. The copy has our `size`, so it can be passed on. */
 lsched_status lsched__read_struct(void *ours, size_t our_size, const void *theirs, const char *type,
                                   lsched_error *error);
 
