@@ -49,7 +49,7 @@ static void check_writing(const char *text, size_t seed)
                                 .qos = text,
                                 .job = text,
                                 .name = text,
-                                .command = text};
+                                .command = text[strspn(text, " ")] != '\0' ? text : "true"};
     struct reading reading;
     size_t length;
     char *log;

@@ -241,6 +241,19 @@ static void tres_per_node_is_spelled_for_each_version(void **state)
     assert_status(lsched_sbatch_tres_per_node(NULL, 22, 5, text, 64, NULL), LSCHED_E_INVALID);
 }
 
+static void respelling_never_changes_what_a_list_means(void **state)
+{
+    static const char *const ambiguous[] = {"2", "0..5", "4g:a", "gres", "gres:gres:a"};
+    char text[64];
+
+    (void)state;
+    for (size_t i = 0; i < COUNT(ambiguous); i++)
+        assert_status(lsched_sbatch_tres_per_node(ambiguous[i], 22, 5, text, sizeof text, NULL),
+                      LSCHED_E_INVALID);
+    assert_ok(lsched_sbatch_tres_per_node("10gbe:1,gpu:0.0", 22, 5, text, sizeof text, NULL));
+    assert_string_equal(text, "gres:10gbe:1,gres:gpu:0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -252,6 +265,7 @@ int main(void)
         cmocka_unit_test(bad_input_is_refused_with_its_cause),
         cmocka_unit_test(limits_are_enforced_and_the_stated_storage_is_enough),
         cmocka_unit_test(tres_per_node_is_spelled_for_each_version),
+        cmocka_unit_test(respelling_never_changes_what_a_list_means),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -83,6 +83,9 @@ bool lsched__gres_next(struct span *list, bool gpus_only, struct gres_item *item
         item->name = lsched__span_cut(&fields, ':');
     }
     item->type = fields;
+    /* With a prefix added or dropped, these names would be read as something else. */
+    if (is_count(item->name) || lsched__span_is(item->name, "gres"))
+        return false;
     if (!is_name(item->name) || (item->type.length > 0 && !is_name(item->type)))
         return false;
     return !lsched__span_is(item->name, "gpu") || count_gpus(item);
@@ -122,7 +125,8 @@ void lsched__gres_write(struct text *text, const char *list, const char *prefix)
 
     while (rest.length > 0) {
         lsched__gres_next(&rest, false, &item);
-        if (item.milligpus > 0 && item.count.length > 0) /* Slurm cannot read "1.0". */
+        if (lsched__span_is(item.name, "gpu") &&
+            item.count.length > 0) /* Slurm cannot read "1.0". */
             item.count = lsched__span(lsched_format_milli(item.milligpus, count, sizeof count));
         write_field(text, prefix, item.name);
         write_field(text, ":", item.type);
