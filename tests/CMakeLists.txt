@@ -21,6 +21,33 @@ function(lsched_add_script_test script program)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
+find_program(LSCHED_PYTHON3 python3 HINTS /usr/bin DOC "Python 3.9 or later")
+mark_as_advanced(LSCHED_PYTHON3)
+
+# Registers a unittest module that looks at the built libraries as a user would, so not in a build
+# with sanitizers. Further arguments are a command to run it under.
+function(lsched_add_python_test name module)
+    if(LSCHED_SANITIZE)
+        return()
+    elseif(LSCHED_PYTHON3)
+        add_test(NAME ${name} COMMAND ${ARGN} ${LSCHED_PYTHON3} -B -m unittest discover -v
+                 -s ${CMAKE_CURRENT_SOURCE_DIR} -p ${module})
+    else()
+        add_test(NAME ${name} COMMAND sh -c "echo python3 is not installed; exit 77")
+    endif()
+    set(environment
+        CC=${CMAKE_C_COMPILER}
+        CMAKE=${CMAKE_COMMAND}
+        LSCHED_BUILD=${PROJECT_BINARY_DIR}
+        LSCHED_CONFIG=$<CONFIG>
+        LSCHED_LIBRARY=$<TARGET_FILE:libsched>
+        LSCHED_STATIC_LIBRARY=$<TARGET_FILE:libsched_static>
+        PYTHONPATH=${PROJECT_SOURCE_DIR}/bindings/python:${PROJECT_SOURCE_DIR}/tests/python
+        UTHASH_INCLUDE_DIR=${UTHASH_INCLUDE_DIR})
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
 add_subdirectory(unit)
 add_subdirectory(run)
 add_subdirectory(model)
@@ -29,3 +56,6 @@ add_subdirectory(workloads)
 add_subdirectory(slurm)
 add_subdirectory(python)
 add_subdirectory(fuzz)
+add_subdirectory(abi)
+add_subdirectory(install)
+add_subdirectory(docs)

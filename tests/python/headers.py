@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import tempfile
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
@@ -16,6 +17,16 @@ INCLUDE_ALL = "".join(
 def _preprocess(*flags):
     command = [*COMPILER, "-E", *flags]
     return subprocess.check_output(command, input=INCLUDE_ALL, text=True)
+
+
+def evaluate(expressions):
+    """The value of each C expression, as the compiler sees it."""
+    prints = "".join(f'printf("%lld\\n", (long long)({each}));\n' for each in expressions)
+    source = f"#include <stdio.h>\n{INCLUDE_ALL}int main(void) {{\n{prints}}}\n"
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*COMPILER, "-o", f"{folder}/facts"]
+        subprocess.run(command, input=source, text=True, check=True)
+        return [int(line) for line in subprocess.check_output(f"{folder}/facts").split()]
 
 
 def _declaration(text):

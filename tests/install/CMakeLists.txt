@@ -1,0 +1,3 @@
+if(LSCHED_INSTALL)
+    lsched_add_python_test(install test_install.py)
+endif()
