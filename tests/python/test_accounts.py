@@ -1,6 +1,5 @@
 """QOSes, accounts and the ledger."""
 
-import dataclasses
 import json
 import math
 
@@ -99,18 +98,20 @@ def test_usage_is_counted_weighted_and_carried_over(clock):
     a.finished()
     clock.now += 10
     usage = ana.usage()
-    assert usage == Usage({"cores": 20, "memory": 40 * GIB, "disk": 0, "gpus": 5}, 70, 70)
+    assert usage == Usage(
+        used={"cores": 20, "memory": 40 * GIB, "disk": 0, "gpus": 5}, billed=70, own_billed=70
+    )
     assert s.qos().usage().used == usage.used
 
     restarted = Scheduler(clock=clock).add_account("ana")
-    restarted.set_usage(Usage(**json.loads(json.dumps(dataclasses.asdict(usage)))))
+    restarted.set_usage(Usage(**json.loads(json.dumps(usage.to_dict()))))
     assert restarted.usage() == usage
 
 
 @pytest.mark.parametrize(("fair_share", "first"), [(True, "light"), (False, "heavy")])
 def test_fair_share_ranks_by_usage(fair_share, first):
     s = Scheduler(fair_share=fair_share)
-    s.add_account("heavy").set_usage(Usage({}, billed=1000))
+    s.add_account("heavy").set_usage(Usage(used={}, billed=1000))
     s.add_account("light")
     s.add_worker(cores=1)
     s.submit_many({"account": name, "data": name} for name in ("heavy", "light"))

@@ -274,6 +274,37 @@ def test_the_host_settles_in_asyncio_while_more_is_submitted(machine, backend):
         assert asyncio.run(main(driver)).state is State.DONE
 
 
+def test_async_for_goes_on_while_other_coroutines_hold_assignments(machine, backend):
+    last = machine.submit(dependencies=[machine.submit()])
+
+    async def main(driver):
+        later = asyncio.get_running_loop().call_later
+        async for item in driver:
+            if isinstance(item, Assignment):
+                later(0.02, driver.start, item, ["true"])
+            elif ends([item]):
+                item.assignment.finished()
+                later(0.02, item.assignment.retrieved)
+
+    with Driver(machine, backend, settle=False) as driver:
+        asyncio.run(main(driver))
+    assert last.state is State.DONE
+
+
+def test_a_wait_with_a_timeout_stays_for_work_that_comes_later(machine, backend):
+    with ThreadPoolExecutor(1) as pool, Driver(machine, backend) as driver:
+        assert driver.wait() == []
+        waiter = pool.submit(driver.wait, math.inf)
+        wait_until(lambda: driver._alarms)
+        task = machine.submit()
+        assert waiter.result(PATIENCE)[0].task is task
+
+
+def test_an_unknown_setting_is_named(backend):
+    with pytest.raises(TypeError, match=r"a job has no setting 'account', only .*sbatch_options"):
+        backend.submit(["true"], account="lab")
+
+
 def test_sbatch_options():
     request = libsched.parse_sbatch(
         "-J fit -c4 --mem=2G --gres=gpu:1 -t unlimited -p big --dependency=afterok:a:b -- ./fit 1"

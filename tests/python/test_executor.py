@@ -158,6 +158,24 @@ def test_shutdown(gate, cancel_futures):
         inner.submit(int)
 
 
+def test_leaving_a_view_waits_for_its_own_calls_alone(executor, gate):
+    other = executor.submit(gate.wait, PATIENCE)
+    with executor.options(priority=1) as view:
+        own = view.options(memory="1G").submit(time.sleep, 0.05)
+    assert (own.done(), other.done(), executor.submit(int).result()) == (True, False, 0)
+    with pytest.raises(RuntimeError, match="after shutdown"):
+        view.submit(int)
+    large = executor.options(cores=2)
+    waiting = large.submit(int)
+    large.shutdown(cancel_futures=True)
+    assert (waiting.cancelled(), other.done()) == (True, False)
+
+
+def test_a_future_has_only_the_standard_attributes(executor):
+    extra = set(dir(executor.submit(int))) - set(dir(cf.Future()))
+    assert [name for name in extra if not name.startswith("_")] == []
+
+
 def test_callbacks_and_calls_may_submit(executor):
     later = cf.Future()
     first = executor.submit(lambda: executor.submit(abs, -1).result(PATIENCE))

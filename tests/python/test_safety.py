@@ -126,7 +126,7 @@ def test_every_call_after_close_raises(tmp_path):
         closable.close()
     valid = {
         "name": "x", "qos": "q", "account": "a", "resource": "cores", "total": 1, "cores": 1,
-        "tasks": [], "assignments": [], "usage": libsched.Usage({}), "argv": ["true"],
+        "tasks": [], "assignments": [], "usage": libsched.Usage(used={}), "argv": ["true"],
         "native_ids": [], "priority": 1, "assignment": things[3],
     }  # fmt: skip
     for thing in *things, local, slurm, job, driver:
@@ -144,10 +144,14 @@ def test_every_call_after_close_raises(tmp_path):
 
 
 def test_handles_cannot_be_made_or_duplicated():
-    for thing in populated():
-        for duplicate in copy.copy, copy.deepcopy, pickle.dumps:
-            with pytest.raises(TypeError, match="cannot be pickled or copied"):
-                duplicate(thing)
+    s, *members = populated()
+    for duplicate in copy.copy, copy.deepcopy, pickle.dumps:
+        with pytest.raises(TypeError, match="cannot be pickled or copied"):
+            duplicate(s)
+    for member in members:
+        assert copy.copy(member) is copy.deepcopy(member) is member
+        with pytest.raises(TypeError, match="cannot be pickled"):
+            pickle.dumps(member)
     with pytest.raises(TypeError, match="comes from a Scheduler"):
         libsched.Task()
 

@@ -1,5 +1,8 @@
 """Tasks and workers."""
 
+import copy
+import dataclasses
+import json
 import math
 from datetime import timedelta
 
@@ -91,6 +94,40 @@ def test_why_gives_each_figure_and_a_sentence(s):
     assert "task 2" in t.explain()
     assert s.tasks(reason=Reason.LIMIT, scope="qos", qos=gpu) == [t]
     assert s.tasks(state=["queued", State.ASSIGNED]) == [*s.tasks(worker=w), t]
+
+
+def test_counting_and_tasks_that_have_ended(s):
+    s.submit_many([{}, {"held": True}, {"held": True}])
+    assert (s.count_tasks(), s.count_tasks(reason="held"), s.count_tasks(state="running")) == (
+        3,
+        2,
+        0,
+    )
+    for call in s.tasks, s.count_tasks:
+        with pytest.raises(ValueError, match="keeps no task that is DONE"):
+            call(state=["queued", "done"])
+
+
+def test_records_become_json_and_take_only_keywords(s):
+    qos = s.add_qos("one", max_running=1)
+    w = s.add_worker(cores=2)
+    running, waiting = s.submit_many([{}, {}], qos=qos, time_limit=math.inf)
+    (a,) = s.schedule()
+    records = s.stats(), running.info(), waiting.why()[0], w.info(), qos.info()
+    assert dataclasses.asdict(running.info())["worker"] is w
+    w.remove()
+    records += (*s.events(), libsched.parse_sbatch("-t unlimited"))
+    stats, task, why, _, group, event, request = json.loads(
+        json.dumps([record.to_dict() for record in records], allow_nan=False)
+    )
+    assert (stats["tasks"]["queued"], group["load"]["running"]) == (1, 1)
+    assert (task["state"], task["worker"], task["qos"]) == ("assigned", w.id, "one")
+    assert (why["reason"], why["resource"], request["time_limit"]) == ("limit", "slot", "unlimited")
+    assert (event["task"], event["assignment"]) == (running.id, a.token)
+    for record in records:
+        assert dataclasses.replace(record) == copy.deepcopy(record) == record
+        with pytest.raises(TypeError, match="by keyword"):
+            type(record)(*vars(record).values())
 
 
 def test_why_lists_any_number_of_reasons(s):

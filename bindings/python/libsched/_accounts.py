@@ -11,6 +11,7 @@ from . import _convert as convert
 from ._c import constants as c
 from ._c import lib, structs
 from ._core import Core, Member
+from ._record import Record
 from ._resources import mapping, unit
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ _PER_ACCOUNT = ("limit_per_account", "max_running_per_account", "max_queued_per_
 
 
 @dataclass(frozen=True)
-class Usage:
-    """What was used, in core-seconds, byte-seconds and so on. `dataclasses.asdict` gives JSON."""
+class Usage(Record):
+    """What was used, in core-seconds, byte-seconds and so on. `to_dict` gives JSON."""
 
     used: dict[str, float]  #: By resource. It never decays.
     billed: float = 0  #: In core-seconds, weighted and decayed. Fair share ranks by it.
@@ -32,7 +33,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Load:
+class Load(Record):
     """What is under a limit at one moment."""
 
     running: int
@@ -42,7 +43,7 @@ class Load:
 
 
 @dataclass(frozen=True)
-class QosInfo:
+class QosInfo(Record):
     """A QOS's load, and its settings under the names of `Scheduler.add_qos`."""
 
     priority: int
@@ -61,7 +62,7 @@ class QosInfo:
 
 
 @dataclass(frozen=True)
-class AccountInfo:
+class AccountInfo(Record):
     """An account's load, and its settings under the names of `Scheduler.add_account`."""
 
     parent: Account | None  #: None for the root alone.
@@ -102,6 +103,9 @@ class _Group(Member):
     def __hash__(self) -> int:
         return hash(self._key())
 
+    def _label(self) -> str:
+        return self.name
+
     def _key(self) -> object:
         return self._KIND, self._core, self._name
 
@@ -140,9 +144,11 @@ class _Group(Member):
         usage = core.read_now(self._function("get_usage"), structs.lsched_usage, self._name)
         seconds = lib.lsched_tally_seconds
         return Usage(
-            {name: seconds(usage.used[i], unit(i)) for i, name in enumerate(core.resources.names)},
-            seconds(usage.billed, c.CORE),
-            seconds(usage.own_billed, c.CORE),
+            used={
+                name: seconds(usage.used[i], unit(i)) for i, name in enumerate(core.resources.names)
+            },
+            billed=seconds(usage.billed, c.CORE),
+            own_billed=seconds(usage.own_billed, c.CORE),
         )
 
     def set_usage(self, usage: Usage) -> None:
@@ -178,7 +184,12 @@ class _Group(Member):
 
     def _decode_load(self, load: Any) -> Load:
         held, holder = self._core.resources.decode(load.held), load.reserved_for
-        return Load(load.running, load.queued, held, self._core.tasks.get(holder))
+        return Load(
+            running=load.running,
+            queued=load.queued,
+            held=held,
+            reserved_for=self._core.tasks.get(holder),
+        )
 
 
 class Qos(_Group):

@@ -15,6 +15,7 @@ from ._convert import Duration, Path, Size
 from ._enums import Outcome, UpdateKind, Wait
 from ._errors import InvalidError, NotFoundError, StateError, call_without_handle
 from ._handle import Handle, owning_pointer
+from ._record import Record, Reference
 from ._resources import Resources, mapping, pack_built_in
 from ._waiting import Source
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _Pointer = owning_pointer(structs.lsched_backend, blocking_lib.lsched_backend_destroy)
 
 
-class Job:
+class Job(Reference):
     """A job, from `Backend.submit`."""
 
     __slots__ = ("__weakref__", "_backend", "_id", "data")
@@ -39,6 +40,9 @@ class Job:
 
     def __repr__(self) -> str:
         return f"<Job {self._id}>"
+
+    def _label(self) -> int:
+        return self._id
 
     @property
     def id(self) -> int:
@@ -60,7 +64,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Update:
+class Update(Record):
     """News of a job; `str` gives a line for people. Each job's last is of the kind ENDED."""
 
     kind: UpdateKind
@@ -176,7 +180,7 @@ class Backend(Source[Update]):
     def _timeout_ns(self) -> int:
         return int(lib.lsched_backend_timeout_ns(self._handle.pointer))
 
-    def _is_idle(self) -> bool:
+    def _is_idle(self, concurrent: bool) -> bool:
         return not lib.lsched_backend_job_count(self._handle.pointer)
 
 
@@ -231,7 +235,11 @@ def encode_job(
     sbatch_options: str | None = None,
     key: str | None = None,
     max_requeues: int = 0,
+    **unknown: object,
 ) -> structs.lsched_job_spec:
+    for name in unknown:
+        known = ", ".join(encode_job.__kwdefaults__)
+        raise TypeError(f"a job has no setting {name!r}, only {known}")
     settings = mapping({} if environment is None else environment, "environment")
     request = pack_built_in(cores, memory, disk, gpus)
     return structs.lsched_job_spec(

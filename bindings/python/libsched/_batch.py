@@ -113,7 +113,8 @@ def _fail(core: Core, doomed: list[tuple[Task, Task]]) -> None:
         if lib.lsched_task_cancel(core.pointer, task._id) == c.OK:
             core.end(task, State.FAILED)
             now = core.tick() / c.SECOND
-            core.events.append(Event(EventKind.DEPENDENCY_FAILED, now, task, other_task=dependency))
+            kind = EventKind.DEPENDENCY_FAILED
+            core.events.append(Event(kind=kind, time=now, task=task, other_task=dependency))
     if doomed:
         core.collect()
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from . import _convert as convert
 from ._c import constants as c
@@ -16,6 +16,7 @@ from ._c.structs import lsched, lsched_event
 from ._enums import EventKind, State
 from ._errors import InvalidError, StateError
 from ._handle import Handle, owning_pointer
+from ._record import Record, Reference
 from ._resources import Resources
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ _FINAL_STATES = {
 
 
 @dataclass(frozen=True)
-class Event:
+class Event(Record):
     """Something that the scheduler decided by itself. What does not apply is None."""
 
     kind: EventKind
@@ -154,7 +155,14 @@ class Core(Handle):
         if task and kind in _FINAL_STATES:
             self.end(task, _FINAL_STATES[kind])
         worker, other_task = self.workers.get(event.worker), self.tasks.get(event.other_task)
-        return Event(kind, event.time_ns / c.SECOND, task, worker, assignment, other_task)
+        return Event(
+            kind=kind,
+            time=event.time_ns / c.SECOND,
+            task=task,
+            worker=worker,
+            assignment=assignment,
+            other_task=other_task,
+        )
 
     def close(self) -> None:
         with self.lock:
@@ -165,7 +173,7 @@ class Core(Handle):
             self.tasks, self.workers, self.ended_tasks, self.removed_workers = {}, {}, [], []
 
 
-class Member:
+class Member(Reference):
     """The base of what a scheduler hands out."""
 
     __slots__ = ("__weakref__", "_core")
@@ -174,9 +182,6 @@ class Member:
 
     def __init__(self) -> None:
         raise TypeError(f"a {type(self).__name__} comes from a Scheduler")
-
-    def __reduce__(self) -> NoReturn:
-        self._core.__reduce__()
 
 
 def counts_by_state(slots: Any) -> dict[State, int]:

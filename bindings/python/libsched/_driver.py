@@ -155,5 +155,8 @@ class Driver(Source[News]):
     def _timeout_ns(self) -> int:
         return 0 if self._core.events else int(lib.lsched_driver_timeout_ns(self._handle.pointer))
 
-    def _is_idle(self) -> bool:
-        return bool(lib.lsched_driver_is_idle(self._handle.pointer))
+    def _is_idle(self, concurrent: bool) -> bool:
+        if not lib.lsched_driver_is_idle(self._handle.pointer):
+            return False
+        counts = self._core.read(lib.lsched_get_stats, structs.lsched_stats).tasks
+        return not concurrent or sum(counts) == counts[State.QUEUED.value]

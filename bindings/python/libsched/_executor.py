@@ -62,6 +62,7 @@ class Executor(concurrent.futures.Executor):
         self._worker = scheduler.add_worker(resources={**detect_resources(), **given})
         self._pool = _Pool(executor, scheduler)
         self._options: dict[str, Any] = {}
+        self._views: tuple[_View, ...] = ()  # Those that this one came through, and its own.
 
     @property
     def scheduler(self) -> Scheduler:
@@ -74,33 +75,45 @@ class Executor(concurrent.futures.Executor):
         return self._worker
 
     def options(self, **options: Any) -> Executor:
-        """The same executor, with these options for each call that is submitted through it.
+        """A view of this executor, with these options for each call that is submitted through it.
 
         They are those of `Scheduler.submit`: cores, memory, disk, gpus, resources, qos, account,
         priority, time_limit, not_before and exclusive. With ``gpu_devices_as="name"``, the function
         gets the numbers of its GPUs as the keyword argument of that name.
+
+        Shutting a view down, as ``with`` does, concerns only its own calls and those of its views.
         """
         for name in options.keys() - _OPTIONS:
             raise TypeError(f"there is no option {name!r}, only {', '.join(_OPTIONS)}")
         view = object.__new__(type(self))
-        view.__dict__.update(self.__dict__, _options={**self._options, **options})
+        view.__dict__.update(self.__dict__)
+        view._options, view._views = {**self._options, **options}, (*self._views, _View())
         return view
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         """Queue ``fn(*args, **kwargs)``. Raises `NeverError` if it could never fit."""
         options = self._options.copy()
         keyword = options.pop("gpu_devices_as", None)
-        return self._pool.submit(_Call(self._pool, (fn, args, kwargs), keyword), options)
+        return self._pool.submit(
+            _Call(self._pool, (fn, args, kwargs), keyword), options, self._views
+        )
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Take no more calls. Those that are queued still run, unless `cancel_futures`."""
-        self._pool.shutdown(wait, cancel_futures)
+        if self._views:
+            self._pool.shut_view(self._views[-1], wait, cancel_futures)
+        else:
+            self._pool.shutdown(wait, cancel_futures)
+
+
+class _View:
+    shut_down = False
 
 
 class _Call(Future):  # type: ignore[type-arg]
     """Pending until its call is over, so that it can be cancelled as long as the inner one can."""
 
-    task: Task
+    _task: Task
 
     def __init__(self, pool: _Pool, work: Any, devices_keyword: str | None) -> None:
         super().__init__()
@@ -111,7 +124,7 @@ class _Call(Future):  # type: ignore[type-arg]
         self._handover = threading.RLock()
         self._withdrawn = False
 
-    def refuse(self, error: Exception) -> None:
+    def _refuse(self, error: Exception) -> None:
         with self._handover:
             first, self._work = self._work is not None, None
         if first:
@@ -137,7 +150,7 @@ class _Call(Future):  # type: ignore[type-arg]
             inner = self._inner
         return inner is not None and (inner.running() or inner.done()) and not self.done()
 
-    def hand_over(self, assignment: Assignment) -> None:
+    def _start(self, assignment: Assignment) -> None:
         interruption = None
         with self._handover:
             if self._work is None:
@@ -189,22 +202,22 @@ class _Pool:
         self.inner = inner
         self.scheduler = scheduler
         self._changed = threading.Condition(threading.RLock())
-        self._calls: dict[_Call, None] = {}  # Those that are not over, oldest first.
+        self._calls: dict[_Call, tuple[_View, ...]] = {}  # Those that are not over, oldest first.
         self._admitted: deque[tuple[_Call, Assignment]] = deque()
         self._thread: threading.Thread | None = None
         self._shut_down = False
         _finish_at_exit(type(inner))
 
-    def submit(self, call: _Call, options: dict[str, Any]) -> _Call:
+    def submit(self, call: _Call, options: dict[str, Any], views: tuple[_View, ...]) -> _Call:
         with self._changed:
-            if self._shut_down:
+            if self._shut_down or any(view.shut_down for view in views):
                 raise RuntimeError("cannot schedule new futures after shutdown")
             self._start_thread()
-            call.task = self.scheduler.submit(**options, data=call)
+            call._task = self.scheduler.submit(**options, data=call)
             self._admit(notify=False)  # This thread hands them over.
-            if call.task._assignment is None:
-                self._refuse_if_hopeless(call.task)
-            self._calls[call] = None
+            if call._task._assignment is None:
+                self._refuse_if_hopeless(call._task)
+            self._calls[call] = views
         self._hand_over()
         return call
 
@@ -231,9 +244,9 @@ class _Pool:
 
     def withdraw(self, call: _Call) -> None:
         with self._changed:
-            call.task.cancel()
-            if call.task.assignment is not None:
-                call.task.assignment.stopped()
+            call._task.cancel()
+            if call._task.assignment is not None:
+                call._task.assignment.stopped()
             self._admit()
 
     def release(self, assignment: Assignment) -> None:
@@ -244,7 +257,7 @@ class _Pool:
 
     def forget(self, call: _Call) -> None:
         with self._changed:
-            call.task.data = None
+            call._task.data = None
             del self._calls[call]
             if self._shut_down and not self._calls:
                 self._changed.notify_all()
@@ -255,12 +268,20 @@ class _Pool:
             calls, thread = list(self._calls), self._thread
             self._changed.notify_all()
         if cancel_futures:
-            for call in reversed(calls):  # Newest first: one that waits frees no room for another.
-                call.cancel()
+            _cancel(calls)
         if thread is not None and wait:
             thread.join()
         if thread is None or wait:
             self.inner.shutdown(wait)
+
+    def shut_view(self, view: _View, wait: bool, cancel_futures: bool) -> None:
+        with self._changed:
+            view.shut_down = True
+            calls = [call for call, views in self._calls.items() if view in views]
+        if cancel_futures:
+            _cancel(calls)
+        if wait:
+            concurrent.futures.wait(calls)
 
     def _admit(self, notify: bool = True) -> None:
         assignments = self.scheduler.schedule()
@@ -275,7 +296,7 @@ class _Pool:
                 if not self._admitted:
                     return
                 call, assignment = self._admitted.popleft()
-            call.hand_over(assignment)
+            call._start(assignment)
 
     def _run(self) -> None:
         """Lives while there are calls, so an executor that is dropped leaves no thread behind."""
@@ -293,10 +314,15 @@ class _Pool:
                     self._admit()
                 hopeless = self._hopeless()
             for call, error in hopeless:
-                call.refuse(error)
+                call._refuse(error)
             self._hand_over()
         if shut_down:
             self.inner.shutdown(True)
+
+
+def _cancel(calls: list[_Call]) -> None:
+    for call in reversed(calls):  # Newest first: one that waits frees no room for another.
+        call.cancel()
 
 
 def _never(task: Task) -> NeverError | None:

@@ -101,4 +101,4 @@ class Handle:
             self.pointer = type(self.pointer)()
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError(f"a {self._noun} and what belongs to it cannot be pickled or copied")
+        raise TypeError(f"a {self._noun} cannot be pickled or copied")

@@ -18,6 +18,8 @@ from ._c import lib, listing, structs
 from ._convert import Amounts, Duration, Moment, Size
 from ._core import Core, Event, counts_by_state
 from ._enums import Order, Placement, Reason, Scope, State
+from ._errors import InvalidError
+from ._record import Record
 from ._resources import merge, to_amount
 from ._spec import ANY_WORKER, encode_task, select
 from ._task import ASSIGNMENT, Assignment, Task, decode_assignments, read_spec
@@ -27,7 +29,7 @@ _CHUNK = 256  # Assignments taken from C at a time.
 
 
 @dataclass(frozen=True)
-class Stats:
+class Stats(Record):
     """Figures for the whole scheduler."""
 
     now: float
@@ -257,19 +259,49 @@ class Scheduler:
 
         `reason` and `scope` choose by what `Task.why` gives. `account` includes those below it.
         """
-        core = self._core
-        wanted = structs.lsched_task_filter(
-            states=convert.bits(state, "state", State),
+        core, wanted = self._core, self._filter(state, reason, scope, qos, account, worker)
+        with core.lock:
+            core.tick()
+            call = partial(core.call, lib.lsched_task_list, wanted)
+            return [core.tasks[i] for i in listing(ctypes.c_uint64, call, len(core.tasks))]
+
+    def count_tasks(
+        self,
+        *,
+        state: State | str | Iterable[State | str] = (),
+        reason: Reason | str | Iterable[Reason | str] = (),
+        scope: Scope | str | None = None,
+        qos: Qos | str | None = None,
+        account: Account | str | None = None,
+        worker: Worker | None = None,
+    ) -> int:
+        """How many `tasks` would give, without making the list."""
+        wanted = self._filter(state, reason, scope, qos, account, worker)
+        count = self._core.read_now(lib.lsched_task_list, ctypes.c_size_t, wanted, None, 0)
+        return int(count.value)
+
+    def _filter(
+        self,
+        state: object,
+        reason: object,
+        scope: object,
+        qos: object,
+        account: object,
+        worker: object,
+    ) -> structs.lsched_task_filter:
+        core, states = self._core, convert.bits(state, "state", State)
+        for ended in (each for each in State if each.ended and states >> each.value & 1):
+            raise InvalidError(
+                f"a scheduler keeps no task that is {ended.name}: keep the Task, and read its state"
+            )
+        return structs.lsched_task_filter(
+            states=states,
             reasons=convert.bits(reason, "reason", Reason),
             scope=0 if scope is None else convert.choice(scope, "scope", Scope).value,
             qos=Qos._name_of(core, qos, "qos"),
             account=Account._name_of(core, account, "account"),
             worker=0 if worker is None else core.own(worker, "worker", Worker)._id,
         )
-        with core.lock:
-            core.tick()
-            call = partial(core.call, lib.lsched_task_list, wanted)
-            return [core.tasks[i] for i in listing(ctypes.c_uint64, call, len(core.tasks))]
 
     def add_worker(
         self,

@@ -17,11 +17,12 @@ from ._c import constants as c
 from ._convert import Duration, Path
 from ._enums import Wait
 from ._errors import call_without_handle
+from ._record import Record
 from ._resources import Resources
 
 
 @dataclass(frozen=True)
-class SlurmCluster:
+class SlurmCluster(Record):
     """What a cluster reports about itself."""
 
     version: tuple[int, int]  #: (22, 5) for Slurm 22.05.
@@ -32,7 +33,7 @@ class SlurmCluster:
 
 
 @dataclass(frozen=True)
-class SlurmJob:
+class SlurmJob(Record):
     """An unfinished job, as a snapshot of the queue showed it."""
 
     job: Job | None  #: None under a driver.
@@ -45,7 +46,7 @@ class SlurmJob:
 
 
 @dataclass(frozen=True)
-class SlurmStats:
+class SlurmStats(Record):
     """What a backend has asked of Slurm so far."""
 
     commands: int
@@ -178,7 +179,7 @@ class SlurmBackend(Backend):
     def stats(self) -> SlurmStats:
         """Counts of the commands that it has run."""
         stats = self._handle.read(lib.lsched_slurm_get_stats, structs.lsched_slurm_stats)
-        return SlurmStats(*(getattr(stats, field.name) for field in fields(SlurmStats)))
+        return SlurmStats(**{f.name: getattr(stats, f.name) for f in fields(SlurmStats)})
 
     def _await(self, what: str, timeout: object, function: Any, *arguments: object) -> None:
         """Ask until C no longer says "not yet". Updates that come meanwhile are kept."""
@@ -196,7 +197,7 @@ class SlurmBackend(Backend):
 
 
 @dataclass(frozen=True)
-class SbatchRequest:
+class SbatchRequest(Record):
     """What a string of sbatch options asks for. What was not given is None."""
 
     resources: dict[str, float]  #: The stated amounts, summed over the job's tasks and nodes.

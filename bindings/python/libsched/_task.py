@@ -16,6 +16,7 @@ from ._convert import Amounts, Duration, Size
 from ._core import Core, Member
 from ._enums import Cause, Lack, Reason, Scope, State
 from ._errors import NotFoundError, StaleError, StateError
+from ._record import Record
 from ._resources import BUILT_IN, changed, from_amount, merge
 from ._spec import Selector, encode_task, select
 from ._worker import Worker
@@ -40,7 +41,7 @@ _DONE = State.DONE  # Looking up an enum's member is slow before Python 3.12.
 
 
 @dataclass(frozen=True)
-class TaskInfo:
+class TaskInfo(Record):
     """A task at one moment."""
 
     state: State
@@ -61,7 +62,7 @@ class TaskInfo:
 
 
 @dataclass(frozen=True)
-class Blocker:
+class Blocker(Record):
     """One reason for which a task waits; `str` gives a sentence. What does not apply is None."""
 
     reason: Reason
@@ -96,6 +97,9 @@ class Task(Member):
         return (
             f"<Task {self._id} {self.state.name}>" if self._core.pointer else f"<Task {self._id}>"
         )
+
+    def _label(self) -> int:
+        return self._id
 
     @property
     def id(self) -> int:
@@ -232,7 +236,10 @@ class Task(Member):
     def _read_unended(self) -> Any:
         info = self._read()
         if not info:
-            raise StateError(f"task {self._id} has ended: it is {self.state.name}")
+            raise StateError(
+                f"task {self._id} has ended: it is {self.state.name}, "
+                "and keeps only its id, state and data"
+            )
         return info
 
 
@@ -251,6 +258,14 @@ class Assignment(Member):
 
     def __repr__(self) -> str:
         return f"<Assignment of task {self.task._id} to worker {self.worker._id}>"
+
+    def _label(self) -> int:
+        return self._token
+
+    @property
+    def token(self) -> int:
+        """A number that names this attempt and no other, as in a message to a worker."""
+        return self._token
 
     @property
     def attempt(self) -> int:

@@ -11,6 +11,7 @@ import select
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from . import _convert as convert
@@ -28,6 +29,8 @@ class Source(Generic[T]):
     """What backends and drivers have in common: news to wait for, and something to close.
 
     ``for`` and ``async for`` give the news one by one, until no more will come by itself.
+    ``async for`` also goes on while an assignment waits for the program, as other coroutines can
+    answer it, or report on it, meanwhile.
     """
 
     def __init__(self) -> None:
@@ -51,7 +54,8 @@ class Source(Generic[T]):
     def _timeout_ns(self) -> int:
         raise NotImplementedError
 
-    def _is_idle(self) -> bool:
+    def _is_idle(self, concurrent: bool) -> bool:
+        """Whether no news can come. If `concurrent`, the program can act during the wait."""
         raise NotImplementedError
 
     def _is_current(self, item: T) -> bool:
@@ -77,23 +81,33 @@ class Source(Generic[T]):
             return self._take(all_of_it=True) or []
 
     def wait(self, timeout: Duration | None = None) -> list[T]:
-        """Wait for news and take it. The list is empty if the time is up, or none can come."""
-        return self._until(lambda: self._take(all_of_it=True), timeout) or []
+        """Wait for news and take it. The list is empty if the time is up.
+
+        With no `timeout` it is also empty where ``for`` would end. With one, even `math.inf`, it
+        waits on for work that another thread may submit, as a service wants.
+        """
+        return (
+            self._until(partial(self._take, all_of_it=True, stay=timeout is not None), timeout)
+            or []
+        )
 
     async def wait_async(self, timeout: Duration | None = None) -> list[T]:
         """As `wait`, in asyncio. No news is lost if it is cancelled."""
-        return await self._until_async(lambda: self._take(all_of_it=True), timeout) or []
+        take = partial(self._take, all_of_it=True, stay=timeout is not None, concurrent=True)
+        return await self._until_async(take, timeout) or []
 
     def __iter__(self) -> Iterator[T]:
         while news := self._until(self._take, None):
             yield news[0]
 
     async def __aiter__(self) -> AsyncIterator[T]:
-        while news := await self._until_async(self._take, None):
+        while news := await self._until_async(partial(self._take, concurrent=True), None):
             yield news[0]
 
-    def _take(self, all_of_it: bool = False) -> list[T] | None:
-        """News; or an empty list if none can come; or None to wait."""
+    def _take(
+        self, all_of_it: bool = False, stay: bool = False, concurrent: bool = False
+    ) -> list[T] | None:
+        """News; or, unless it is to `stay`, an empty list if none can come; or None to wait."""
         self.fileno()
         taken: list[T] = []
         if all_of_it:
@@ -102,7 +116,7 @@ class Source(Generic[T]):
             if not self._news:
                 self._step()
             if not self._news:
-                return [] if self._is_idle() else None
+                return [] if not stay and self._is_idle(concurrent) else None
             while self._news and (all_of_it or not taken):
                 item = self._news.popleft()
                 if self._is_current(item):

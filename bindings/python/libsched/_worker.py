@@ -12,6 +12,7 @@ from ._c import lib
 from ._c.structs import lsched_worker_info, lsched_worker_spec
 from ._core import Core, Member, counts_by_state
 from ._enums import State
+from ._record import Record
 from ._resources import BUILT_IN, changed
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _CHANGEABLE = {
 
 
 @dataclass(frozen=True)
-class WorkerInfo:
+class WorkerInfo(Record):
     """A worker at one moment."""
 
     total: dict[str, float]
@@ -51,6 +52,9 @@ class Worker(Member):
 
     def __repr__(self) -> str:
         return f"<Worker {self._id}>"
+
+    def _label(self) -> int:
+        return self._id
 
     @property
     def id(self) -> int:
