@@ -56,19 +56,18 @@ static void check_scant_storage(const char *text, size_t size, const char *optio
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
-    static char storage[LSCHED_SBATCH_STORAGE_SIZE];
+    static char storage[2 * LSCHED_SBATCH_STORAGE_SIZE]; /* More than is stated must not help. */
     lsched_sbatch_request request = {.size = sizeof request};
     char *text = copy_of(bytes, count);
     lsched_error error = {""};
 
-    if (lsched_sbatch_parse(text, &request, storage, sizeof storage, &error) == LSCHED_OK) {
+    if (lsched_sbatch_parse(text, &request, storage, sizeof storage / 2, &error) == LSCHED_OK) {
         check_request(&request, text);
         check_long_form(&request);
         check_scant_storage(text, count + 1, request.options);
     } else {
         REQUIRE(is_one_line(error.message) && request.options == NULL);
-        REQUIRE(strstr(error.message, "bytes of storage") == NULL ||
-                strstr(text, "storage") != NULL);
+        REQUIRE(lsched_sbatch_parse(text, &request, storage, sizeof storage, NULL) != LSCHED_OK);
     }
     free(text);
     return 0;
