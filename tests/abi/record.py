@@ -14,27 +14,22 @@ SIZED = {name for name, fields in headers.STRUCTS.items() if next(iter(fields)) 
 
 
 def measure():
-    """Name -> (size,) for a struct, (offset, size) for a field and (value,) for a constant."""
+    """Name -> (size,) for a struct, (offset, type) for a field and (value,) for a constant."""
     facts = {}
     for name, fields in sorted(headers.STRUCTS.items()):
         facts[name] = [f"sizeof({name})"]
-        for field in fields:
-            facts[f"{name}.{field}"] = [
-                f"offsetof({name}, {field})",
-                f"sizeof((({name} *)0)->{field})",
-            ]
+        for field, kind in fields.items():
+            facts[f"{name}.{field}"] = [f"offsetof({name}, {field})", kind]
     constants = [member for members in headers.ENUMS.values() for member in members]
     constants += [macro for macro in headers.MACROS if not macro.startswith("LSCHED_VERSION")]
     facts.update({name: [name] for name in sorted(constants)})
-    values = iter(
-        headers.evaluate([each for expressions in facts.values() for each in expressions])
-    )
-    return {name: tuple(next(values) for _ in parts) for name, parts in facts.items()}
+    numbers = headers.evaluate(expression for expression, *_ in facts.values())
+    return {name: (number, *facts[name][1:]) for name, number in zip(facts, numbers)}
 
 
 def read_pins():
-    rows = [line.split() for line in PINS.read_text().splitlines() if not line.startswith("#")]
-    return {name: tuple(map(int, numbers)) for name, *numbers in rows}
+    rows = [line.split(" ", 2) for line in PINS.read_text().splitlines() if line[0] != "#"]
+    return {name: (int(number), *kind) for name, number, *kind in rows}
 
 
 def breaks(pins, facts):
@@ -77,9 +72,9 @@ def write_map():
 
 def write_pins(facts):
     PINS.write_text(
-        "# On 64-bit systems: STRUCT SIZE, STRUCT.FIELD OFFSET SIZE, or CONSTANT VALUE.\n"
+        "# On 64-bit systems: STRUCT SIZE, STRUCT.FIELD OFFSET TYPE, or CONSTANT VALUE.\n"
         "# `.ci/abi --refresh` writes this.\n"
-        + "".join(f"{name} {' '.join(map(str, numbers))}\n" for name, numbers in facts.items())
+        + "".join(f"{name} {' '.join(map(str, fact))}\n" for name, fact in facts.items())
     )
 
 

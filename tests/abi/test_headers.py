@@ -66,13 +66,14 @@ class Pins(unittest.TestCase):
         self.assertEqual(added, [], "these are new; run .ci/abi --refresh")
 
     def test_only_growth_at_the_end_of_a_sized_struct_is_no_break(self):
-        pins = {"lsched_options": (48,), "lsched_limit": (160,), "a.b": (8, 4), "LSCHED_OK": (0,)}
+        pins = {"lsched_options": (48,), "lsched_limit": (160,), "a.b": (8, "int"), "OK": (0,)}
         self.assertEqual(record.breaks(pins, {**pins, "lsched_options": (56,), "new": (1,)}), [])
         for change in (
             {"lsched_options": (40,)},
             {"lsched_limit": (168,)},
-            {"a.b": (12, 4)},
+            {"a.b": (12, "int")},
+            {"a.b": (8, "float")},
             {"a.b": None},
-            {"LSCHED_OK": (1,)},
+            {"OK": (1,)},
         ):
             self.assertEqual(len(record.breaks(pins, {**pins, **change})), 1, change)
