@@ -67,13 +67,14 @@ static void show_output(struct run *run, struct attempt *attempt, int stream, co
 struct attempt attempt_end(struct run *run, const lsched_driver_event *event)
 {
     uint32_t outcome = event->update->outcome;
-    struct attempt attempt = {
-        .task = task_on_line(&run->file, event->task),
-        .assignment = *event->assignment,
-        .end = *event->update,
-        .outcome = outcome == LSCHED_JOB_SUCCEEDED ? LOG_SUCCESS : lsched_job_outcome_name(outcome),
-        .ended_ns = read_clock(CLOCK_REALTIME),
-        .is_current = event->state != LSCHED_TASK_CANCELLED};
+    struct attempt attempt = {.task = task_on_line(&run->file, event->task),
+                              .assignment = *event->assignment,
+                              .end = *event->update,
+                              .outcome = outcome == LSCHED_OUTCOME_SUCCEEDED
+                                             ? LOG_SUCCESS
+                                             : lsched_job_outcome_name(outcome),
+                              .ended_ns = read_clock(CLOCK_REALTIME),
+                              .is_current = event->state != LSCHED_TASK_CANCELLED};
 
     /* The task had nowhere to complain of this, and may not have noticed. */
     if (is_full(run->workspace.text))
@@ -104,11 +105,11 @@ static bool retry_or_fail(struct run *run, const struct attempt *attempt, bool w
     lsched_task_info info = {.size = sizeof info};
     uint32_t outcome = attempt->end.outcome;
 
-    if (was_adopted && outcome == LSCHED_JOB_CANCELLED) {
+    if (was_adopted && outcome == LSCHED_OUTCOME_CANCELLED) {
         /* It was stopped with the earlier run, and this one is to finish it. */
         how.cause = LSCHED_CAUSE_PREEMPTION;
-    } else if (outcome == LSCHED_JOB_SUCCEEDED || outcome == LSCHED_JOB_CANCELLED ||
-               outcome == LSCHED_JOB_NOT_STARTED || run->stopping) {
+    } else if (outcome == LSCHED_OUTCOME_SUCCEEDED || outcome == LSCHED_OUTCOME_CANCELLED ||
+               outcome == LSCHED_OUTCOME_NOT_STARTED || run->stopping) {
         lsched_task_failed(run->scheduler, id, token);
         return false;
     }
@@ -145,7 +146,7 @@ void attempt_conclude(struct run *run, const struct attempt *attempt)
 
     if (attempt_succeeded(attempt)) {
         succeed(run, attempt);
-    } else if (!attempt->is_current && attempt->end.outcome == LSCHED_JOB_CANCELLED) {
+    } else if (!attempt->is_current && attempt->end.outcome == LSCHED_OUTCOME_CANCELLED) {
         set_fate(run, task, FATE_CANCELLED);
     } else if (attempt->is_current && retry_or_fail(run, attempt, was_adopted)) {
         report_retry(run, task, attempt->end.message);

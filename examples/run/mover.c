@@ -193,7 +193,7 @@ static void helper_ended(struct run *run, size_t place, const lsched_job_update 
 {
     struct move *move = run->mover->active[place];
 
-    if (end->outcome != LSCHED_JOB_SUCCEEDED) {
+    if (end->outcome != LSCHED_OUTCOME_SUCCEEDED) {
         helper_failed(run, place,
                       path_of("%s %s", move->is_copied ? "rm" : "cp", end->message).text);
     } else if (move->is_copied) {

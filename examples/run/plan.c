@@ -53,12 +53,12 @@ static size_t list_open_dependencies(const struct run *run, const struct task *t
 static uint32_t flags_of(const struct run *run, const struct task *task,
                          const lsched_sbatch_request *request)
 {
-    uint32_t flags = LSCHED_TASK_NO_FAILURE_RETRIES;
+    uint32_t flags = LSCHED_TASK_FLAG_NO_FAILURE_RETRIES;
 
     if (run->adopts && !state_of(run, task)->left_on_slurm)
-        flags |= LSCHED_TASK_HELD;
+        flags |= LSCHED_TASK_FLAG_HELD;
     if (!run->options.slurm && (request->flags & LSCHED_SBATCH_EXCLUSIVE) != 0)
-        flags |= LSCHED_TASK_EXCLUSIVE;
+        flags |= LSCHED_TASK_FLAG_EXCLUSIVE;
     return flags;
 }
 
@@ -200,6 +200,8 @@ static bool print_task(struct run *run, const struct task *task)
     lsched_qos_get(run->scheduler, info.qos, &qos);
     job_describe(run, task, &job);
     int64_t limit = info.time_limit_ns != 0 ? info.time_limit_ns : qos.max_time_limit_ns;
+    if ((info.request.stated & LSCHED_STATED_CORES) == 0)
+        info.request.millicores = LSCHED_CORE;
     snprintf(cells[0], sizeof *cells, "%" PRIu32, task->line);
     printf(ROW, cells[0], lsched_format_milli(info.request.millicores, cells[1], sizeof *cells),
            size_or_dash(info.request.memory_bytes, cells[2]),

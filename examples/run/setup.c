@@ -70,7 +70,7 @@ static bool use_slurm(struct run *run, lsched_worker_spec *worker)
                                   .state_directory = options->dry_run ? NULL : state.text,
                                   .qos = options->cpu_qos,
                                   .gpu_qos = options->gpu_qos,
-                                  .options = options->sbatch,
+                                  .sbatch_options = options->sbatch,
                                   .poll_interval_ns = options->poll_ns};
     lsched_slurm_cluster cluster = {.size = sizeof cluster};
     lsched_error error;

@@ -80,7 +80,7 @@ enum lsched_update_kind {
     LSCHED_UPDATE_PENDING = 1,
     /** The job runs. Comes before the end of every job that is known to have run. */
     LSCHED_UPDATE_STARTED = 2,
-    /** The job was stopped and waits again, as attempt number `attempt`. */
+    /** The job was stopped and waits to run again; see `requeues`. */
     LSCHED_UPDATE_REQUEUED = 3,
     /** The job is over; see `outcome`. Each job gets exactly one, and it is the last. */
     LSCHED_UPDATE_ENDED = 4,
@@ -97,17 +97,17 @@ enum lsched_job_wait {
 
 /** How a job ended. Only the first is a success; later versions may add more. */
 enum lsched_job_outcome {
-    LSCHED_JOB_SUCCEEDED = 1,     /**< It exited with status 0. */
-    LSCHED_JOB_FAILED = 2,        /**< It exited with `exit_code`. */
-    LSCHED_JOB_KILLED = 3,        /**< `signal` ended it. */
-    LSCHED_JOB_CANCELLED = 4,     /**< The host or a person cancelled it. */
-    LSCHED_JOB_TIMED_OUT = 5,     /**< It passed its time limit or deadline. */
-    LSCHED_JOB_OUT_OF_MEMORY = 6, /**< It used more memory than it was given. */
-    LSCHED_JOB_NODE_FAILED = 7,   /**< Its node failed. */
-    LSCHED_JOB_PREEMPTED = 8,     /**< It had to make way for another job. */
-    LSCHED_JOB_REQUEUED = 9,      /**< It was requeued more often than `max_requeues` allows. */
-    LSCHED_JOB_LOST = 10,         /**< It is gone and no record says how. It may have run. */
-    LSCHED_JOB_NOT_STARTED = 11   /**< It was refused or could not be started; see `message`. */
+    LSCHED_OUTCOME_SUCCEEDED = 1,     /**< It exited with status 0. */
+    LSCHED_OUTCOME_FAILED = 2,        /**< It exited with `exit_code`. */
+    LSCHED_OUTCOME_KILLED = 3,        /**< `signal` ended it. */
+    LSCHED_OUTCOME_CANCELLED = 4,     /**< The host or a person cancelled it. */
+    LSCHED_OUTCOME_TIMED_OUT = 5,     /**< It passed its time limit or deadline. */
+    LSCHED_OUTCOME_OUT_OF_MEMORY = 6, /**< It used more memory than it was given. */
+    LSCHED_OUTCOME_NODE_FAILED = 7,   /**< Its node failed. */
+    LSCHED_OUTCOME_PREEMPTED = 8,     /**< It had to make way for another job. */
+    LSCHED_OUTCOME_REQUEUED = 9,      /**< It was requeued more often than `max_requeues` allows. */
+    LSCHED_OUTCOME_LOST = 10,         /**< It is gone and no record says how. It may have run. */
+    LSCHED_OUTCOME_NOT_STARTED = 11   /**< It was refused or could not be started; see `message`. */
 };
 
 /** News of one job. */
@@ -115,7 +115,7 @@ typedef struct lsched_job_update {
     uint32_t size;     /**< `sizeof(lsched_job_update)` */
     uint32_t kind;     /**< An ::lsched_update_kind. */
     uint64_t id;       /**< The caller's id for the job. */
-    uint32_t attempt;  /**< 1, plus the requeues so far. */
+    uint32_t requeues; /**< How often the backend has run this job again. */
     uint32_t wait;     /**< An ::lsched_job_wait while pending, else 0. */
     uint32_t outcome;  /**< An ::lsched_job_outcome once ended, else 0. */
     int32_t exit_code; /**< Once ended: the exit status, or -1 if it did not exit by itself. */
@@ -143,7 +143,7 @@ LSCHED_API void lsched_backend_destroy(lsched_backend *backend);
 LSCHED_API const char *lsched_backend_last_error(const lsched_backend *backend);
 
 /**
- * @brief Hand over a job. A refusal that comes later is an update: ::LSCHED_JOB_NOT_STARTED.
+ * @brief Hand over a job. A refusal that comes later is an update: ::LSCHED_OUTCOME_NOT_STARTED.
  * @retval LSCHED_E_EXISTS       The id or the key is in use.
  * @retval LSCHED_E_INVALID      The spec is malformed.
  * @retval LSCHED_E_NEVER        The job is known to be unable to run here.

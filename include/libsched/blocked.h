@@ -19,7 +19,7 @@ extern "C" {
  * @{
  */
 
-/** Why a queued task cannot start. */
+/** Why a queued task cannot start. Later versions may add reasons, scopes and lacks. */
 enum lsched_reason {
     LSCHED_REASON_HELD = 1,               /**< It is held. */
     LSCHED_REASON_NOT_BEFORE = 2,         /**< Its time has not come. */
@@ -83,7 +83,10 @@ LSCHED_API lsched_status lsched_task_why(lsched *s, uint64_t id, lsched_blocker 
 /** @brief Say in one line why a task waits, or else what state it is in. Cut to fit @p text. */
 LSCHED_API lsched_status lsched_task_explain(lsched *s, uint64_t id, char *text, size_t text_size);
 
-/** Chooses tasks for lsched_task_list(). A task must pass every field that is set. */
+/**
+ * Chooses tasks for lsched_task_list(). A task must pass every field that is set. Tasks that have
+ * ended have no QOS or account, so asking for their states together with one of those is refused.
+ */
 typedef struct lsched_task_filter {
     uint32_t size;    /**< `sizeof(lsched_task_filter)` */
     uint32_t states;  /**< It is in one of these: bits `1 << ` ::lsched_state. */

@@ -154,7 +154,7 @@ LSCHED_API lsched_status lsched_driver_start(lsched_driver *driver, uint64_t tok
  * @brief Give up an attempt whose job cannot be made, or will never start. Needs no memory.
  *
  * Its job, if it has one, is cancelled. Unless that job ran after all, the attempt ends as
- * ::LSCHED_JOB_NOT_STARTED with @p reason, which may be NULL, as its message.
+ * ::LSCHED_OUTCOME_NOT_STARTED with @p reason, which may be NULL, as its message.
  */
 LSCHED_API lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token,
                                                const char *reason);

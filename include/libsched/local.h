@@ -21,11 +21,12 @@ extern "C" {
  *
  * To cancel a job, or at its time limit, the whole group gets SIGTERM, and SIGKILL after a grace
  * period. So does a job that is stopped for using the host's terminal; it ends as
- * ::LSCHED_JOB_KILLED. When the program ends by itself, the rest of its group has the same period
- * to finish, and is then killed, with a notice. Destroying the backend kills every group at once.
+ * ::LSCHED_OUTCOME_KILLED. When the program ends by itself, the rest of its group has the same
+ * period to finish, and is then killed, with a notice. Destroying the backend kills every group at
+ * once.
  *
  * While the system is short of processes, descriptors or memory, jobs are pending. They end as
- * ::LSCHED_JOB_NOT_STARTED if that lasts for a grace period in which none of the backend's jobs
+ * ::LSCHED_OUTCOME_NOT_STARTED if that lasts for a grace period in which none of the backend's jobs
  * runs.
  *
  * A job's `native_id` is its process id, a colon, and a mark of when the process began.

@@ -93,8 +93,8 @@ LSCHED_API lsched_status lsched_qos_set_defaults(lsched *s, const char *general,
 typedef struct lsched_load {
     uint64_t running;      /**< Tasks ASSIGNED, RUNNING or CANCELLING. */
     uint64_t queued;       /**< Tasks QUEUED. */
-    uint64_t reserved_for; /**< The task that has reserved room under the limit, or 0. */
-    lsched_resources held; /**< What its tasks hold; sums stop at `INT64_MAX`. */
+    uint64_t reserved_for; /**< The task with the oldest reservation under it, or 0. */
+    lsched_resources used; /**< What its tasks hold; sums stop at `INT64_MAX`. */
 } lsched_load;
 
 /** A QOS as it is now. The settings are those of ::lsched_qos_spec. */

@@ -53,6 +53,11 @@ typedef struct lsched_options {
     int64_t reserve_after_ns; /**< From being overtaken to reserving; 0 for 60 s. */
     int64_t half_life_ns; /**< Of billed usage, at least 1 s; 0 for 7 days, or ::LSCHED_NEVER. */
     const lsched_allocator *allocator; /**< NULL for `malloc`. */
+    /**
+     * Tokens count up from here; 0 for 1, and below 2^63. If workers can outlive a restart of the
+     * manager, pass the wall-clock time in nanoseconds, so that their old tokens are refused.
+     */
+    uint64_t first_token;
 } lsched_options;
 
 /**
@@ -85,13 +90,16 @@ LSCHED_API lsched_status lsched_set_time(lsched *s, int64_t now_ns);
  */
 LSCHED_API int64_t lsched_next_deadline(const lsched *s);
 
-/** A decision: start this task on that worker. */
+/**
+ * A decision: start this task on that worker. Should tasks come to span several workers, `worker`
+ * and `gpu_devices` will describe the first of them, and `grant` the total.
+ */
 typedef struct lsched_assignment {
     uint32_t size;          /**< `sizeof(lsched_assignment)` */
     uint32_t attempt;       /**< 1 for the task's first attempt, and so on. */
     uint64_t task;          /**< The task's id. */
     uint64_t worker;        /**< The worker's id. */
-    uint64_t token;         /**< Names this attempt in later calls; never 0, never reused. */
+    uint64_t token;         /**< Names this attempt in later calls; never 0 or repeated. */
     uint64_t gpu_devices;   /**< Bit `n` is set if it gets GPU `n` of the worker, or a part. */
     int64_t time_limit_ns;  /**< Its own or its QOS's; 0 for none. */
     lsched_resources grant; /**< What it is charged: its request, filled in if that is on. */
@@ -169,13 +177,13 @@ LSCHED_API lsched_status lsched_get_stats(lsched *s, lsched_stats *stats);
 LSCHED_API lsched_status lsched_audit(lsched *s);
 
 /** The resource belongs to the whole scheduler, as licences do, and not to workers. */
-#define LSCHED_RESOURCE_SHARED 0x1u
+#define LSCHED_RESOURCE_FLAG_SHARED 0x1u
 
 /**
  * @brief Define a resource by name. A shared one starts with a total of 0.
  * @param s         The scheduler.
  * @param name      Such as "fpga".
- * @param flags     0 or ::LSCHED_RESOURCE_SHARED.
+ * @param flags     0 or ::LSCHED_RESOURCE_FLAG_SHARED.
  * @param resource  Receives its number, for lsched_resources_set(); may be NULL.
  */
 LSCHED_API lsched_status lsched_resource_define(lsched *s, const char *name, uint32_t flags,

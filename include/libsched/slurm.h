@@ -46,14 +46,14 @@ typedef struct lsched_slurm_options {
      * results outlast Slurm's memory of a job. Remove it when the whole run is over.
      */
     const char *state_directory;
-    const char *command_directory; /**< Where sbatch and the rest are, if not in `PATH`. */
-    const char *qos;               /**< The general QOS: the one for CPU jobs. */
-    const char *partition;         /**< The general partition. */
-    const char *options;           /**< More sbatch options for every job. */
-    const char *gpu_qos;           /**< The QOS for jobs with GPUs. */
-    const char *gpu_partition;     /**< The partition for jobs with GPUs. */
-    const char *gpu_options;       /**< More sbatch options for jobs with GPUs. */
-    int64_t poll_interval_ns;      /**< The rest between polls while jobs change; 10 s. */
+    const char *command_directory;  /**< Where sbatch and the rest are, if not in `PATH`. */
+    const char *qos;                /**< The general QOS: the one for CPU jobs. */
+    const char *partition;          /**< The general partition. */
+    const char *sbatch_options;     /**< More sbatch options for every job. */
+    const char *gpu_qos;            /**< The QOS for jobs with GPUs. */
+    const char *gpu_partition;      /**< The partition for jobs with GPUs. */
+    const char *gpu_sbatch_options; /**< More sbatch options for jobs with GPUs. */
+    int64_t poll_interval_ns;       /**< The rest between polls while jobs change; 10 s. */
     /** What that rest grows to while nothing changes; six times `poll_interval_ns`. */
     int64_t max_poll_interval_ns;
     int64_t command_timeout_ns; /**< When to give up on one of Slurm's commands; 60 s. */

@@ -17,13 +17,17 @@ extern "C" {
  * The usual life of a task is lsched_task_submit(), lsched_next(), lsched_task_started(),
  * lsched_task_finished(), lsched_task_retrieved() and lsched_task_forget().
  *
- * Calls that report on an attempt take the token of its assignment. A token whose attempt is over
- * gives ::LSCHED_E_STALE, so a late or repeated message from a worker does no harm. Calls that
- * give resources back succeed even when memory has run out.
+ * Calls that report on an attempt take the token of its assignment. A report that is late or
+ * repeated gives ::LSCHED_E_STALE, even if the task has been forgotten, and does no harm. A report
+ * that the attempt is over, of whatever kind, makes a CANCELLING task CANCELLED. Calls that give
+ * resources back succeed even when memory has run out.
  * @{
  */
 
-/** Where a task is in its life, and what it holds there. */
+/**
+ * Where a task is in its life, and what it holds there. Later versions may add states, but only
+ * for features that a program has asked for.
+ */
 enum lsched_state {
     LSCHED_TASK_QUEUED = 0,            /**< Holds nothing. */
     LSCHED_TASK_ASSIGNED = 1,          /**< Holds its grant. */
@@ -42,15 +46,17 @@ LSCHED_API const char *lsched_state_name(uint32_t state);
 #define LSCHED_MAX_DEPENDENCIES 16777216 /**< Most dependencies of one task. */
 #define LSCHED_MAX_RETRIES 65535         /**< Most retries of either kind. */
 
-#define LSCHED_TASK_HELD 0x1u      /**< It waits for lsched_task_release(). */
-#define LSCHED_TASK_EXCLUSIVE 0x2u /**< It shares its worker only with unretrieved results. */
-#define LSCHED_TASK_NO_FAILURE_RETRIES 0x4u /**< `failure_retries` of 0 means none. */
-#define LSCHED_TASK_NO_LOSS_RETRIES 0x8u    /**< `loss_retries` of 0 means none. */
+#define LSCHED_TASK_FLAG_HELD 0x1u /**< It waits for lsched_task_release(). */
+#define LSCHED_TASK_FLAG_EXCLUSIVE                                                                 \
+    0x2u /**< It shares its worker only with unretrieved results.                                  \
+          */
+#define LSCHED_TASK_FLAG_NO_FAILURE_RETRIES 0x4u /**< `failure_retries` of 0 means none. */
+#define LSCHED_TASK_FLAG_NO_LOSS_RETRIES 0x8u    /**< `loss_retries` of 0 means none. */
 
 /** Describes a task. Only `size` and `id` are needed. */
 typedef struct lsched_task_spec {
     uint32_t size;            /**< `sizeof(lsched_task_spec)` */
-    uint32_t flags;           /**< `LSCHED_TASK_HELD` and the bits after it. */
+    uint32_t flags;           /**< `LSCHED_TASK_FLAG_HELD` and the bits after it. */
     uint64_t id;              /**< Chosen by the caller; not 0. */
     lsched_resources request; /**< Unstated cores mean one; other unstated amounts, none. */
     int64_t priority;         /**< Higher goes first, after QOS priority and fair share. */
@@ -87,7 +93,7 @@ LSCHED_API lsched_status lsched_task_submit(lsched *s, const lsched_task_spec *s
 LSCHED_API lsched_status lsched_task_submit_many(lsched *s, const lsched_task_spec *specs,
                                                  size_t element_size, size_t count);
 
-#define LSCHED_TASK_SET_REQUEST 0x1u    /**< Change `request` and ::LSCHED_TASK_EXCLUSIVE. */
+#define LSCHED_TASK_SET_REQUEST 0x1u    /**< Change `request` and ::LSCHED_TASK_FLAG_EXCLUSIVE. */
 #define LSCHED_TASK_SET_PRIORITY 0x2u   /**< Change `priority`. */
 #define LSCHED_TASK_SET_TIME_LIMIT 0x4u /**< Change `time_limit_ns`. */
 #define LSCHED_TASK_SET_NOT_BEFORE 0x8u /**< Change `not_before_ns`. */
@@ -152,23 +158,22 @@ enum lsched_cause {
     LSCHED_CAUSE_PREEMPTION = 2 /**< The caller's choice: no retry is used. */
 };
 
-#define LSCHED_REQUEUE_SET_REQUEST 0x1u /**< `request` replaces the task's request. */
-
 /** Options for lsched_task_requeue(). */
 typedef struct lsched_requeue {
     uint32_t size;            /**< `sizeof(lsched_requeue)` */
-    uint32_t flags;           /**< `LSCHED_REQUEUE_*` bits. */
+    uint32_t flags;           /**< None yet. */
     uint32_t cause;           /**< An ::lsched_cause. */
     uint32_t reserved;        /**< Must be 0. */
     int64_t delay_ns;         /**< It does not start again before this has passed. */
-    lsched_resources request; /**< Such as more memory than last time. */
+    int64_t time_limit_ns;    /**< Its new time limit; 0 to keep the one it has. */
+    lsched_resources request; /**< Amounts stated here replace its own, such as more memory. */
 } lsched_requeue;
 
 /**
  * @brief ASSIGNED, RUNNING or WAITING_RETRIEVAL back to QUEUED, in its old place.
  *
- * With no retry left it is FAILED instead, and an event says so. Only a new request can need
- * memory; after ::LSCHED_E_NO_MEMORY, a requeue without one still succeeds.
+ * With no retry left it is FAILED instead, and an event says so. Only new amounts or a new time
+ * limit can need memory; after ::LSCHED_E_NO_MEMORY, a requeue without them still succeeds.
  * @param s      The scheduler.
  * @param id     The task.
  * @param token  From its assignment.
@@ -196,22 +201,22 @@ LSCHED_API lsched_status lsched_task_forget(lsched *s, uint64_t id);
 
 /** A task as it is now. */
 typedef struct lsched_task_info {
-    uint32_t size;                  /**< `sizeof(lsched_task_info)` */
-    uint32_t flags;                 /**< ::LSCHED_TASK_HELD and ::LSCHED_TASK_EXCLUSIVE. */
-    uint64_t id;                    /**< Its id. */
-    uint32_t state;                 /**< An ::lsched_state. */
-    uint32_t attempts;              /**< Assignments so far, less those undone. */
-    uint32_t failures;              /**< Retries used for failures. */
-    uint32_t losses;                /**< Retries used for losses. */
-    int64_t priority;               /**< Its priority. */
-    int64_t time_limit_ns;          /**< Its own time limit, or 0. */
-    int64_t not_before_ns;          /**< The time that it still waits for, or 0. */
-    uint64_t worker;                /**< The worker that it holds, or 0. */
-    uint64_t token;                 /**< Of the attempt under way, or 0. */
-    uint64_t gpu_devices;           /**< The GPUs that it holds. */
-    lsched_resources request;       /**< With one core if cores were unstated. */
-    lsched_resources held;          /**< What it holds now. */
-    char qos[LSCHED_NAME_SIZE];     /**< Empty for the built-in QOS, and once it has ended. */
+    uint32_t size;              /**< `sizeof(lsched_task_info)` */
+    uint32_t flags;             /**< ::LSCHED_TASK_FLAG_HELD and ::LSCHED_TASK_FLAG_EXCLUSIVE. */
+    uint64_t id;                /**< Its id. */
+    uint32_t state;             /**< An ::lsched_state. */
+    uint32_t attempts;          /**< Assignments so far, less those undone. */
+    uint32_t failures;          /**< Retries used for failures. */
+    uint32_t losses;            /**< Retries used for losses. */
+    int64_t priority;           /**< Its priority. */
+    int64_t time_limit_ns;      /**< Its own time limit, or 0. */
+    int64_t not_before_ns;      /**< The time that it still waits for, or 0. */
+    uint64_t worker;            /**< The worker that it holds, or 0. */
+    uint64_t token;             /**< Of the attempt under way, or 0. */
+    uint64_t gpu_devices;       /**< The GPUs that it holds. */
+    lsched_resources request;   /**< As it was stated. */
+    lsched_resources used;      /**< What it holds now. */
+    char qos[LSCHED_NAME_SIZE]; /**< Empty for the built-in QOS, and once it has ended. */
     char account[LSCHED_NAME_SIZE]; /**< Empty for the root account, and once it has ended. */
 } lsched_task_info;
 

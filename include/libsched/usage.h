@@ -47,7 +47,8 @@ LSCHED_API lsched_status lsched_account_get_usage(lsched *s, const char *name, l
 /**
  * @brief Replace one account's usage, and no other's.
  *
- * To carry usage over a restart, read every account's and set every account's.
+ * To carry usage over a restart, read every account's and set every account's. Set the time
+ * first: the billed figure decays from the moment of this call.
  */
 LSCHED_API lsched_status lsched_account_set_usage(lsched *s, const char *name,
                                                   const lsched_usage *usage);

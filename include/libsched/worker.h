@@ -79,7 +79,7 @@ typedef struct lsched_worker_info {
     uint32_t flags;                     /**< `LSCHED_WORKER_*` bits. */
     uint64_t id;                        /**< Its id. */
     int64_t end_ns;                     /**< When it goes away, or 0. */
-    uint64_t reserved_for;              /**< The task that has reserved it, or 0. */
+    uint64_t reserved_for;              /**< The task with the oldest reservation on it, or 0. */
     uint64_t tasks[LSCHED_STATE_SLOTS]; /**< Tasks on it, by ::lsched_state. */
     lsched_resources total;             /**< What it has. */
     lsched_resources outside;           /**< Use that belongs to no task. */

@@ -23,7 +23,7 @@ struct flight {
     lsched_assignment assignment;
     bool has_job;
     bool has_run;
-    /* LSCHED_JOB_CANCELLED or LSCHED_JOB_NOT_STARTED once we have given it up; else 0. */
+    /* LSCHED_OUTCOME_CANCELLED or LSCHED_OUTCOME_NOT_STARTED once we have given it up; else 0. */
     uint32_t given_up_as;
     lsched_error reason;
     struct flight *prev, *next; /* In `grounded`. */
@@ -200,7 +200,7 @@ static void remove_flight(lsched_driver *driver, struct flight *flight)
 static void give_up(lsched_driver *driver, struct flight *flight, uint32_t outcome,
                     const char *reason)
 {
-    if (flight == NULL || flight->given_up_as == LSCHED_JOB_CANCELLED)
+    if (flight == NULL || flight->given_up_as == LSCHED_OUTCOME_CANCELLED)
         return;
     if (flight->has_job)
         lsched_backend_cancel(driver->backend, flight->assignment.token);
@@ -250,18 +250,18 @@ static uint32_t settle(lsched_driver *driver, const lsched_assignment *attempt, 
         return info.state;
 
     switch (outcome) {
-    case LSCHED_JOB_SUCCEEDED:
+    case LSCHED_OUTCOME_SUCCEEDED:
         lsched_task_finished(s, attempt->task, attempt->token, LSCHED_DISK_AS_GRANTED);
         lsched_task_retrieved(s, attempt->task, attempt->token);
         return LSCHED_TASK_DONE;
-    case LSCHED_JOB_NOT_STARTED:
-    case LSCHED_JOB_CANCELLED:
+    case LSCHED_OUTCOME_NOT_STARTED:
+    case LSCHED_OUTCOME_CANCELLED:
         lsched_task_failed(s, attempt->task, attempt->token);
         return LSCHED_TASK_FAILED;
-    case LSCHED_JOB_NODE_FAILED:
-    case LSCHED_JOB_PREEMPTED:
-    case LSCHED_JOB_REQUEUED:
-    case LSCHED_JOB_LOST:
+    case LSCHED_OUTCOME_NODE_FAILED:
+    case LSCHED_OUTCOME_PREEMPTED:
+    case LSCHED_OUTCOME_REQUEUED:
+    case LSCHED_OUTCOME_LOST:
         return requeue(s, attempt, LSCHED_CAUSE_LOSS);
     default:
         return requeue(s, attempt, LSCHED_CAUSE_FAILURE);
@@ -284,7 +284,8 @@ static void follow(lsched_driver *driver, struct flight *flight, lsched_driver_e
         event->state = state_of(driver->s, event->task, LSCHED_TASK_CANCELLED);
         return;
     }
-    if (update->outcome == LSCHED_JOB_CANCELLED && flight->given_up_as != 0 && !flight->has_run) {
+    if (update->outcome == LSCHED_OUTCOME_CANCELLED && flight->given_up_as != 0 &&
+        !flight->has_run) {
         update->outcome = flight->given_up_as;
         snprintf(update->message, sizeof update->message, "%s", flight->reason.message);
     }
@@ -303,8 +304,7 @@ static bool take_update(lsched_driver *driver, lsched_driver_event *event)
         *update = (lsched_job_update){.size = sizeof *update,
                                       .kind = LSCHED_UPDATE_ENDED,
                                       .id = flight->assignment.token,
-                                      .attempt = 1,
-                                      .outcome = LSCHED_JOB_CANCELLED,
+                                      .outcome = LSCHED_OUTCOME_CANCELLED,
                                       .exit_code = -1};
     } else if (lsched_backend_next_update(driver->backend, update) == LSCHED_OK) {
         flight = find_flight(driver, update->id);
@@ -328,7 +328,7 @@ static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
     /* These come of removing the worker: the attempt is over, so its job must not go on. */
     if (decision->kind == LSCHED_EVENT_REQUEUED || decision->kind == LSCHED_EVENT_CANCELLED ||
         decision->kind == LSCHED_EVENT_TOO_MANY_LOSSES)
-        give_up(driver, find_flight(driver, decision->token), LSCHED_JOB_CANCELLED, NULL);
+        give_up(driver, find_flight(driver, decision->token), LSCHED_OUTCOME_CANCELLED, NULL);
     event->kind = LSCHED_DRIVER_DECISION;
     event->task = decision->task;
     event->decision = decision;
@@ -481,7 +481,7 @@ lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token, const
     struct flight *flight;
 
     LSCHED_TRY(require_flight(driver, token, &flight));
-    give_up(driver, flight, LSCHED_JOB_NOT_STARTED, reason);
+    give_up(driver, flight, LSCHED_OUTCOME_NOT_STARTED, reason);
     return LSCHED_OK;
 }
 
@@ -493,7 +493,7 @@ lsched_status lsched_driver_cancel(lsched_driver *driver, uint64_t task)
         return LSCHED_E_INVALID;
     LSCHED_TRY(from_scheduler(driver, lsched_task_get(driver->s, task, &info)));
     LSCHED_TRY(from_scheduler(driver, lsched_task_cancel(driver->s, task)));
-    give_up(driver, find_flight(driver, info.token), LSCHED_JOB_CANCELLED, NULL);
+    give_up(driver, find_flight(driver, info.token), LSCHED_OUTCOME_CANCELLED, NULL);
     driver->has_more = true;
     return LSCHED_OK;
 }
@@ -507,7 +507,7 @@ lsched_status lsched_driver_stop(lsched_driver *driver)
         lsched_task_info info;
         if (is_current(driver->s, &flight->assignment, &info))
             lsched_task_cancel(driver->s, info.id);
-        give_up(driver, flight, LSCHED_JOB_CANCELLED, NULL);
+        give_up(driver, flight, LSCHED_OUTCOME_CANCELLED, NULL);
     }
     return LSCHED_OK;
 }

@@ -60,9 +60,9 @@ void lsched__job_ended(lsched_backend *backend, struct job *job, const struct jo
 
     if (end->detail != NULL)
         lsched__say(&job->message, "%s", end->detail);
-    else if (end->outcome == LSCHED_JOB_FAILED && end->exit_code > 0)
+    else if (end->outcome == LSCHED_OUTCOME_FAILED && end->exit_code > 0)
         lsched__say(&job->message, "exited with status %d", end->exit_code);
-    else if (end->outcome == LSCHED_JOB_KILLED)
+    else if (end->outcome == LSCHED_OUTCOME_KILLED)
         lsched__say(&job->message, "killed by signal %d", end->signal);
     else
         lsched__say(&job->message, "%s", name);
@@ -139,7 +139,7 @@ static void take_news(struct job *job, lsched_job_update *update)
         update->run_time_ns = job->run_time_ns;
     }
     update->id = job->spec.id;
-    update->attempt = job->told_attempt;
+    update->requeues = job->told_attempt - 1;
     memcpy(update->native_id, job->native_id, sizeof update->native_id);
     memcpy(update->message, message, strlen(message) + 1);
 }

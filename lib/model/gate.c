@@ -61,5 +61,5 @@ void lsched__gate_write_load(lsched_load *out, const struct gate *gate)
     out->running = (uint64_t)gate->running;
     out->queued = (uint64_t)gate->queued;
     out->reserved_for = gate->hold.reserved ? gate->hold.task->link.id : 0;
-    lsched__amounts_write_sums(&out->held, gate->held);
+    lsched__amounts_write_sums(&out->used, gate->held);
 }

@@ -56,6 +56,7 @@ struct task {
     uint16_t failures, losses, failure_retries, loss_retries;
     uint16_t nonzero, stated; /* Of its request. Unstated cores are not zero. */
     uint8_t state;
+    uint8_t failed_by; /* The kind of the event that failed it; 0 if none did. */
     bool held : 1;
     bool exclusive : 1;
     bool chose_qos : 1; /* Or else it has a default. */
@@ -111,6 +112,14 @@ static inline void task_request(const struct task *task, struct amounts *request
            sizeof none);
     request->nonzero = task->nonzero;
     request->stated = task->stated;
+}
+
+/* Without the one core that stands in for unstated cores. */
+static inline void task_request_as_stated(const struct task *task, struct amounts *request)
+{
+    task_request(task, request);
+    if ((request->stated & BIT(CORES)) == 0)
+        amounts_set(request, CORES, 0);
 }
 
 static inline int64_t task_priority(const struct task *task)

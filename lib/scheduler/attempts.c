@@ -7,7 +7,14 @@
 
 static lsched_status need_attempt(lsched *s, uint64_t id, uint64_t token, struct task **task)
 {
-    LSCHED_TRY(need_task(s, id, task));
+    lsched_status status = need_task(s, id, task);
+
+    if (status == LSCHED_E_NOT_FOUND && token != 0 && token <= s->books.last_token)
+        return REFUSE(s, LSCHED_E_STALE,
+                      "token %" PRIu64
+                      " is not that of an attempt under way: there is no task %" PRIu64,
+                      token, id);
+    LSCHED_TRY(status);
     if ((*task)->attempt == NULL || (*task)->attempt->token != token)
         return REFUSE(s, LSCHED_E_STALE,
                       "token %" PRIu64 " is not that of an attempt under way: task %" PRIu64
@@ -16,11 +23,33 @@ static lsched_status need_attempt(lsched *s, uint64_t id, uint64_t token, struct
     return LSCHED_OK;
 }
 
-static lsched_status need_move(lsched *s, uint64_t id, uint64_t token, enum lsched_state to,
-                               const char *verb, struct task **task)
+/* Whether a report that leads to this state has been overtaken by what the books already know. */
+static bool comes_late(const struct task *task, enum lsched_state to)
+{
+    return to == LSCHED_TASK_RUNNING ? task->state != LSCHED_TASK_ASSIGNED : task->state == to;
+}
+
+/* The worker could not know of a cancel, so any end of the attempt confirms that. */
+static bool confirms_cancel(const struct task *task, enum lsched_state to)
+{
+    return task->state == LSCHED_TASK_CANCELLING && to != LSCHED_TASK_RUNNING &&
+           to != LSCHED_TASK_DONE;
+}
+
+static inline lsched_status need_move(lsched *s, uint64_t id, uint64_t token, enum lsched_state to,
+                                      const char *verb, struct task **task)
 {
     LSCHED_TRY(need_attempt(s, id, token, task));
-    return lsched__state_leads_to((*task)->state, to) ? LSCHED_OK : refuse_state(s, *task, verb);
+    if (lsched__state_leads_to((*task)->state, to) || confirms_cancel(*task, to))
+        return LSCHED_OK;
+
+    lsched_status status = refuse_state(s, *task, verb);
+    return comes_late(*task, to) ? LSCHED_E_STALE : status;
+}
+
+static void move_unless_cancelled(lsched *s, struct task *task, enum lsched_state to)
+{
+    lsched__task_move(s, task, task->state == LSCHED_TASK_CANCELLING ? LSCHED_TASK_CANCELLED : to);
 }
 
 static lsched_status end_as(lsched *s, uint64_t id, uint64_t token, enum lsched_state to,
@@ -29,7 +58,7 @@ static lsched_status end_as(lsched *s, uint64_t id, uint64_t token, enum lsched_
     struct task *task;
 
     LSCHED_TRY(need_move(s, id, token, to, verb, &task));
-    lsched__task_move(s, task, to);
+    move_unless_cancelled(s, task, to);
     return LSCHED_OK;
 }
 
@@ -68,7 +97,7 @@ static void finish(lsched *s, struct task *task, int64_t disk_bytes)
     if (disk_bytes == LSCHED_DISK_AS_GRANTED)
         disk_bytes = task->attempt->held.of[DISK];
     lsched__attempt_finish(&s->books, task->attempt, disk_bytes);
-    lsched__task_move(s, task, LSCHED_TASK_WAITING_RETRIEVAL);
+    move_unless_cancelled(s, task, LSCHED_TASK_WAITING_RETRIEVAL);
 }
 
 lsched_status lsched_task_finished(lsched *s, uint64_t id, uint64_t token, int64_t disk_bytes)
@@ -139,10 +168,10 @@ lsched_status lsched_task_undo(lsched *s, uint64_t id, uint64_t token)
     struct task *task;
 
     LSCHED_TRY(need_attempt(s, id, token, &task));
-    if (task->state != LSCHED_TASK_ASSIGNED)
+    if (task->state != LSCHED_TASK_ASSIGNED && task->state != LSCHED_TASK_CANCELLING)
         return refuse_state(s, task, "have its assignment undone");
     task->attempts--;
-    lsched__task_move(s, task, LSCHED_TASK_QUEUED);
+    move_unless_cancelled(s, task, LSCHED_TASK_QUEUED);
     return LSCHED_OK;
 }
 
@@ -152,22 +181,50 @@ static lsched_status read_requeue(lsched *s, lsched_requeue *how, const lsched_r
     if (given == NULL)
         return LSCHED_OK;
     LSCHED_TRY(lsched__read_struct(how, sizeof *how, given, "lsched_requeue", &s->error));
-    LSCHED_TRY(lsched__check_flags(how->flags, LSCHED_REQUEUE_SET_REQUEST, "lsched_requeue.flags",
-                                   &s->error));
+    LSCHED_TRY(lsched__check_flags(how->flags, 0, "lsched_requeue.flags", &s->error));
     LSCHED_TRY(lsched__check_flags(how->reserved, 0, "lsched_requeue.reserved", &s->error));
     if (how->cause > LSCHED_CAUSE_PREEMPTION)
         return REFUSE(s, LSCHED_E_INVALID, "there is no cause %" PRIu32, how->cause);
+    LSCHED_TRY(need_not_negative(s, how->time_limit_ns, "time_limit_ns"));
     return need_not_negative(s, how->delay_ns, "delay_ns");
 }
 
-static lsched_status retry_with_request(lsched *s, struct task *task, const lsched_requeue *how,
-                                        bool *queued)
+/* Writes what a requeue changes into a spec, and sets the `LSCHED_TASK_SET_*` bits of that. */
+static lsched_status read_changes(lsched *s, const struct task *task, const lsched_requeue *how,
+                                  lsched_task_spec *spec, uint32_t *fields)
 {
-    lsched_task_spec spec = {.flags = task->exclusive ? LSCHED_TASK_EXCLUSIVE : 0,
-                             .request = how->request};
-    struct terms terms;
+    struct amounts request, changes;
 
-    LSCHED_TRY(lsched__terms_prepare(s, task, &spec, LSCHED_TASK_SET_REQUEST, &terms));
+    LSCHED_TRY(
+        lsched__amounts_read(&changes, &how->request, &s->books.catalog, "the request", &s->error));
+    *fields = (changes.stated != 0 ? LSCHED_TASK_SET_REQUEST : 0) |
+              (how->time_limit_ns != 0 ? LSCHED_TASK_SET_TIME_LIMIT : 0);
+    *spec = (lsched_task_spec){.flags = task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0,
+                               .time_limit_ns = how->time_limit_ns};
+    task_request_as_stated(task, &request);
+    FOR_EACH_BIT (r, changes.stated)
+        request.of[r] = changes.of[r];
+    lsched__amounts_write(&spec->request, request.of, request.stated | changes.stated);
+    return LSCHED_OK;
+}
+
+static lsched_status retry_as_asked(lsched *s, struct task *task, const lsched_requeue *how,
+                                    bool *queued)
+{
+    lsched_task_spec spec;
+    struct terms terms;
+    uint32_t fields;
+
+    LSCHED_TRY(read_changes(s, task, how, &spec, &fields));
+    if (task->state == LSCHED_TASK_CANCELLING) {
+        lsched__task_move(s, task, LSCHED_TASK_CANCELLED);
+        return LSCHED_OK;
+    }
+    if (fields == 0) {
+        *queued = lsched__task_retry(s, task, (enum lsched_cause)how->cause);
+        return LSCHED_OK;
+    }
+    LSCHED_TRY(lsched__terms_prepare(s, task, &spec, fields, &terms));
     *queued = lsched__task_retry(s, task, (enum lsched_cause)how->cause);
     if (*queued)
         lsched__task_change(s, task, &terms);
@@ -180,14 +237,11 @@ lsched_status lsched_task_requeue(lsched *s, uint64_t id, uint64_t token, const 
 {
     lsched_requeue ours;
     struct task *task;
-    bool queued;
+    bool queued = false;
 
     LSCHED_TRY(need_move(s, id, token, LSCHED_TASK_QUEUED, "be requeued", &task));
     LSCHED_TRY(read_requeue(s, &ours, how));
-    if ((ours.flags & LSCHED_REQUEUE_SET_REQUEST) != 0)
-        LSCHED_TRY(retry_with_request(s, task, &ours, &queued));
-    else
-        queued = lsched__task_retry(s, task, (enum lsched_cause)ours.cause);
+    LSCHED_TRY(retry_as_asked(s, task, &ours, &queued));
 
     /* The timer takes the room that was kept for the attempt's deadline. */
     if (queued && ours.delay_ns > 0) {

@@ -114,6 +114,20 @@ static void copy_cut(char *text, size_t text_size, const char *line)
     text[length] = '\0';
 }
 
+static const char *cause_of_failure(const struct task *task)
+{
+    switch (task->failed_by) {
+    case LSCHED_EVENT_DEPENDENCY_FAILED:
+        return ": a task that it depends on did not end DONE";
+    case LSCHED_EVENT_TOO_MANY_FAILURES:
+        return ": it failed with no retry left";
+    case LSCHED_EVENT_TOO_MANY_LOSSES:
+        return ": its worker was lost with no retry left";
+    default:
+        return "";
+    }
+}
+
 lsched_status lsched_task_explain(lsched *s, uint64_t id, char *text, size_t text_size)
 {
     struct task *task;
@@ -130,7 +144,8 @@ lsched_status lsched_task_explain(lsched *s, uint64_t id, char *text, size_t tex
         lsched__say(&answer.line, "task %" PRIu64 " is %s on worker %" PRIu64, id,
                     lsched_state_name(task->state), task->attempt->worker->link.id);
     else if (task->state != LSCHED_TASK_QUEUED)
-        lsched__say(&answer.line, "task %" PRIu64 " is %s", id, lsched_state_name(task->state));
+        lsched__say(&answer.line, "task %" PRIu64 " is %s%s", id, lsched_state_name(task->state),
+                    cause_of_failure(task));
     else if (answer.count == 0)
         lsched__say(&answer.line, "task %" PRIu64 " can start", id);
     else if (answer.unsaid > 0)

@@ -31,6 +31,9 @@ static lsched_status read_filter(lsched *s, struct listing *listing,
         lsched__check_flags(filter->reasons, all_reasons, "lsched_task_filter.reasons", &s->error));
     if (filter->scope > LSCHED_SCOPE_SCHEDULER)
         return REFUSE(s, LSCHED_E_INVALID, "there is no scope %" PRIu32, filter->scope);
+    if (filter->states >= BIT(LSCHED_TASK_DONE) && (filter->qos != NULL || filter->account != NULL))
+        return REFUSE(s, LSCHED_E_INVALID,
+                      "tasks that have ended have no QOS or account to filter by");
     if (filter->qos != NULL)
         LSCHED_TRY(need_qos(s, filter->qos, &listing->qos));
     if (filter->account != NULL)

@@ -16,7 +16,7 @@ lsched_status lsched_resource_define(lsched *s, const char *name, uint32_t flags
 {
     LSCHED_TRY(need_handle(s));
     LSCHED_TRY(lsched__check_name(name, "resource's name", &s->error));
-    LSCHED_TRY(lsched__check_flags(flags, LSCHED_RESOURCE_SHARED, "flags", &s->error));
+    LSCHED_TRY(lsched__check_flags(flags, LSCHED_RESOURCE_FLAG_SHARED, "flags", &s->error));
 
     struct catalog *catalog = &s->books.catalog;
     uint32_t r = number_of(catalog, name);
@@ -27,7 +27,7 @@ lsched_status lsched_resource_define(lsched *s, const char *name, uint32_t flags
         return REFUSE(s, LSCHED_E_INVALID, "resource \"%s\" is one too many; the most is %d", name,
                       LSCHED_MAX_NAMED);
     copy_name(catalog->names[catalog->count++], name);
-    if ((flags & LSCHED_RESOURCE_SHARED) != 0) {
+    if ((flags & LSCHED_RESOURCE_FLAG_SHARED) != 0) {
         catalog->shared |= BIT(r);
         s->books.root->limit.most.stated |= BIT(r);
     }

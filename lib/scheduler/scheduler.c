@@ -34,6 +34,10 @@ static lsched_status read_options(lsched_options *options, const lsched_options 
         return lsched__fail(error, LSCHED_E_INVALID,
                             "half_life_ns is %" PRId64 "; it must be at least a second",
                             options->half_life_ns);
+    if (options->first_token > INT64_MAX)
+        return lsched__fail(error, LSCHED_E_INVALID,
+                            "first_token is %" PRIu64 "; it must be below 2^63",
+                            options->first_token);
 
     if (options->reserve_after_ns == 0 && (options->flags & LSCHED_OPT_RESERVE_AT_ONCE) == 0)
         options->reserve_after_ns = DEFAULT_RESERVE_AFTER;
@@ -48,6 +52,7 @@ static void apply_options(lsched *s, const lsched_options *options)
 
     s->auto_forget = (options->flags & LSCHED_OPT_AUTO_FORGET) != 0;
     s->books.now = options->now_ns;
+    s->books.last_token = options->first_token > 0 ? options->first_token - 1 : 0;
     s->books.tick_ns = half_life == LSCHED_NEVER ? LSCHED_NEVER : half_life / TICKS_PER_HALF_LIFE;
     s->books.fair_share = (options->flags & LSCHED_OPT_NO_FAIR_SHARE) == 0;
     s->books.keeps_outlooks = options->order == LSCHED_ORDER_BACKFILL;

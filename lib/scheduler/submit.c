@@ -93,16 +93,16 @@ static struct task *task_create(lsched *s, const lsched_task_spec *spec)
 
     if (task == NULL)
         return NULL;
-    *task = (struct task){.link.id = spec->id,
-                          .rank.key.minor = ++s->books.serial,
-                          .state = LSCHED_TASK_QUEUED,
-                          .held = (spec->flags & LSCHED_TASK_HELD) != 0,
-                          .failure_retries = retries(spec->failure_retries,
-                                                     spec->flags & LSCHED_TASK_NO_FAILURE_RETRIES,
-                                                     DEFAULT_FAILURE_RETRIES),
-                          .loss_retries =
-                              retries(spec->loss_retries, spec->flags & LSCHED_TASK_NO_LOSS_RETRIES,
-                                      DEFAULT_LOSS_RETRIES)};
+    *task = (struct task){
+        .link.id = spec->id,
+        .rank.key.minor = ++s->books.serial,
+        .state = LSCHED_TASK_QUEUED,
+        .held = (spec->flags & LSCHED_TASK_FLAG_HELD) != 0,
+        .failure_retries =
+            retries(spec->failure_retries, spec->flags & LSCHED_TASK_FLAG_NO_FAILURE_RETRIES,
+                    DEFAULT_FAILURE_RETRIES),
+        .loss_retries = retries(spec->loss_retries, spec->flags & LSCHED_TASK_FLAG_NO_LOSS_RETRIES,
+                                DEFAULT_LOSS_RETRIES)};
     if (spec->dependency_count > 0 && !get_memory_for_dependencies(s, task, spec)) {
         lsched__task_free(&s->books, task);
         return NULL;

@@ -86,8 +86,8 @@ lsched_status lsched_task_get(lsched *s, uint64_t id, lsched_task_info *info)
     LSCHED_TRY(need_task(s, id, &task));
     LSCHED_TRY(lsched__check_output(info, "lsched_task_info", &s->error));
 
-    lsched_task_info ours = {.flags = (task->held ? LSCHED_TASK_HELD : 0) |
-                                      (task->exclusive ? LSCHED_TASK_EXCLUSIVE : 0),
+    lsched_task_info ours = {.flags = (task->held ? LSCHED_TASK_FLAG_HELD : 0) |
+                                      (task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0),
                              .id = id,
                              .state = task->state,
                              .attempts = task->attempts,
@@ -96,13 +96,13 @@ lsched_status lsched_task_get(lsched *s, uint64_t id, lsched_task_info *info)
                              .priority = task_priority(task),
                              .time_limit_ns = task->time_limit};
 
-    task_request(task, &request);
+    task_request_as_stated(task, &request);
     lsched__amounts_write(&ours.request, request.of, request.stated);
     if (task->attempt != NULL) {
         ours.worker = task->attempt->worker->link.id;
         ours.token = task->attempt->token;
         ours.gpu_devices = task->attempt->devices;
-        lsched__amounts_write(&ours.held, task->attempt->held.of, 0);
+        lsched__amounts_write(&ours.used, task->attempt->held.of, 0);
     } else {
         ours.not_before_ns = task_timer(&s->books, task);
     }

@@ -204,7 +204,7 @@ void lsched__terms_apply(lsched *s, struct task *task, const struct terms *terms
     task->group = terms->group;
     if (SETS(terms, REQUEST)) {
         lsched__task_set_request(task, &terms->request);
-        task->exclusive = (spec->flags & LSCHED_TASK_EXCLUSIVE) != 0;
+        task->exclusive = (spec->flags & LSCHED_TASK_FLAG_EXCLUSIVE) != 0;
     }
     if (SETS(terms, PRIORITY))
         task_set_priority(task, spec->priority);

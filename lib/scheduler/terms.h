@@ -5,7 +5,7 @@
 
 #include "scheduler/handle.h"
 
-#define ALL_TASK_FLAGS (2 * LSCHED_TASK_NO_LOSS_RETRIES - 1)
+#define ALL_TASK_FLAGS (2 * LSCHED_TASK_FLAG_NO_LOSS_RETRIES - 1)
 #define ALL_TASK_FIELDS (2 * LSCHED_TASK_SET_PREFERRED - 1)
 
 struct terms {

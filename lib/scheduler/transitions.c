@@ -120,6 +120,7 @@ void lsched__fail_dependents(lsched *s, struct list *doomed)
         lsched__event_raise(s, (lsched_event){.kind = LSCHED_EVENT_DEPENDENCY_FAILED,
                                               .task = dependency->dependent->link.id,
                                               .other_task = dependency->on});
+        dependency->dependent->failed_by = LSCHED_EVENT_DEPENDENCY_FAILED;
         transition(s, dependency->dependent, LSCHED_TASK_FAILED, doomed);
     }
 }
@@ -142,9 +143,9 @@ bool lsched__task_retry(lsched *s, struct task *task, enum lsched_cause cause)
         uint16_t *used = is_loss ? &task->losses : &task->failures;
 
         if (*used == (is_loss ? task->loss_retries : task->failure_retries)) {
-            lsched__event_raise(
-                s, attempt_event(task->attempt, is_loss ? LSCHED_EVENT_TOO_MANY_LOSSES
-                                                        : LSCHED_EVENT_TOO_MANY_FAILURES));
+            task->failed_by =
+                is_loss ? LSCHED_EVENT_TOO_MANY_LOSSES : LSCHED_EVENT_TOO_MANY_FAILURES;
+            lsched__event_raise(s, attempt_event(task->attempt, task->failed_by));
             lsched__task_move(s, task, LSCHED_TASK_FAILED);
             return false;
         }

@@ -170,7 +170,7 @@ static double percent(int64_t part, int64_t whole)
 
 static bool nearly_used_up(const lsched_limit *limit, const lsched_load *load)
 {
-    return percent(load->held.millicores, limit->resources.millicores) >= 90;
+    return percent(load->used.millicores, limit->resources.millicores) >= 90;
 }
 
 /* Shows that the limits do bind. */
@@ -187,7 +187,7 @@ static void print_limits(struct cluster *c)
         lsched_qos_info info = {.size = sizeof info};
         CALL(c, lsched_qos_get, "urgent", &info);
         printf("QOS limit in use: %.1f %%\n",
-               percent(info.load.held.millicores, info.limit.resources.millicores));
+               percent(info.load.used.millicores, info.limit.resources.millicores));
     }
 }
 

@@ -22,7 +22,7 @@ static void check_row(const struct row *row, struct span line)
         return;
     REQUIRE(end->outcome != 0 && end->run_time_ns >= 0);
     REQUIRE(end->exit_code >= -1 && end->exit_code <= 255 && end->signal >= 0 && end->signal <= 64);
-    REQUIRE(end->outcome != LSCHED_JOB_SUCCEEDED ||
+    REQUIRE(end->outcome != LSCHED_OUTCOME_SUCCEEDED ||
             (lsched__span_is(row->state, "COMPLETED") && end->signal == 0));
 }
 

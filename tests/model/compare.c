@@ -54,14 +54,18 @@ static void compare_task(struct world *w, const struct task *task)
     EXPECT(id, info.worker, task->worker == NULL ? 0 : task->worker->id);
     EXPECT(id, info.token, task->token);
     EXPECT(id, info.gpu_devices, task->devices);
-    expect_amounts(w, "what is held by task", id, &info.held, task->held);
+    expect_amounts(w, "what is held by task", id, &info.used, task->held);
     expect_name(w, info.qos, has_ended(task) ? "" : task->qos->name);
     expect_name(w, info.account, has_ended(task) ? "" : task->account->name);
     if (has_ended(task))
         return;
     EXPECT(id, info.flags,
-           (task->on_hold ? LSCHED_TASK_HELD : 0) | (task->exclusive ? LSCHED_TASK_EXCLUSIVE : 0));
+           (task->on_hold ? LSCHED_TASK_FLAG_HELD : 0) |
+               (task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0));
     EXPECT(id, info.not_before_ns, task->not_before > w->ref->now ? task->not_before : 0);
+    EXPECT(id, info.request.millicores == 0 && !(info.request.stated & LSCHED_STATED_CORES),
+           task->unstated[CORES]);
+    info.request.millicores += task->unstated[CORES] ? LSCHED_CORE : 0;
     expect_amounts(w, "the request of task", id, &info.request, task->request);
 }
 
@@ -120,7 +124,7 @@ static void compare_load(struct world *w, const lsched_load *load, const struct 
     EXPECT(scope, load->running, limit->held[SLOTS]);
     EXPECT(scope, load->queued, limit->queued);
     EXPECT(scope, load->reserved_for, limit->hold.reserved ? limit->hold.task->id : 0);
-    expect_amounts(w, "what is held under a limit of scope", scope, &load->held, limit->held);
+    expect_amounts(w, "what is held under a limit of scope", scope, &load->used, limit->held);
 }
 
 static void compare_tally(struct world *w, const char *what, const char *name, lsched_tally library,

@@ -96,6 +96,8 @@ static lsched_task_filter draw_filter(struct world *w)
         filter.account = pick_account(w);
     if (one_in(w, 8))
         filter.worker = pick_worker(w);
+    if (filter.qos != NULL || filter.account != NULL)
+        filter.states %= 1u << LSCHED_TASK_DONE; /* Ended tasks have neither. */
     return filter;
 }
 

@@ -218,10 +218,10 @@ void draw_task(struct world *w, struct task_draft *draft)
                                .dependencies = draft->dependencies};
     spec->id = draw_task_id(w);
     draw_request(w, &spec->request);
-    spec->flags |= sometimes(w, USE_DELAYS, 16) ? LSCHED_TASK_HELD : 0;
-    spec->flags |= sometimes(w, USE_EXCLUSIVE, 8) ? LSCHED_TASK_EXCLUSIVE : 0;
+    spec->flags |= sometimes(w, USE_DELAYS, 16) ? LSCHED_TASK_FLAG_HELD : 0;
+    spec->flags |= sometimes(w, USE_EXCLUSIVE, 8) ? LSCHED_TASK_FLAG_EXCLUSIVE : 0;
     if (one_in(w, 3)) {
-        spec->flags |= LSCHED_TASK_NO_FAILURE_RETRIES | LSCHED_TASK_NO_LOSS_RETRIES;
+        spec->flags |= LSCHED_TASK_FLAG_NO_FAILURE_RETRIES | LSCHED_TASK_FLAG_NO_LOSS_RETRIES;
         spec->failure_retries = below(w, 3);
         spec->loss_retries = below(w, 3);
     }

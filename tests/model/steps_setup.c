@@ -67,7 +67,7 @@ void step_define_resource(struct world *w)
         return;
     draw_name(w, name, 'r', (size_t)w->ref->resource_count);
 
-    uint32_t flags = one_in(w, 2) ? LSCHED_RESOURCE_SHARED : 0;
+    uint32_t flags = one_in(w, 2) ? LSCHED_RESOURCE_FLAG_SHARED : 0;
     ON_BOTH(w, resource_define, "sx0", name, flags, NULL);
 }
 

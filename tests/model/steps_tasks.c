@@ -211,14 +211,15 @@ static void requeue(struct world *w, struct attempt attempt)
 {
     lsched_requeue how = {.size = sizeof how, .cause = by_mistake(w) ? 3 : below(w, 3)};
     const lsched_requeue *passed = one_in(w, 4) ? NULL : &how;
+    bool changes = one_in(w, 2);
 
     if (sometimes(w, USE_DELAYS, 2))
         how.delay_ns = by_mistake(w) ? -1 : draw_span(w);
-    if (one_in(w, 2)) {
-        how.flags = LSCHED_REQUEUE_SET_REQUEST;
+    if (changes && one_in(w, 4))
+        how.time_limit_ns = by_mistake(w) ? -1 : draw_span(w);
+    if (changes && !one_in(w, 4))
         draw_request(w, &how.request);
-    }
-    if (passed != NULL && how.flags != 0)
+    if (passed != NULL && changes)
         ON_BOTH(w, task_requeue, "uuR", attempt.id, attempt.token, passed);
     else
         RELEASE_ON_BOTH(w, task_requeue, "uuR", attempt.id, attempt.token, passed);

@@ -142,6 +142,7 @@ static void put_requeue(FILE *out, const lsched_requeue *how)
     NUMBER(how, flags);
     NUMBER(how, cause);
     NUMBER(how, delay_ns);
+    NUMBER(how, time_limit_ns);
     AMOUNTS(how, request);
 }
 

@@ -17,7 +17,7 @@ HIGH_LEVEL = "".join(path.read_text() for path in PACKAGE.glob("*.py"))
 ENUMS = {
     "lsched_cause": ("CAUSE", libsched.Cause),
     "lsched_event_kind": ("EVENT", libsched.EventKind),
-    "lsched_job_outcome": ("JOB", libsched.Outcome),
+    "lsched_job_outcome": ("OUTCOME", libsched.Outcome),
     "lsched_job_wait": ("WAIT", libsched.Wait),
     "lsched_lack": ("LACK", libsched.Lack),
     "lsched_order": ("ORDER", libsched.Order),

@@ -43,7 +43,7 @@ static void time_backend(const char *title, lsched_slurm_options options, double
 {
     char command[32];
 
-    options.options = "--hold";
+    options.sbatch_options = "--hold";
     options.poll_interval_ns = 10 * LSCHED_SECOND;
     start_backend(options);
 

@@ -31,7 +31,7 @@ static void pending_jobs_start_in_the_wanted_order(void **state)
     char command[64];
 
     (void)state;
-    start_backend((lsched_slurm_options){.options = "-p long -c 16"});
+    start_backend((lsched_slurm_options){.sbatch_options = "-p long -c 16"});
     submit_with(0, RUN_UNTIL_GO, NULL);
     run_until(has_started(0));
     for (uint64_t id = 1; id <= 5; id++) {
@@ -66,7 +66,7 @@ static void pending_jobs_start_in_the_wanted_order(void **state)
 static void a_job_held_for_bad_constraints_is_freed(void **state)
 {
     (void)state;
-    start_backend((lsched_slurm_options){.options = "-p long -c 16", .max_releases = 100});
+    start_backend((lsched_slurm_options){.sbatch_options = "-p long -c 16", .max_releases = 100});
     submit_with(0, RUN_UNTIL_GO, NULL);
     run_until(has_started(0));
     submit_with(1, "true", "-C big");
@@ -77,7 +77,7 @@ static void a_job_held_for_bad_constraints_is_freed(void **state)
     await_shell("squeue -h -o %r | grep -q BadConstraints");
     administer("restore-feature");
     run_until_all_end();
-    assert_outcome(1, LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_outcome(1, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     assert_true(stats().releases >= 1);
     assert_contains(host.notices, "stuck at priority 0 with nice 0, state PENDING, reason BadCon");
 }
@@ -93,7 +93,7 @@ static void a_job_held_after_a_failed_launch_is_freed_and_runs_once(void **state
     shell("rm ~/fail-prolog");
     administer("resume-c1");
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     assert_string_equal(shell("cat runs"), "run");
 }
 
@@ -114,7 +114,7 @@ static void a_requeue_is_a_new_attempt_only_if_retries_allow(void **state)
 
     requeue(1);
     run_until(has_ended(1));
-    assert_outcome(1, LSCHED_JOB_REQUEUED, -1, 0);
+    assert_outcome(1, LSCHED_OUTCOME_REQUEUED, -1, 0);
 
     /* With the host away, the job itself has to refuse. */
     requeue(0);
@@ -122,10 +122,10 @@ static void a_requeue_is_a_new_attempt_only_if_retries_allow(void **state)
     await_shell("[ $(wc -l <runs) = 4 ] && squeue -h -t failed -n requeue | grep -q .");
     shell("touch go");
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     assert_string_equal(host.jobs[0].kinds, "PSRSE");
-    assert_int_equal(host.jobs[0].last.attempt, 2);
-    assert_outcome(2, LSCHED_JOB_REQUEUED, -1, 0);
+    assert_int_equal(host.jobs[0].last.requeues, 1);
+    assert_outcome(2, LSCHED_OUTCOME_REQUEUED, -1, 0);
     assert_string_equal(shell("wc -l <runs"), "4");
 }
 
@@ -145,12 +145,12 @@ static void slurms_own_reasons_for_stopping_a_job_are_reported(void **state)
     administer("fail-c1");
     run_until_all_end();
 
-    assert_int_equal(host.jobs[0].last.outcome, LSCHED_JOB_PREEMPTED);
-    assert_int_equal(host.jobs[1].last.outcome, LSCHED_JOB_NODE_FAILED);
-    assert_int_equal(host.jobs[2].last.outcome, LSCHED_JOB_TIMED_OUT);
-    assert_outcome(3, LSCHED_JOB_FAILED, 137, 0);
-    assert_outcome(4, LSCHED_JOB_KILLED, -1, 11);
-    assert_int_equal(host.jobs[5].last.outcome, LSCHED_JOB_FAILED);
+    assert_int_equal(host.jobs[0].last.outcome, LSCHED_OUTCOME_PREEMPTED);
+    assert_int_equal(host.jobs[1].last.outcome, LSCHED_OUTCOME_NODE_FAILED);
+    assert_int_equal(host.jobs[2].last.outcome, LSCHED_OUTCOME_TIMED_OUT);
+    assert_outcome(3, LSCHED_OUTCOME_FAILED, 137, 0);
+    assert_outcome(4, LSCHED_OUTCOME_KILLED, -1, 11);
+    assert_int_equal(host.jobs[5].last.outcome, LSCHED_OUTCOME_FAILED);
     assert_contains(host.jobs[5].last.message, "directory");
 }
 
@@ -193,9 +193,9 @@ static void restart_and_adopt(lsched_slurm_options options)
     shell("touch go");
     run_until_all_end();
 
-    assert_outcome(10, LSCHED_JOB_FAILED, 5, 0);
-    assert_outcome(11, LSCHED_JOB_SUCCEEDED, 0, 0);
-    assert_int_equal(host.jobs[12].last.outcome, LSCHED_JOB_CANCELLED);
+    assert_outcome(10, LSCHED_OUTCOME_FAILED, 5, 0);
+    assert_outcome(11, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+    assert_int_equal(host.jobs[12].last.outcome, LSCHED_OUTCOME_CANCELLED);
     assert_int_equal(stats().submissions, 1);
     assert_string_equal(shell("squeue -h -r -t all -n %s | wc -l", options.name), "4");
 }

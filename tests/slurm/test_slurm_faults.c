@@ -62,8 +62,8 @@ static void use_every_call(void)
     run_until(or_else_recover(access("cancelled", F_OK) == 0));
     show_jobs_as("");
     run_until(or_else_recover(lsched_backend_job_count(host.backend) == 0));
-    assert_outcome(0, LSCHED_JOB_FAILED, 3, 0);
-    assert_outcome(2, LSCHED_JOB_FAILED, 3, 0);
+    assert_outcome(0, LSCHED_OUTCOME_FAILED, 3, 0);
+    assert_outcome(2, LSCHED_OUTCOME_FAILED, 3, 0);
     stop_backend();
     assert_int_equal(faulty.live, 0);
     assert_string_equal(shell("wc -l <jobs; : >jobs; rm cancelled"), "3");
@@ -102,7 +102,7 @@ static void cancelling_and_taking_updates_need_no_memory(void **state)
     long calls = faulty.calls;
     assert_ok(lsched_backend_cancel(host.backend, 0));
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_CANCELLED, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_CANCELLED, -1, 0);
     assert_int_equal(faulty.calls, calls);
 }
 
@@ -111,14 +111,14 @@ static void assert_a_job_gets_through(void)
     show_jobs_as(COMPLETED_ROW);
     submit_with(0, "true", NULL);
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
 }
 
 static void assert_not_started(const char *cause)
 {
     submit_with(0, "true", NULL);
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(host.jobs[0].last.message, cause);
 }
 
@@ -157,7 +157,7 @@ static void work_waits_out_a_shortage_of_descriptors(void **state)
             lsched_backend_step(host.backend);
             setrlimit(RLIMIT_NOFILE, &before);
             run_until_all_end();
-            assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
+            assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
             assert_true(spare > 0 || stats().failed_commands == 1);
         }
     }
@@ -218,7 +218,7 @@ static void a_command_that_ignores_a_large_script_raises_no_sigpipe(void **state
     submit_with(0, command, NULL);
     submit_with(1, command, NULL);
     run_until_all_end();
-    assert_outcome(1, LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_outcome(1, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     assert_int_equal(stats().submissions, 2); /* Together they would make too large a script. */
 }
 
@@ -305,9 +305,9 @@ static void bad_options_are_refused_with_the_cause(void **state)
         {{.name = long_text}, "name is over 127 bytes"},
         {{.gpu_qos = long_text}, "QOS is over 127 bytes"},
         {{.state_directory = long_text}, "over 4095 bytes"},
-        {{.options = "--wrap=x"}, "--wrap is not allowed"},
-        {{.options = "-G 1"}, "cannot ask for GPUs"},
-        {{.gpu_options = "-J x"}, "only to single jobs"},
+        {{.sbatch_options = "--wrap=x"}, "--wrap is not allowed"},
+        {{.sbatch_options = "-G 1"}, "cannot ask for GPUs"},
+        {{.gpu_sbatch_options = "-J x"}, "only to single jobs"},
         {{.poll_interval_ns = 10}, "poll_interval_ns is 10"},
         {{.max_poll_interval_ns = LSCHED_SECOND}, "not from 10000000000 to a day"},
         {{.command_timeout_ns = -1}, "command_timeout_ns is -1"},

@@ -21,7 +21,7 @@ static const char *accounted(uint64_t id, const char *fields)
 static void cpu_and_gpu_jobs_get_their_own_qos_and_partition(void **state)
 {
     (void)state;
-    start_backend((lsched_slurm_options){.options = "-q cpu-qos", .gpu_qos = "gpu-qos"});
+    start_backend((lsched_slurm_options){.sbatch_options = "-q cpu-qos", .gpu_qos = "gpu-qos"});
     submit(0, "true",
            (lsched_job_spec){.resources = {.millicores = 1500, .memory_bytes = 1 << 30}});
     submit(1, "[ \"$CUDA_VISIBLE_DEVICES\" ]", (lsched_job_spec){.resources.milligpus = 2000});
@@ -33,7 +33,7 @@ static void cpu_and_gpu_jobs_get_their_own_qos_and_partition(void **state)
     run_until_all_end();
 
     for (uint64_t id = 0; id < 5; id++) {
-        assert_outcome(id, LSCHED_JOB_SUCCEEDED, 0, 0);
+        assert_outcome(id, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
         assert_contains(host.jobs[id].kinds, "SE");
     }
     assert_string_equal(accounted(0, "QOS,Partition,ReqCPUS,ReqMem"), "cpu-qos|cpu|2|1G");
@@ -66,9 +66,9 @@ static void jobs_that_could_never_start_are_refused_with_the_cause(void **state)
     submit_with(0, "true", "-q nope");
     submit_with(1, "true", "--constraint=nope");
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(host.jobs[0].last.message, cases[0].cause);
-    assert_outcome(1, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(1, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(host.jobs[1].last.message, "Invalid feature specification");
 
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -94,12 +94,12 @@ static void submit_endings(void)
 
 static void assert_endings(void)
 {
-    assert_outcome(0, LSCHED_JOB_FAILED, 3, 0);
-    assert_outcome(1, LSCHED_JOB_FAILED, 137, 0);
-    assert_outcome(2, LSCHED_JOB_KILLED, -1, 9);
-    assert_outcome(3, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_FAILED, 3, 0);
+    assert_outcome(1, LSCHED_OUTCOME_FAILED, 137, 0);
+    assert_outcome(2, LSCHED_OUTCOME_KILLED, -1, 9);
+    assert_outcome(3, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(host.jobs[3].last.message, "directory");
-    assert_outcome(4, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(4, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(host.jobs[4].last.message, "output");
     shell("[ ! -e ran ]");
 }
@@ -135,13 +135,13 @@ static void endings_are_told_apart_in_a_hostile_environment(void **state)
     run_until_all_end();
 
     assert_endings();
-    assert_int_equal(host.jobs[5].last.outcome, LSCHED_JOB_CANCELLED);
+    assert_int_equal(host.jobs[5].last.outcome, LSCHED_OUTCOME_CANCELLED);
     assert_string_equal(shell("cat cleaned"), "done");
-    assert_outcome(6, LSCHED_JOB_CANCELLED, -1, 0);
+    assert_outcome(6, LSCHED_OUTCOME_CANCELLED, -1, 0);
     assert_string_equal(host.jobs[6].kinds, "PE");
-    assert_outcome(7, LSCHED_JOB_CANCELLED, -1, 0);
+    assert_outcome(7, LSCHED_OUTCOME_CANCELLED, -1, 0);
     assert_string_equal(shell("cat seen"), "normal yes");
-    assert_outcome(9, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(9, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
 }
 
 static void text_reaches_the_job_exactly(void **state)
@@ -199,9 +199,9 @@ static void a_command_that_cannot_be_run_fails_as_in_a_shell(void **state)
     submit(0, NULL, (lsched_job_spec){.argv = missing, .stderr_path = "missing"});
     submit(1, too_long, (lsched_job_spec){.stderr_path = "long"});
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_FAILED, 127, 0);
+    assert_outcome(0, LSCHED_OUTCOME_FAILED, 127, 0);
     assert_contains(shell("cat missing"), "no-such-program");
-    assert_outcome(1, LSCHED_JOB_FAILED, 126, 0);
+    assert_outcome(1, LSCHED_OUTCOME_FAILED, 126, 0);
     assert_contains(shell("cat long"), "too long");
 }
 
@@ -213,7 +213,7 @@ static void ten_jobs_get_through_a_qos_that_takes_two(void **state)
         submit_with(id, "echo run >>runs", NULL);
     run_until_all_end();
     for (uint64_t id = 0; id < 10; id++)
-        assert_outcome(id, LSCHED_JOB_SUCCEEDED, 0, 0);
+        assert_outcome(id, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     assert_string_equal(shell("wc -l <runs"), "10");
 }
 
@@ -221,7 +221,7 @@ static void accounting_answers_for_jobs_that_the_controller_has_forgotten(void *
 {
     (void)state;
     start_backend((lsched_slurm_options){
-        .name = "forgotten", .state_directory = "state", .options = "--hold"});
+        .name = "forgotten", .state_directory = "state", .sbatch_options = "--hold"});
     submit_endings();
     submit_with(5, RUN_UNTIL_GO, "-c 2");
     run_until(waits_for(0, "JobHeldUser") && waits_for(5, "JobHeldUser"));
@@ -234,7 +234,7 @@ static void accounting_answers_for_jobs_that_the_controller_has_forgotten(void *
     run_until_all_end();
 
     assert_endings();
-    assert_int_equal(host.jobs[5].last.outcome, LSCHED_JOB_CANCELLED); /* Only sacct knows. */
+    assert_int_equal(host.jobs[5].last.outcome, LSCHED_OUTCOME_CANCELLED); /* Only sacct knows. */
     assert_string_equal(host.jobs[5].kinds, "PSE");
     assert_int_equal(stats().lookups, 1);
 }

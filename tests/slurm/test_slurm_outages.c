@@ -18,7 +18,7 @@ static void assert_each_ran_once(uint64_t first, uint64_t end)
 {
     await_shell("[ -z \"$(squeue -h)\" ]"); /* Twins too. */
     for (uint64_t id = first; id < end; id++) {
-        assert_outcome(id, LSCHED_JOB_SUCCEEDED, 0, 0);
+        assert_outcome(id, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
         assert_string_equal(shell("cat runs.%d", (int)id), "run");
     }
 }
@@ -87,7 +87,7 @@ static void jobs_that_a_killed_controller_forgot_are_lost_and_their_ids_not_trus
     assert_ok(lsched_backend_cancel(host.backend, 1));
     submit_logged(2, 4, NULL);
     run_until(has_ended(1));
-    assert_outcome(1, LSCHED_JOB_LOST, -1, 0);
+    assert_outcome(1, LSCHED_OUTCOME_LOST, -1, 0);
     assert_contains(host.jobs[1].last.message, "never started");
     assert_string_equal(shell("squeue -h -t PD,R -j %s | wc -l", host.jobs[1].last.native_id), "1");
 
@@ -149,7 +149,7 @@ static void a_job_that_cannot_make_its_claim_does_not_run(void **state)
     shell("rmdir state");
     submit_with(0, "touch ran", NULL);
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(host.jobs[0].last.message, "state folder");
     shell("[ ! -e ran ]");
 }
@@ -169,9 +169,9 @@ static void results_outlast_a_cluster_that_keeps_no_accounts(void **state)
             await_shell("[ -z \"$(squeue -h -t all -n outlast)\" ]");
         }
         run_until_all_end();
-        assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
-        assert_outcome(1, LSCHED_JOB_FAILED, 137, 0);
-        assert_outcome(2, LSCHED_JOB_KILLED, -1, 9);
+        assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+        assert_outcome(1, LSCHED_OUTCOME_FAILED, 137, 0);
+        assert_outcome(2, LSCHED_OUTCOME_KILLED, -1, 9);
         assert_int_equal(stats().submissions, life == 0);
     }
 }

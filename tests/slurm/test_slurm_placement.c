@@ -82,7 +82,7 @@ static void assert_qos(lsched_job_spec spec, const char *expected)
 static void the_jobs_own_qos_comes_first_then_the_gpu_one_then_the_general(void **state)
 {
     (void)state;
-    start_backend((lsched_slurm_options){.options = "-qgeneral", .gpu_qos = "gpu"});
+    start_backend((lsched_slurm_options){.sbatch_options = "-qgeneral", .gpu_qos = "gpu"});
     assert_qos((lsched_job_spec){0}, "general");
     assert_qos((lsched_job_spec){.sbatch_options = "--gres=ssd:1"}, "general");
     assert_qos((lsched_job_spec){ONE_GPU, .sbatch_options = "--gpus=0"}, "general");
@@ -91,7 +91,7 @@ static void the_jobs_own_qos_comes_first_then_the_gpu_one_then_the_general(void 
     assert_qos((lsched_job_spec){ONE_GPU, .qos = "own"}, "own");
     assert_qos((lsched_job_spec){ONE_GPU, .qos = "own", .sbatch_options = "-q said"}, "said");
 
-    start_backend((lsched_slurm_options){.gpu_options = "--qos gpu"});
+    start_backend((lsched_slurm_options){.gpu_sbatch_options = "--qos gpu"});
     assert_qos((lsched_job_spec){0}, "");
     assert_qos((lsched_job_spec){ONE_GPU}, "gpu");
 
@@ -100,6 +100,25 @@ static void the_jobs_own_qos_comes_first_then_the_gpu_one_then_the_general(void 
 }
 
 #define START "sbatch --parsable --job-name=libsched --output=/dev/null "
+
+static void resources_are_spread_over_the_tasks_and_nodes_that_options_name(void **state)
+{
+    lsched_job_spec spec = {
+        .resources = {.millicores = 4000, .memory_bytes = 8 * LSCHED_GIB, .milligpus = 2000},
+        .max_requeues = 1};
+
+    (void)state;
+    start_backend((lsched_slurm_options){0});
+    spec.sbatch_options = "-n1";
+    assert_string_equal(line_for(spec),
+                        START "--cpus-per-task=4 --mem=8192M --gres=gpu:2 --ntasks=1");
+    spec.sbatch_options = "-N2";
+    assert_string_equal(line_for(spec), START "--cpus-per-task=2 --mem=4096M --gpus=2 --nodes=2");
+    spec.sbatch_options = "-n4";
+    assert_string_equal(line_for(spec), START "--mem=8192M --gres=gpu:2 --ntasks=4");
+    spec.sbatch_options = "-c1";
+    assert_string_equal(line_for(spec), START "--mem=8192M --gres=gpu:2 --cpus-per-task=1");
+}
 
 static void a_later_layer_replaces_what_sbatch_would_not_take_with_it(void **state)
 {
@@ -111,8 +130,9 @@ static void a_later_layer_replaces_what_sbatch_would_not_take_with_it(void **sta
                             .max_requeues = 1};
 
     (void)state;
-    start_backend((lsched_slurm_options){
-        .options = "--mem-per-cpu=1G -C 'a|b'", .partition = "all", .gpu_partition = "gpus"});
+    start_backend((lsched_slurm_options){.sbatch_options = "--mem-per-cpu=1G -C 'a|b'",
+                                         .partition = "all",
+                                         .gpu_partition = "gpus"});
     assert_string_equal(line_for((lsched_job_spec){0}), START
                         "--mem-per-cpu=1024M --partition=all --no-requeue --constraint='a|b'");
     assert_string_equal(line_for(spec),
@@ -211,6 +231,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         slurm_test(the_jobs_own_qos_comes_first_then_the_gpu_one_then_the_general),
+        slurm_test(resources_are_spread_over_the_tasks_and_nodes_that_options_name),
         slurm_test(a_later_layer_replaces_what_sbatch_would_not_take_with_it),
         slurm_test(a_partition_is_chosen_from_what_the_cluster_reports),
         slurm_test(what_the_cluster_rules_out_is_refused_with_the_cause),

@@ -136,11 +136,11 @@ static void sacct_is_believed_only_about_our_own_job(void **state)
                       "echo \"${id}_3|COMPLETED|0:0|00:01:00|another|\"");
     show_jobs_as("");
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_OUT_OF_MEMORY, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_OUT_OF_MEMORY, -1, 0);
     assert_string_equal(host.jobs[0].kinds, "PSE");
-    assert_outcome(1, LSCHED_JOB_FAILED, 4, 0);
-    assert_outcome(2, LSCHED_JOB_LOST, -1, 0);
-    assert_outcome(3, LSCHED_JOB_LOST, -1, 0);
+    assert_outcome(1, LSCHED_OUTCOME_FAILED, 4, 0);
+    assert_outcome(2, LSCHED_OUTCOME_LOST, -1, 0);
+    assert_outcome(3, LSCHED_OUTCOME_LOST, -1, 0);
     assert_contains(host.notices, "from sacct: a banner");
 }
 
@@ -159,17 +159,17 @@ static void a_recorded_success_counts_unless_slurm_may_have_stopped_the_job(void
 {
     (void)state;
     end_with("stopped-exit:0:9", "");
-    assert_outcome(0, LSCHED_JOB_KILLED, -1, 15);
+    assert_outcome(0, LSCHED_OUTCOME_KILLED, -1, 15);
     end_with("stopped-exit:0:9", "TIMEOUT|0:15|10:00|1|0|0|@|TimeLimit");
-    assert_outcome(0, LSCHED_JOB_TIMED_OUT, -1, 15);
+    assert_outcome(0, LSCHED_OUTCOME_TIMED_OUT, -1, 15);
     end_with("exit:0:599", "TIMEOUT|0:15|10:00|1|0|0|@|TimeLimit");
-    assert_outcome(0, LSCHED_JOB_TIMED_OUT, -1, 15);
+    assert_outcome(0, LSCHED_OUTCOME_TIMED_OUT, -1, 15);
     end_with("exit:0:9", "OUT_OF_MEMORY|0:125|10:00|1|0|0|@|None");
-    assert_outcome(0, LSCHED_JOB_OUT_OF_MEMORY, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_OUT_OF_MEMORY, -1, 0);
 
     /* The controller missed its end. */
     end_with("exit:0:9", "TIMEOUT|0:15|10:00|1|0|0|@|TimeLimit");
-    assert_outcome(0, LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     assert_int_equal(host.jobs[0].last.run_time_ns, 9 * LSCHED_SECOND);
 }
 
@@ -182,7 +182,7 @@ static void a_job_that_was_called_lost_cannot_start_afterwards(void **state)
     show_jobs_as("");
     submit_with(0, "echo ran", NULL);
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_LOST, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_LOST, -1, 0);
     assert_string_equal(shell("SLURM_JOB_ID=1 bash -p script; echo $?"), "117");
     assert_string_equal(shell("rm state/*; SLURM_JOB_ID=1 bash -p script"), "ran");
 }
@@ -199,7 +199,7 @@ static void an_array_is_halved_until_the_site_takes_it(void **state)
     show_jobs_as(COMPLETED_ROW);
     submit_many(301);
     run_until_all_end();
-    assert_outcome(300, LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_outcome(300, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     assert_string_equal(shell("grep -o 'array=[^ ]*' calls | cut -d- -f2 | xargs"),
                         "299 149 74 74 74 74");
     assert_int_equal(stats().submissions, 7);
@@ -237,13 +237,13 @@ static void a_cancel_is_repeated_until_the_job_is_gone(void **state)
     submit_with(1, "true", NULL);
     assert_ok(lsched_backend_cancel_all(host.backend));
     run_until(stats().failed_commands >= 2);
-    assert_outcome(1, LSCHED_JOB_CANCELLED, -1, 0);
+    assert_outcome(1, LSCHED_OUTCOME_CANCELLED, -1, 0);
     assert_int_equal(stats().submissions, 1);
     assert_string_equal(host.notices, "scancel exited with status 8\n");
     assert_false(has_ended(0));
     show_jobs_as("");
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_CANCELLED, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_CANCELLED, -1, 0);
 }
 
 /* The stand-in applies no update, so every round sends the same. */
@@ -341,7 +341,7 @@ static void a_slurm_that_is_too_old_gets_no_jobs(void **state)
     start_on_stand_ins((lsched_slurm_options){0});
     submit_many(1);
     run_until_all_end();
-    assert_outcome(0, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_outcome(0, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(host.jobs[0].last.message, "older than 20.02");
 }
 

@@ -93,23 +93,23 @@ static void assert_ending(const struct row *row, const struct ending *expected)
 static void endings_are_read_in_the_spelling_of_each_version(void **state)
 {
     static const struct ending in_squeue[] = {
-        {"COMPLETED|0", LSCHED_JOB_SUCCEEDED, 0, 0},
-        {"FAILED|768", LSCHED_JOB_FAILED, 3, 0},
-        {"FAILED|3:0", LSCHED_JOB_FAILED, 3, 0},
-        {"FAILED|35072", LSCHED_JOB_FAILED, 137, 0},
-        {"FAILED|9", LSCHED_JOB_KILLED, -1, 9},
-        {"FAILED|139", LSCHED_JOB_KILLED, -1, 11}, /* With a core file. */
-        {"FAILED|0:9", LSCHED_JOB_KILLED, -1, 9},
-        {"CANCELLED|15", LSCHED_JOB_CANCELLED, -1, 15},
-        {"TIMEOUT|0:0", LSCHED_JOB_TIMED_OUT, -1, 0},
-        {"OUT_OF_MEMORY|0:125", LSCHED_JOB_OUT_OF_MEMORY, -1, 0},
-        {"BOOT_FAIL|0:0", LSCHED_JOB_NODE_FAILED, -1, 0},
+        {"COMPLETED|0", LSCHED_OUTCOME_SUCCEEDED, 0, 0},
+        {"FAILED|768", LSCHED_OUTCOME_FAILED, 3, 0},
+        {"FAILED|3:0", LSCHED_OUTCOME_FAILED, 3, 0},
+        {"FAILED|35072", LSCHED_OUTCOME_FAILED, 137, 0},
+        {"FAILED|9", LSCHED_OUTCOME_KILLED, -1, 9},
+        {"FAILED|139", LSCHED_OUTCOME_KILLED, -1, 11}, /* With a core file. */
+        {"FAILED|0:9", LSCHED_OUTCOME_KILLED, -1, 9},
+        {"CANCELLED|15", LSCHED_OUTCOME_CANCELLED, -1, 15},
+        {"TIMEOUT|0:0", LSCHED_OUTCOME_TIMED_OUT, -1, 0},
+        {"OUT_OF_MEMORY|0:125", LSCHED_OUTCOME_OUT_OF_MEMORY, -1, 0},
+        {"BOOT_FAIL|0:0", LSCHED_OUTCOME_NODE_FAILED, -1, 0},
     };
     static const struct ending in_sacct[] = {
-        {"CANCELLED by 1234|0:0", LSCHED_JOB_CANCELLED, -1, 0},
-        {"OUT_OF_MEMORY|0:0", LSCHED_JOB_OUT_OF_MEMORY, -1, 0},
-        {"FAILED|0:0", LSCHED_JOB_FAILED, 128, 0},
-        {"DEADLINE|0:0", LSCHED_JOB_TIMED_OUT, -1, 0},
+        {"CANCELLED by 1234|0:0", LSCHED_OUTCOME_CANCELLED, -1, 0},
+        {"OUT_OF_MEMORY|0:0", LSCHED_OUTCOME_OUT_OF_MEMORY, -1, 0},
+        {"FAILED|0:0", LSCHED_OUTCOME_FAILED, 128, 0},
+        {"DEADLINE|0:0", LSCHED_OUTCOME_TIMED_OUT, -1, 0},
     };
     char line[256];
     struct row row;

@@ -72,7 +72,7 @@ static void filled_in_disk_does_not_idle_cores_after_tasks_finish(void **state)
                .total = {.millicores = CORES(16), .memory_bytes = GIB(64), .disk_bytes = GIB(160)});
     submit_copies(s, 32, TASK(.id = 1, .request.millicores = CORES(1)));
     assert_int_equal(start_all(s), 16);
-    assert_int_equal(task_info(s, 1).held.disk_bytes, GIB(10));
+    assert_int_equal(task_info(s, 1).used.disk_bytes, GIB(10));
     for (uint64_t id = 1; id <= 16; id++)
         finish_with_disk(s, id, LSCHED_MIB);
 
@@ -128,8 +128,8 @@ static void assert_nothing_is_held(lsched *s)
 {
     assert_all_zero(worker_info(s, 1).used);
     assert_all_zero(stats_of(s).used);
-    assert_all_zero(account_info(s, NULL).load.held);
-    assert_all_zero(qos_info(s, NULL).load.held);
+    assert_all_zero(account_info(s, NULL).load.used);
+    assert_all_zero(qos_info(s, NULL).load.used);
     assert_int_equal(qos_info(s, NULL).load.running, 0);
     for (int i = 0; i < LSCHED_STATE_SLOTS; i++)
         assert_int_equal(worker_info(s, 1).tasks[i], 0);

@@ -9,7 +9,7 @@ static lsched *open_in_use(void **state)
 {
     lsched *s = open_scheduler(state, OPTIONS(.now_ns = 500));
 
-    assert_ok(lsched_resource_define(s, "licence", LSCHED_RESOURCE_SHARED, NULL));
+    assert_ok(lsched_resource_define(s, "licence", LSCHED_RESOURCE_FLAG_SHARED, NULL));
     add_worker(s, .id = 9, .total.millicores = CORES(1));
     add_qos(s, .name = "gpu");
     add_account(s, .name = "ana");
@@ -254,7 +254,7 @@ static void unknown_bits_are_refused_everywhere(void **state)
 
 static void assert_refused_wherever_amounts_go(lsched *s, lsched_resources bad, const char *part)
 {
-    const lsched_requeue *how = REQUEUE(.flags = LSCHED_REQUEUE_SET_REQUEST, .request = bad);
+    const lsched_requeue *how = REQUEUE(.request = bad);
 
 #define assert_invalid(call) assert_refused(s, call, INVALID, part)
     assert_invalid(lsched_task_submit(s, TASK(.id = 3, .request = bad)));

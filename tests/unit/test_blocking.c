@@ -236,7 +236,7 @@ static void a_finished_task_frees_a_limits_gpus_but_not_its_disk(void **state)
 
     finish(s, 1);
     assert_starts(s, 2);
-    assert_int_equal(qos_info(s, "gpu").load.held.disk_bytes, GIB(8));
+    assert_int_equal(qos_info(s, "gpu").load.used.disk_bytes, GIB(8));
     finish(s, 2);
     assert_nothing_starts(s);
     assert_int_equal(reasons_of(s, 3), BY(LIMIT));

@@ -138,9 +138,9 @@ static void task_runs_after_its_dependency(void **state)
     start(1, "echo first >file");
     await_update(LSCHED_UPDATE_STARTED);
     assert_int_equal(event.state, LSCHED_TASK_RUNNING);
-    expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_DONE);
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
     start(2, "cat file");
-    expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_DONE);
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
     assert_string_equal(await_text("out"), "first\n");
     expect_idle();
 }
@@ -152,13 +152,13 @@ static void failures_and_losses_use_their_own_retries(void **state)
         assert_ok(create((struct plan){.scheduler_flags = forget * LSCHED_OPT_AUTO_FORGET}));
         submit((lsched_task_spec){.id = 1, .failure_retries = 1, .loss_retries = 1});
         start(1, "exit 3");
-        expect_end(LSCHED_JOB_FAILED, LSCHED_TASK_QUEUED);
+        expect_end(LSCHED_OUTCOME_FAILED, LSCHED_TASK_QUEUED);
         start(1, "true");
         await_update(LSCHED_UPDATE_STARTED);
         assert_true(wait(NULL) > 0);
-        expect_end(LSCHED_JOB_LOST, LSCHED_TASK_QUEUED);
+        expect_end(LSCHED_OUTCOME_LOST, LSCHED_TASK_QUEUED);
         start(1, "kill -KILL $$");
-        expect_end(LSCHED_JOB_KILLED, LSCHED_TASK_FAILED);
+        expect_end(LSCHED_OUTCOME_KILLED, LSCHED_TASK_FAILED);
         expect_idle();
     }
 }
@@ -167,10 +167,10 @@ static void job_gets_the_time_limit_of_its_task(void **state)
 {
     (void)state;
     submit((lsched_task_spec){.id = 1,
-                              .flags = LSCHED_TASK_NO_FAILURE_RETRIES,
+                              .flags = LSCHED_TASK_FLAG_NO_FAILURE_RETRIES,
                               .time_limit_ns = 30 * LSCHED_MILLISECOND});
     start(1, SLEEP);
-    expect_end(LSCHED_JOB_TIMED_OUT, LSCHED_TASK_FAILED);
+    expect_end(LSCHED_OUTCOME_TIMED_OUT, LSCHED_TASK_FAILED);
 }
 
 static void driver_wakes_for_a_delay_but_not_for_a_task_that_cannot_start(void **state)
@@ -183,7 +183,7 @@ static void driver_wakes_for_a_delay_but_not_for_a_task_that_cannot_start(void *
     start(2, "true");
     assert_ok(lsched_get_stats(s, &stats));
     assert_true(stats.now_ns >= 50 * LSCHED_MILLISECOND);
-    expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_DONE);
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
     expect_idle();
 }
 
@@ -199,7 +199,7 @@ static void job_that_cannot_start_fails_without_a_retry(void **state)
     job.argv = (const char *const[]){"./absent", NULL};
     assert_ok(lsched_driver_start(driver, token, &job));
     assert_status(lsched_driver_start(driver, token, &job), LSCHED_E_STATE);
-    expect_end(LSCHED_JOB_NOT_STARTED, LSCHED_TASK_FAILED);
+    expect_end(LSCHED_OUTCOME_NOT_STARTED, LSCHED_TASK_FAILED);
     assert_status(lsched_driver_start(driver, token, &job), LSCHED_E_STALE);
 }
 
@@ -211,7 +211,7 @@ static void abandoned_attempt_ends_with_the_reason(void **state)
         uint64_t token = id == 1 ? await_assignment(id) : start(id, SLEEP);
         assert_ok(lsched_driver_abandon(driver, token, "no input"));
         assert_status(try_start(token, "true"), LSCHED_E_STALE);
-        expect_end(LSCHED_JOB_NOT_STARTED, LSCHED_TASK_FAILED);
+        expect_end(LSCHED_OUTCOME_NOT_STARTED, LSCHED_TASK_FAILED);
         assert_string_equal(event.update->message, "no input");
     }
     expect_idle();
@@ -228,13 +228,13 @@ static void cancel_works_at_every_stage(void **state)
     await_assignment(2);
     assert_ok(lsched_driver_cancel(driver, 2));
     assert_ok(lsched_driver_cancel(driver, 2));
-    expect_end(LSCHED_JOB_CANCELLED, LSCHED_TASK_CANCELLED);
+    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
 
     submit((lsched_task_spec){.id = 3});
     start(3, SLEEP);
     await_update(LSCHED_UPDATE_STARTED);
     assert_ok(lsched_driver_cancel(driver, 3));
-    expect_end(LSCHED_JOB_CANCELLED, LSCHED_TASK_CANCELLED);
+    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
     assert_int_equal(event.update->signal, SIGTERM);
     expect_idle();
 }
@@ -249,7 +249,7 @@ static void stop_ends_what_runs_and_leaves_the_queue(void **state)
     start(1, SLEEP);
     await_update(LSCHED_UPDATE_STARTED);
     assert_ok(lsched_driver_stop(driver));
-    expect_end(LSCHED_JOB_CANCELLED, LSCHED_TASK_CANCELLED);
+    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
     expect_idle();
     assert_ok(lsched_task_get(s, 2, &info));
     assert_int_equal(info.state, LSCHED_TASK_QUEUED);
@@ -266,7 +266,7 @@ static void removing_the_worker_ends_its_jobs(void **state)
         assert_ok(lsched_worker_remove(s, 1));
         if (stops)
             assert_ok(lsched_driver_stop(driver));
-        expect_end(LSCHED_JOB_CANCELLED, LSCHED_TASK_QUEUED);
+        expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_QUEUED);
         expect_idle();
     }
 }
@@ -284,7 +284,7 @@ static void full_window_is_refilled_in_batches(void **state)
     for (int i = 0; i < 2; i++) {
         assert_status(lsched_driver_next(driver, 0, &event), LSCHED_NONE);
         assert_ok(try_start(tokens[i], "true"));
-        expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_DONE);
+        expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
     }
     await_assignment(5);
     await_assignment(6);
@@ -298,7 +298,7 @@ static void host_may_settle_attempts_itself(void **state)
     for (uint64_t id = 1; id <= 2; id++)
         submit((lsched_task_spec){.id = id, .request.millicores = 8 * LSCHED_CORE});
     uint64_t token = start(1, "true");
-    expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_RUNNING);
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_RUNNING);
     expect_idle();
     assert_ok(lsched_task_finished(s, 1, token, 0));
     await_assignment(2);
@@ -315,7 +315,7 @@ static const char *settings_of(uint64_t id, int64_t millicores, int64_t gpus, co
     submit((lsched_task_spec){
         .id = id, .request = {.millicores = millicores, .milligpus = gpus * LSCHED_GPU}});
     assert_ok(lsched_driver_start(driver, await_assignment(id), &job));
-    expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_DONE);
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
     return await_text("out");
 }
 
@@ -365,7 +365,7 @@ static void time_in_a_batch_queue_is_not_charged(void **state)
     await_update(LSCHED_UPDATE_STARTED);
     assert_ok(lsched_set_time(s, LSCHED_HOUR + LSCHED_MINUTE));
     write_text("go", "");
-    expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_DONE);
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
     assert_int_equal((int)(core_seconds() + 0.5), 60);
 }
 
@@ -390,7 +390,7 @@ static void waiting_ends_with_the_timeout_or_a_signal(void **state)
     assert_status(interrupted, LSCHED_NONE);
     assert_false(lsched_driver_is_idle(driver));
     write_text("go", "");
-    expect_end(LSCHED_JOB_SUCCEEDED, LSCHED_TASK_DONE);
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
 }
 
 static void bad_calls_are_refused(void **state)
@@ -487,7 +487,7 @@ static void stopping_needs_no_memory(void **state)
     faulty.fail_at = faulty.calls + 1;
     faulty.keep_failing = true;
     assert_ok(lsched_driver_stop(driver));
-    expect_end(LSCHED_JOB_CANCELLED, LSCHED_TASK_CANCELLED);
+    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
     faulty.fail_at = 0;
 }
 

@@ -156,7 +156,7 @@ static void sums_beyond_64_bits_stop_at_the_top_and_come_back_exactly(void **sta
     assert_int_equal(start_all(s), 256);
     assert_int_equal(stats_of(s).total.disk_bytes, INT64_MAX);
     assert_int_equal(stats_of(s).used.disk_bytes, INT64_MAX);
-    assert_int_equal(qos_info(s, NULL).load.held.disk_bytes, INT64_MAX);
+    assert_int_equal(qos_info(s, NULL).load.used.disk_bytes, INT64_MAX);
 
     for (uint64_t id = 2; id <= 256; id++)
         finish_and_retrieve(s, id);

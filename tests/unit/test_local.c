@@ -88,10 +88,11 @@ static void assert_end(lsched_job_update end, uint32_t outcome, int exit_code, i
 static void reports_how_each_job_ended(void **state)
 {
     (void)state;
-    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("true")}), LSCHED_JOB_SUCCEEDED, 0, 0);
-    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("exit 137")}), LSCHED_JOB_FAILED, 137, 0);
-    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("kill -PIPE $$")}), LSCHED_JOB_KILLED, -1,
-               SIGPIPE);
+    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("true")}), LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("exit 137")}), LSCHED_OUTCOME_FAILED, 137,
+               0);
+    assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("kill -PIPE $$")}), LSCHED_OUTCOME_KILLED,
+               -1, SIGPIPE);
     assert_true(lsched_backend_timeout_ns(backend) == LSCHED_NEVER);
 }
 
@@ -107,7 +108,7 @@ static void job_that_the_host_reaped_is_lost(void **state)
     (void)state;
     lsched_job_update started = start("true");
     assert_int_equal(wait(NULL), strtol(started.native_id, NULL, 10));
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_LOST, -1, 0);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_LOST, -1, 0);
 }
 
 static void job_gets_its_environment_directory_and_no_input(void **state)
@@ -143,7 +144,7 @@ static void assert_not_started(lsched_job_spec job, const char *cause)
 {
     lsched_job_update end = run(job);
 
-    assert_end(end, LSCHED_JOB_NOT_STARTED, -1, 0);
+    assert_end(end, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
     assert_contains(end.message, cause);
 }
 
@@ -166,7 +167,7 @@ static void time_limit_ends_the_job(void **state)
     (void)state;
     lsched_job_update end = run((lsched_job_spec){.argv = SHELL_ARGV("exec sleep 600"),
                                                   .time_limit_ns = 30 * LSCHED_MILLISECOND});
-    assert_end(end, LSCHED_JOB_TIMED_OUT, -1, SIGTERM);
+    assert_end(end, LSCHED_OUTCOME_TIMED_OUT, -1, SIGTERM);
     assert_true(end.run_time_ns >= 30 * LSCHED_MILLISECOND);
 }
 
@@ -176,7 +177,7 @@ static void programs_under_a_dead_shell_get_their_grace(void **state)
     start("(trap 'sleep 0.1; echo tidy >out; exit' TERM; echo >ready; while :; do :; done) & wait");
     await_text("ready");
     assert_ok(lsched_backend_cancel(backend, 1));
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_CANCELLED, -1, SIGTERM);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_CANCELLED, -1, SIGTERM);
     assert_int_equal(access("out", F_OK), 0);
 }
 
@@ -187,7 +188,7 @@ static void group_that_ignores_term_is_killed(void **state)
     start("trap '' TERM; sleep 600 & echo $! >pid; wait");
     await_text("pid");
     assert_ok(lsched_backend_cancel(backend, 1));
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_CANCELLED, -1, SIGKILL);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_CANCELLED, -1, SIGKILL);
     await_death("pid");
 }
 
@@ -197,7 +198,7 @@ static void programs_that_outlast_their_shell_may_finish(void **state)
     for (int ignored = 0; ignored <= 1; ignored++) {
         signal(SIGCHLD, ignored ? SIG_IGN : SIG_DFL);
         assert_end(run((lsched_job_spec){.argv = SHELL_ARGV("(sleep 0.1; echo >late) & exit 3")}),
-                   LSCHED_JOB_FAILED, 3, 0);
+                   LSCHED_OUTCOME_FAILED, 3, 0);
         assert_int_equal(unlink("late"), 0);
     }
 }
@@ -208,7 +209,7 @@ static void nothing_outlives_its_job_or_the_backend(void **state)
     assert_ok(create(SHORT_GRACE_NS));
     start("sleep 600 & echo $! >left");
     assert_contains(await(LSCHED_UPDATE_NOTICE).message, "killed what \"sleep 600 &");
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_SUCCEEDED, 0, 0);
     await_death("left");
 
     start("sleep 600 & echo $! >running; wait");
@@ -222,13 +223,13 @@ static void cancel_comes_too_early_or_too_late(void **state)
     (void)state;
     submit((lsched_job_spec){.id = 1, .argv = SHELL_ARGV("echo >ran")});
     assert_ok(lsched_backend_cancel(backend, 1));
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_CANCELLED, -1, 0);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_CANCELLED, -1, 0);
     assert_int_equal(access("ran", F_OK), -1);
 
     start("echo $$ >pid");
     await_death("pid");
     assert_ok(lsched_backend_cancel(backend, 1));
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_SUCCEEDED, 0, 0);
 }
 
 static void start_is_reported_before_an_end_of_the_same_step(void **state)
@@ -264,7 +265,7 @@ static void jobs_wait_out_a_shortage_of_descriptors_but_not_for_ever(void **stat
     lsched_job_update pending = await(LSCHED_UPDATE_PENDING);
     setrlimit(RLIMIT_NOFILE, &before);
     assert_contains(pending.message, "Too many open files");
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_SUCCEEDED, 0, 0);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_SUCCEEDED, 0, 0);
 
     assert_ok(create(SHORT_GRACE_NS));
     setrlimit(RLIMIT_NOFILE, &none);
@@ -291,7 +292,7 @@ static void signals_interrupt_waiting_and_lose_nothing(void **state)
     while (lsched_backend_next_update(backend, &update) == LSCHED_NONE)
         lsched_backend_wait(backend, LSCHED_NEVER);
     setitimer(ITIMER_REAL, &never, NULL);
-    assert_end(update, LSCHED_JOB_FAILED, 3, 0);
+    assert_end(update, LSCHED_OUTCOME_FAILED, 3, 0);
 }
 
 static void orphans_are_ended_but_strangers_are_not(void **state)
@@ -316,7 +317,7 @@ static void orphans_are_ended_but_strangers_are_not(void **state)
     assert_ok(lsched_local_end_orphans(backend, ids, 6, &ended));
     assert_int_equal(ended, 1);
     await_death("pid");
-    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_JOB_KILLED, -1, SIGTERM);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_KILLED, -1, SIGTERM);
 }
 
 static void bad_options_are_refused(void **state)
@@ -350,7 +351,7 @@ static void use_every_call(void)
     }
     bool is_starved = faulty.keep_failing && faulty.fail_at == faulty.calls + 1;
     assert_int_equal(await(LSCHED_UPDATE_ENDED).outcome,
-                     is_starved ? LSCHED_JOB_NOT_STARTED : LSCHED_JOB_SUCCEEDED);
+                     is_starved ? LSCHED_OUTCOME_NOT_STARTED : LSCHED_OUTCOME_SUCCEEDED);
 }
 
 static void every_allocation_may_fail(void **state)

@@ -77,7 +77,7 @@ static void set_up_policy(struct tour *tour, lsched *s)
 {
     uint32_t licence;
 
-    MAY_FAIL(lsched_resource_define(s, "licence", LSCHED_RESOURCE_SHARED, &licence));
+    MAY_FAIL(lsched_resource_define(s, "licence", LSCHED_RESOURCE_FLAG_SHARED, &licence));
     MAY_FAIL(lsched_resource_set_total(s, licence, 2));
     MAY_FAIL(lsched_qos_add(s, QOS(.name = "gpu", .priority = 1, .per_account.max_running = 2)));
     MAY_FAIL(lsched_qos_set_defaults(s, NULL, "gpu"));
@@ -106,8 +106,8 @@ static void add_workers_and_tasks(struct tour *tour, lsched *s)
     MAY_FAIL(lsched_task_submit(s, TASK(.id = 4, .labels = labels, .label_count = 1,
                                         .any_labels = labels + 1, .any_label_count = 2,
                                         .request = {.milligpus = 500, .named = {1}})));
-    MAY_FAIL(lsched_task_submit(
-        s, TASK(.id = 5, .flags = LSCHED_TASK_HELD, .preferred = first, .preferred_count = 1)));
+    MAY_FAIL(lsched_task_submit(s, TASK(.id = 5, .flags = LSCHED_TASK_FLAG_HELD, .preferred = first,
+                                        .preferred_count = 1)));
     for (int64_t i = 0; i < BACKLOG; i++)
         backlog[i] = *TASK(.id = FIRST_IN_BACKLOG + (uint64_t)i, .account = "user0",
                            .request = {.millicores = CORES(1) - i, .memory_bytes = GIB(i)});
@@ -161,8 +161,7 @@ static void give_everything_back(struct tour *tour, lsched *s)
 {
     const uint64_t ids[] = {52, 53}, tokens[] = {token_of(s, 52), token_of(s, 53)};
     const lsched_requeue *later_with_a_gpu =
-        REQUEUE(.flags = LSCHED_REQUEUE_SET_REQUEST, .delay_ns = SECONDS(1),
-                .request.milligpus = GPUS(1));
+        REQUEUE(.delay_ns = SECONDS(1), .request.milligpus = GPUS(1));
 
     CANNOT_FAIL(lsched_task_started(s, 1, token_of(s, 1)));
     CANNOT_FAIL(lsched_task_finished(s, 1, token_of(s, 1), GIB(1)));

@@ -135,9 +135,9 @@ static const struct row {
 } rows[] = {
     {LSCHED_TASK_QUEUED, 1, {UNDO}, "++++-sssssss"},
     {LSCHED_TASK_ASSIGNED, 0, {CALLS}, "---+-++-+++-"},
-    {LSCHED_TASK_RUNNING, 1, {START}, "---+--+--++-"},
-    {LSCHED_TASK_WAITING_RETRIEVAL, 1, {FINISH}, "---+---+-++-"},
-    {LSCHED_TASK_CANCELLING, 1, {CANCEL}, "---+-------+"},
+    {LSCHED_TASK_RUNNING, 1, {START}, "---+-s+--++-"},
+    {LSCHED_TASK_WAITING_RETRIEVAL, 1, {FINISH}, "---+-ss+-++-"},
+    {LSCHED_TASK_CANCELLING, 1, {CANCEL}, "---+-s+-++++"},
     {LSCHED_TASK_DONE, 2, {FINISH, RETRIEVE}, "----+sssssss"},
     {LSCHED_TASK_FAILED, 1, {FAIL}, "----+sssssss"},
     {LSCHED_TASK_CANCELLED, 2, {CANCEL, STOP}, "----+sssssss"},
@@ -155,9 +155,11 @@ static void try_call(void **state, const struct row *row, enum call call)
         assert_ok(make_call(s, row->path[i], 7, token));
     snprintf(part, sizeof part, "task 7 is %s", lsched_state_name(row->state));
 
-    assert_refused(s, make_call(s, call, 77, token), NOT_FOUND, "no task 77");
-    if (call >= START)
+    assert_refused(s, make_call(s, call, 77, 77), NOT_FOUND, "no task 77");
+    if (call >= START) {
+        assert_refused(s, make_call(s, call, 77, token), STALE, "no task 77");
         assert_refused(s, make_call(s, call, 7, 77), STALE, "token 77");
+    }
     if (row->outcomes[call] == '-')
         assert_refused(s, make_call(s, call, 7, token), STATE, part);
     else if (row->outcomes[call] == 's')
@@ -211,11 +213,8 @@ static void a_qos_that_denies_refuses_what_could_never_run(void **state)
     assert_refused(s,
                    lsched_task_update(s, TASK(.id = 2, .request = large), LSCHED_TASK_SET_REQUEST),
                    NEVER, why);
-    assert_refused(
-        s,
-        lsched_task_requeue(s, 1, token_of(s, 1),
-                            REQUEUE(.flags = LSCHED_REQUEUE_SET_REQUEST, .request = large)),
-        NEVER, why);
+    assert_refused(s, lsched_task_requeue(s, 1, token_of(s, 1), REQUEUE(.request = large)), NEVER,
+                   why);
 
     assert_ok(lsched_qos_update(s, QOS(.name = "small"), LSCHED_QOS_SET_DENY_ON_LIMIT));
     submit(s, .id = 3, .qos = "small", .request = large);

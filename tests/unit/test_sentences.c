@@ -77,7 +77,7 @@ static void a_tasks_own_reasons_are_joined_in_one_line(void **state)
     const uint64_t first[] = {1};
 
     at_second(s, 10);
-    assert_waits(s, "task 1 is held", .id = 1, .flags = LSCHED_TASK_HELD);
+    assert_waits(s, "task 1 is held", .id = 1, .flags = LSCHED_TASK_FLAG_HELD);
     assert_waits(s, "task 2 may not start for another 0:01:30", .id = 2,
                  .not_before_ns = SECONDS(100));
     assert_waits(s, "task 3 may not start for another 0.001s", .id = 3,
@@ -85,7 +85,7 @@ static void a_tasks_own_reasons_are_joined_in_one_line(void **state)
     assert_waits(s, "task 4 waits for a time that never comes", .id = 4,
                  .not_before_ns = LSCHED_NEVER);
     assert_waits(s, "task 5 is held. The task also waits for task 1", .id = 5,
-                 .flags = LSCHED_TASK_HELD, .dependencies = first, .dependency_count = 1);
+                 .flags = LSCHED_TASK_FLAG_HELD, .dependencies = first, .dependency_count = 1);
 }
 
 static void a_missing_worker_is_described(void **state)
@@ -151,7 +151,7 @@ static void sole_use_is_explained_from_both_sides(void **state)
 {
     lsched *s = open_with_a_worker(state, NULL);
 
-    submit_copies(s, 2, TASK(.id = 1, .flags = LSCHED_TASK_EXCLUSIVE));
+    submit_copies(s, 2, TASK(.id = 1, .flags = LSCHED_TASK_FLAG_EXCLUSIVE));
     assert_starts(s, 1);
     assert_says(s, 2, "task 2 needs a worker to itself; worker 9 is busy");
     assert_waits(s, "task 3 needs a worker; worker 9 runs an exclusive task", .id = 3);
@@ -187,7 +187,7 @@ static void each_limit_is_named_by_its_owner(void **state)
     add_account(s, .name = "lab", .limit.resources.millicores = CORES(2));
     add_account(s, .name = "ana", .parent = "lab");
     add_account(s, .name = "gone", .limit.flags = LSCHED_LIMIT_NO_RUNNING);
-    assert_ok(lsched_resource_define(s, "matlab", LSCHED_RESOURCE_SHARED, NULL));
+    assert_ok(lsched_resource_define(s, "matlab", LSCHED_RESOURCE_FLAG_SHARED, NULL));
     assert_waits(s, "task 1 needs 3 cores; account \"lab\" allows at most 2", .id = 1,
                  .account = "ana", .request.millicores = CORES(3));
     assert_waits(s, "task 2 needs a slot to run in; account \"gone\" allows none", .id = 2,

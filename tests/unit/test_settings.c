@@ -60,7 +60,7 @@ static void the_roots_limit_is_the_shared_totals(void **state)
     lsched *s = open_scheduler(state, NULL);
     uint32_t licence;
 
-    assert_ok(lsched_resource_define(s, "licence", LSCHED_RESOURCE_SHARED, &licence));
+    assert_ok(lsched_resource_define(s, "licence", LSCHED_RESOURCE_FLAG_SHARED, &licence));
     assert_ok(lsched_resource_set_total(s, licence, 7));
     assert_string_equal(lsched_resource_name(s, licence), "licence");
     assert_int_equal(account_info(s, NULL).limit.resources.named[0], 7);

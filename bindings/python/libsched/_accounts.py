@@ -183,7 +183,7 @@ class _Group(Member):
         return dict(zip(keywords, values))
 
     def _decode_load(self, load: Any) -> Load:
-        held, holder = self._core.resources.decode(load.held), load.reserved_for
+        held, holder = self._core.resources.decode(load.used), load.reserved_for
         return Load(
             running=load.running,
             queued=load.queued,

@@ -70,7 +70,7 @@ class Update(Record):
     kind: UpdateKind
     job: Job | None  #: From a backend.
     assignment: Assignment | None  #: From a driver.
-    attempt: int  #: 1, plus the times that Slurm has requeued it.
+    requeues: int  #: How often Slurm has run this job again.
     wait: Wait | None  #: While it is pending.
     outcome: Outcome | None  #: Once it has ended.
     exit_code: int | None
@@ -271,7 +271,7 @@ def decode_update(record: Any, job: Job | None, assignment: Assignment | None) -
         kind=UpdateKind(record.kind),
         job=job,
         assignment=assignment,
-        attempt=record.attempt,
+        requeues=record.requeues,
         wait=Wait(record.wait) if record.wait else None,
         outcome=Outcome(record.outcome) if record.outcome else None,
         exit_code=record.exit_code if record.outcome and record.exit_code >= 0 else None,

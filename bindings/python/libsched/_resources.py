@@ -121,9 +121,3 @@ class Resources:
             if amount or resources.stated >> number & 1
         }
 
-    def decode_request(self, request: lsched_resources) -> dict[str, float]:
-        """A task's request as it was given: without the core that C puts for unstated cores."""
-        amounts = self.decode_stated(request)
-        if not request.stated & c.STATED_CORES:
-            del amounts["cores"]
-        return amounts

@@ -56,6 +56,8 @@ class Scheduler:
         half_life: Of billed usage: 7 days by default, or `math.inf`.
         fill_in: Give a task that leaves amounts unstated the same share of those as of the rest.
         clock: Returns the time in seconds. While it is behind an earlier reading, time stands.
+        first_token: Assignments' tokens count up from here. Use `time.time_ns()` if workers can
+            outlive a restart.
     """
 
     def __init__(
@@ -68,6 +70,7 @@ class Scheduler:
         half_life: Duration | None = None,
         fill_in: bool = False,
         clock: Callable[[], float] = time.monotonic,
+        first_token: int = 1,
     ) -> None:
         core = Core(clock)
         reserve_after_ns = convert.duration(reserve_after, "reserve_after")
@@ -81,6 +84,7 @@ class Scheduler:
             now_ns=core.read_clock(),
             reserve_after_ns=reserve_after_ns,
             half_life_ns=convert.period(half_life, "half_life"),
+            first_token=convert.integer(first_token, "first_token", (1, convert.INT64[1])),
         )
         core.create(lib.lsched_create, options)
         self._core = core
@@ -424,7 +428,7 @@ class Scheduler:
         """
         core, encoded = self._core, convert.text(name, "name")
         with core.lock:
-            core.change(lib.lsched_resource_define, encoded, bool(shared) * c.RESOURCE_SHARED, None)
+            core.change(lib.lsched_resource_define, encoded, bool(shared) * c.RESOURCE_FLAG_SHARED, None)
             core.resources.define(encoded)
 
     def set_total(self, resource: str, total: Size) -> None:

@@ -118,13 +118,13 @@ def encode_task(
     else:
         amounts = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
         request = bytes(core.resources.encode(amounts, "resources"))
-    flags = (c.TASK_HELD if held else 0) | (c.TASK_EXCLUSIVE if exclusive else 0)
+    flags = (c.TASK_FLAG_HELD if held else 0) | (c.TASK_FLAG_EXCLUSIVE if exclusive else 0)
     if failure_retries is not None:
         failure_retries = convert.integer(failure_retries, "failure_retries", _RETRIES)
-        flags |= 0 if failure_retries else c.TASK_NO_FAILURE_RETRIES
+        flags |= 0 if failure_retries else c.TASK_FLAG_NO_FAILURE_RETRIES
     if loss_retries is not None:
         loss_retries = convert.integer(loss_retries, "loss_retries", _RETRIES)
-        flags |= 0 if loss_retries else c.TASK_NO_LOSS_RETRIES
+        flags |= 0 if loss_retries else c.TASK_FLAG_NO_LOSS_RETRIES
     if type(priority) is not int or priority.bit_length() > 63:
         priority = convert.integer(priority, "priority")
     qos_name = _NOTHING if qos is None else _pin_group(core, qos, "qos", Qos)

@@ -127,8 +127,8 @@ class Task(Member):
             info = self._read_unended()
             return TaskInfo(
                 state=State(info.state),
-                request=core.resources.decode_request(info.request),
-                used=core.resources.decode(info.held),
+                request=core.resources.decode_stated(info.request),
+                used=core.resources.decode(info.used),
                 worker=core.workers.get(info.worker),
                 gpu_devices=_set_bits(info.gpu_devices),
                 qos=Qos._named(core, info.qos),
@@ -136,8 +136,8 @@ class Task(Member):
                 priority=info.priority,
                 time_limit=convert.seconds(info.time_limit_ns),
                 not_before=convert.seconds(info.not_before_ns),
-                held=bool(info.flags & c.TASK_HELD),
-                exclusive=bool(info.flags & c.TASK_EXCLUSIVE),
+                held=bool(info.flags & c.TASK_FLAG_HELD),
+                exclusive=bool(info.flags & c.TASK_FLAG_EXCLUSIVE),
                 attempts=info.attempts,
                 failures=info.failures,
                 losses=info.losses,
@@ -177,8 +177,8 @@ class Task(Member):
         core, fields = self._core, convert.fields_of(changes, _CHANGEABLE)
         with core.lock:
             info = self._read_unended()
-            changes["resources"] = changed(core.resources.decode_request(info.request), changes)
-            changes.setdefault("exclusive", info.flags & c.TASK_EXCLUSIVE)
+            changes["resources"] = changed(core.resources.decode_stated(info.request), changes)
+            changes.setdefault("exclusive", info.flags & c.TASK_FLAG_EXCLUSIVE)
             for name in BUILT_IN:
                 changes.pop(name, None)
             given = {name: changes.pop(name) for name in Selector._fields if name in changes}
@@ -350,11 +350,7 @@ class Assignment(Member):
         )
         amounts = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
         with core.lock:
-            info = amounts and self.task._read()
-            if info:
-                request = {**core.resources.decode_request(info.request), **amounts}
-                how.request = core.resources.encode(request, "resources")
-                how.flags = c.REQUEUE_SET_REQUEST
+            how.request = core.resources.encode(amounts, "resources")
             self._report(lambda *arguments: lib.lsched_task_requeue(*arguments, how))
 
     def _report(self, function: Any, final: State | None = None) -> None:

@@ -129,10 +129,10 @@ static void terminate(const struct local *local, struct process *process,
 static enum lsched_job_outcome outcome_of(const struct child *child)
 {
     if (child->signal != 0)
-        return LSCHED_JOB_KILLED;
+        return LSCHED_OUTCOME_KILLED;
     if (child->exit_code < 0)
-        return LSCHED_JOB_LOST;
-    return child->exit_code == 0 ? LSCHED_JOB_SUCCEEDED : LSCHED_JOB_FAILED;
+        return LSCHED_OUTCOME_LOST;
+    return child->exit_code == 0 ? LSCHED_OUTCOME_SUCCEEDED : LSCHED_OUTCOME_FAILED;
 }
 
 /* A shell does not wait for the gzip in `sort > >(gzip >out)`, whose work must not be cut short. */
@@ -141,7 +141,7 @@ static void linger(const struct local *local, struct process *process, int64_t n
     process->phase = LINGERING;
     process->outcome = outcome_of(&process->child);
     process->next_signal_ns = time_after(now_ns, local->grace_ns);
-    if (process->outcome == LSCHED_JOB_LOST)
+    if (process->outcome == LSCHED_OUTCOME_LOST)
         process->detail = "the host reaped the process, so its status is unknown";
 
     /* With no zombie in it, one system call tells that the group is empty. */
@@ -189,7 +189,7 @@ static void tend(struct local *local, struct process *process, int64_t now_ns)
     if (is_over(process)) {
         end_running(local, process, now_ns);
     } else if (now_ns >= process->next_signal_ns && process->phase == RUNNING) {
-        terminate(local, process, LSCHED_JOB_TIMED_OUT, now_ns);
+        terminate(local, process, LSCHED_OUTCOME_TIMED_OUT, now_ns);
     } else if (now_ns >= process->next_signal_ns) {
         if (process->phase == LINGERING)
             warn_of_stragglers(local, process);
@@ -205,9 +205,9 @@ static void cancel(lsched_backend *backend, struct job *job)
     struct process *process = CONTAINER_OF(job, struct process, job);
 
     if (process->phase == WAITING)
-        end_waiting(local, process, LSCHED_JOB_CANCELLED, NULL);
+        end_waiting(local, process, LSCHED_OUTCOME_CANCELLED, NULL);
     else if (process->phase == RUNNING && !lsched__child_has_ended(&process->child))
-        terminate(local, process, LSCHED_JOB_CANCELLED, lsched__now_ns());
+        terminate(local, process, LSCHED_OUTCOME_CANCELLED, lsched__now_ns());
 }
 
 /* A job that asks for a password is stopped by the kernel, and would wait for ever. No descriptor
@@ -216,7 +216,7 @@ static void end_terminal_users(struct local *local, int64_t now_ns)
 {
     for (struct process *process = local->running; process != NULL; process = process->next) {
         if (process->phase == RUNNING && lsched__waits_for_terminal(process->child.pid)) {
-            terminate(local, process, LSCHED_JOB_KILLED, now_ns);
+            terminate(local, process, LSCHED_OUTCOME_KILLED, now_ns);
             process->detail = "it tried to use the terminal, as for a password";
         }
     }
@@ -247,7 +247,7 @@ static void launch_first(struct local *local)
     if (failure == 0) {
         begin(local, process, now_ns);
     } else if (!lsched__is_shortage(failure) || now_ns >= local->give_up_ns) {
-        end_waiting(local, process, LSCHED_JOB_NOT_STARTED, why.message);
+        end_waiting(local, process, LSCHED_OUTCOME_NOT_STARTED, why.message);
     } else {
         if (local->running == NULL)
             local->give_up_ns = min64(local->give_up_ns, time_after(now_ns, local->grace_ns));

@@ -67,7 +67,7 @@ static void fail(struct slurm *slurm, const char *cause, bool is_final)
     for (struct slurm_job *job = slurm->fresh, *next; job != NULL; job = next) {
         next = job->next;
         if (is_final)
-            lsched__slurm_end_as(slurm, job, LSCHED_JOB_NOT_STARTED, cause);
+            lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_NOT_STARTED, cause);
         else
             lsched__job_pending(&slurm->backend, &job->job, LSCHED_WAIT_TURN, cause);
     }

@@ -56,7 +56,7 @@ static bool make_ready(struct slurm *slurm, struct slurm_job *job)
 
     if (lsched__plan(&slurm->plan, &slurm->planner, &slurm->cluster, &job->job.spec, &why) !=
         LSCHED_OK) {
-        lsched__slurm_end_as(slurm, job, LSCHED_JOB_NOT_STARTED, why.message);
+        lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_NOT_STARTED, why.message);
         return true;
     }
 
@@ -98,7 +98,7 @@ static bool move_on(struct slurm *slurm, struct slurm_job *job)
     job->may_exist = false;
     if (!job->job.cancelling)
         return make_ready(slurm, job);
-    lsched__slurm_end_as(slurm, job, LSCHED_JOB_CANCELLED, NULL);
+    lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_CANCELLED, NULL);
     return true;
 }
 

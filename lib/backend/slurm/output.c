@@ -22,15 +22,15 @@ static const struct {
     {"RUNNING", ROW_RUNNING, 0},
     {"SUSPENDED", ROW_RUNNING, 0},
     {"STOPPED", ROW_RUNNING, 0},
-    {"COMPLETED", ROW_ENDED, LSCHED_JOB_SUCCEEDED},
-    {"FAILED", ROW_ENDED, LSCHED_JOB_FAILED},
-    {"CANCELLED", ROW_ENDED, LSCHED_JOB_CANCELLED},
-    {"TIMEOUT", ROW_ENDED, LSCHED_JOB_TIMED_OUT},
-    {"DEADLINE", ROW_ENDED, LSCHED_JOB_TIMED_OUT},
-    {"OUT_OF_MEMORY", ROW_ENDED, LSCHED_JOB_OUT_OF_MEMORY},
-    {"NODE_FAIL", ROW_ENDED, LSCHED_JOB_NODE_FAILED},
-    {"BOOT_FAIL", ROW_ENDED, LSCHED_JOB_NODE_FAILED},
-    {"PREEMPTED", ROW_ENDED, LSCHED_JOB_PREEMPTED},
+    {"COMPLETED", ROW_ENDED, LSCHED_OUTCOME_SUCCEEDED},
+    {"FAILED", ROW_ENDED, LSCHED_OUTCOME_FAILED},
+    {"CANCELLED", ROW_ENDED, LSCHED_OUTCOME_CANCELLED},
+    {"TIMEOUT", ROW_ENDED, LSCHED_OUTCOME_TIMED_OUT},
+    {"DEADLINE", ROW_ENDED, LSCHED_OUTCOME_TIMED_OUT},
+    {"OUT_OF_MEMORY", ROW_ENDED, LSCHED_OUTCOME_OUT_OF_MEMORY},
+    {"NODE_FAIL", ROW_ENDED, LSCHED_OUTCOME_NODE_FAILED},
+    {"BOOT_FAIL", ROW_ENDED, LSCHED_OUTCOME_NODE_FAILED},
+    {"PREEMPTED", ROW_ENDED, LSCHED_OUTCOME_PREEMPTED},
 };
 
 static struct span next_field(struct span *line)
@@ -93,13 +93,13 @@ static bool read_exit(struct span field, struct job_end *end)
     end->signal = (int)((is_raw ? status : signal) & 0x7f);
     end->exit_code = (int)((is_raw ? status >> 8 : status) & 0xff);
 
-    bool exited = end->outcome == LSCHED_JOB_SUCCEEDED || end->outcome == LSCHED_JOB_FAILED;
-    if (end->outcome == LSCHED_JOB_FAILED && end->signal == SIGNAL_OF_FAILED_LAUNCH) {
-        *end = (struct job_end){.outcome = LSCHED_JOB_NOT_STARTED,
+    bool exited = end->outcome == LSCHED_OUTCOME_SUCCEEDED || end->outcome == LSCHED_OUTCOME_FAILED;
+    if (end->outcome == LSCHED_OUTCOME_FAILED && end->signal == SIGNAL_OF_FAILED_LAUNCH) {
+        *end = (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED,
                                 .exit_code = -1,
                                 .detail = "Slurm could not open the job's --output or --error"};
     } else if (end->signal != 0 || !exited) {
-        end->outcome = exited ? LSCHED_JOB_KILLED : end->outcome;
+        end->outcome = exited ? LSCHED_OUTCOME_KILLED : end->outcome;
         end->exit_code = -1;
         end->signal = end->signal <= 64 ? end->signal : 0; /* Beyond are Slurm's own codes. */
     }
@@ -153,7 +153,7 @@ bool lsched__read_sacct_row(struct span line, struct row *row)
         return false;
     row->name = next_field(&line);
     read_comment(line, task, row);
-    if (row->end.outcome == LSCHED_JOB_FAILED && row->end.exit_code == 0)
+    if (row->end.outcome == LSCHED_OUTCOME_FAILED && row->end.exit_code == 0)
         row->end.exit_code = 128; /* Before 25.11, sacct drops that bit. */
     return true;
 }

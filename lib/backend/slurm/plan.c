@@ -2,6 +2,7 @@
 
 #include "backend/slurm/placement.h"
 #include "base/error.h"
+#include "base/wide.h"
 
 #include <libsched/units.h>
 
@@ -84,13 +85,13 @@ lsched_status lsched__planner_init(struct planner *planner, const lsched_slurm_o
                             "the name \"%.80s\" must be made of letters, digits and _.-", name);
     LSCHED_TRY(keep(planner->name, sizeof planner->name, name, "name", error));
     planner->has_state_directory = options->state_directory != NULL;
-    LSCHED_TRY(init_defaults(&planner->general, options->options, options->qos, options->partition,
-                             error));
+    LSCHED_TRY(init_defaults(&planner->general, options->sbatch_options, options->qos,
+                             options->partition, error));
     LSCHED_TRY(lsched__options_resources(&planner->general.options, &general, error));
     if (general.milligpus > 0)
         return lsched__fail(error, LSCHED_E_INVALID,
                             "the options for every job cannot ask for GPUs; ask in each job");
-    return init_defaults(&planner->gpu, options->gpu_options, options->gpu_qos,
+    return init_defaults(&planner->gpu, options->gpu_sbatch_options, options->gpu_qos,
                          options->gpu_partition, error);
 }
 
@@ -104,7 +105,8 @@ static bool has_other_gres(const struct sbatch_options *options)
     return lsched__options_number(options, OPTION_GRES, 1) == 0;
 }
 
-/* There can be only one --gres, so GPUs give way to other generic resources. */
+/* There can be only one --gres, so GPUs give way to other generic resources. And it counts for each
+ * node, whereas --gpus is the total. */
 static lsched_status add_gpus(struct plan *plan, int64_t milligpus, lsched_error *error)
 {
     struct sbatch_option option = {"gres", plan->gres, milligpus, VALUE_GRES, OPTION_GRES};
@@ -112,29 +114,43 @@ static lsched_status add_gpus(struct plan *plan, int64_t milligpus, lsched_error
     if (milligpus == 0)
         return LSCHED_OK;
     snprintf(plan->gres, sizeof plan->gres, "gpu:%" PRId64, milligpus / LSCHED_GPU);
-    if (has_other_gres(&plan->options) || has_other_gres(&plan->own))
+    if (has_other_gres(&plan->options) || has_other_gres(&plan->own) ||
+        lsched__options_number(&plan->own, OPTION_NODES, 1) > 1)
         option = (struct sbatch_option){"gpus", plan->gres + strlen("gpu:"), milligpus, VALUE_GPUS,
                                         OPTION_GPUS};
     return lsched__options_override(&plan->options, &option, error);
 }
 
+/* A number of tasks or nodes alone says only that each has at least one core. */
+static lsched_status add_cores(struct plan *plan, int64_t millicores, const lsched_resources *said,
+                               lsched_error *error)
+{
+    const struct sbatch_options *own = &plan->own;
+    int64_t tasks = max64(1, said->millicores / LSCHED_CORE);
+
+    if (millicores <= said->millicores || lsched__options_find(own, OPTION_CPUS_PER_TASK) != NULL ||
+        lsched__options_find(own, OPTION_CPUS_PER_GPU) != NULL ||
+        lsched__options_find(own, OPTION_MINCPUS) != NULL)
+        return LSCHED_OK;
+    return set_number(&plan->options, OPTION_CPUS_PER_TASK, "cpus-per-task", VALUE_CORES,
+                      (millicores + tasks - 1) / tasks, error);
+}
+
 /* Adds what the spec's fields ask for and its own options leave unsaid. */
-static lsched_status add_fields(struct plan *plan, const lsched_job_spec *spec, uint64_t said,
-                                lsched_error *error)
+static lsched_status add_fields(struct plan *plan, const lsched_job_spec *spec,
+                                const lsched_resources *said, lsched_error *error)
 {
     const lsched_resources *asked = &spec->resources;
     struct sbatch_options *options = &plan->options;
     int64_t nodes = lsched__options_number(&plan->own, OPTION_NODES, 1);
 
-    if (!(said & LSCHED_STATED_CORES))
-        LSCHED_TRY(set_number(options, OPTION_CPUS_PER_TASK, "cpus-per-task", VALUE_CORES,
-                              asked->millicores, error));
-    if (!(said & LSCHED_STATED_MEMORY))
+    LSCHED_TRY(add_cores(plan, asked->millicores, said, error));
+    if (!(said->stated & LSCHED_STATED_MEMORY))
         LSCHED_TRY(set_number(options, OPTION_MEM, "mem", VALUE_SIZE,
                               (asked->memory_bytes + nodes - 1) / nodes, error));
     LSCHED_TRY(set_number(options, OPTION_TMP, "tmp", VALUE_SIZE,
                           (asked->disk_bytes + nodes - 1) / nodes, error));
-    if (!(said & LSCHED_STATED_GPUS))
+    if (!(said->stated & LSCHED_STATED_GPUS))
         LSCHED_TRY(add_gpus(plan, asked->milligpus, error));
     LSCHED_TRY(set_number(options, OPTION_TIME, "time", VALUE_TIME, spec->time_limit_ns, error));
     return set_text(options, OPTION_QOS, "qos", spec->qos, error);
@@ -158,7 +174,7 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
     LSCHED_TRY(lsched__options_override_all(options, &planner->general.options, error));
     if (milligpus > 0)
         LSCHED_TRY(lsched__options_override_all(options, &planner->gpu.options, error));
-    LSCHED_TRY(add_fields(plan, spec, own.stated, error));
+    LSCHED_TRY(add_fields(plan, spec, &own, error));
     LSCHED_TRY(lsched__options_override_all(options, &plan->own, error));
 
     /* With a state folder the job itself refuses to run again, and a failed launch can be retried.

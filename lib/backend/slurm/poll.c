@@ -59,7 +59,7 @@ static void skip_line(struct slurm *slurm, const struct command *command, struct
 static int rank(const struct slurm *slurm, const struct slurm_job *job, const struct row *row)
 {
     bool is_known = strcmp(row->id, job->job.native_id) == 0;
-    bool was_dropped = row->stage == ROW_ENDED && row->end.outcome == LSCHED_JOB_CANCELLED;
+    bool was_dropped = row->stage == ROW_ENDED && row->end.outcome == LSCHED_OUTCOME_CANCELLED;
     struct record record;
 
     lsched__record_read(is_known ? NULL : slurm->state_directory, job->token, &record);

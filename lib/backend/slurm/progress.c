@@ -49,7 +49,7 @@ static void note_requeue(struct slurm *slurm, struct slurm_job *job, int64_t res
 static bool implies_a_run(const struct job_end *end)
 {
     return end->run_time_ns > 0 || end->signal != 0 || end->exit_code >= 0 ||
-           end->outcome == LSCHED_JOB_OUT_OF_MEMORY || end->outcome == LSCHED_JOB_PREEMPTED;
+           end->outcome == LSCHED_OUTCOME_OUT_OF_MEMORY || end->outcome == LSCHED_OUTCOME_PREEMPTED;
 }
 
 static void conclude(struct slurm *slurm, struct slurm_job *job, struct job_end end,
@@ -57,10 +57,10 @@ static void conclude(struct slurm *slurm, struct slurm_job *job, struct job_end 
 {
     count_requeued_runs(slurm, job, (int64_t)record->runs - 1);
     if (job->is_over_budget && !job->job.cancelling)
-        end = (struct job_end){.outcome = LSCHED_JOB_REQUEUED,
+        end = (struct job_end){.outcome = LSCHED_OUTCOME_REQUEUED,
                                .exit_code = -1,
                                .detail = "requeued by Slurm, and not allowed to run again"};
-    if (end.outcome != LSCHED_JOB_NOT_STARTED &&
+    if (end.outcome != LSCHED_OUTCOME_NOT_STARTED &&
         (record->runs > job->requeued_runs || implies_a_run(&end)))
         lsched__job_started(&slurm->backend, &job->job);
     lsched__slurm_end(slurm, job, &end);
@@ -68,7 +68,7 @@ static void conclude(struct slurm *slurm, struct slurm_job *job, struct job_end 
 
 static bool exited_with(const struct job_end *end, int status)
 {
-    return end->outcome == LSCHED_JOB_FAILED && end->exit_code == status;
+    return end->outcome == LSCHED_OUTCOME_FAILED && end->exit_code == status;
 }
 
 /* A controller that was killed can miss a job's end, and show it as running until it is cancelled
@@ -77,9 +77,10 @@ static bool exited_with(const struct job_end *end, int status)
 static bool was_over_long_before(const struct slurm_job *job, const struct job_end *end,
                                  const struct record *record)
 {
-    return (end->outcome == LSCHED_JOB_CANCELLED || end->outcome == LSCHED_JOB_TIMED_OUT ||
-            end->outcome == LSCHED_JOB_NODE_FAILED || end->outcome == LSCHED_JOB_PREEMPTED) &&
-           record->has_ended && record->end.outcome != LSCHED_JOB_KILLED &&
+    return (end->outcome == LSCHED_OUTCOME_CANCELLED || end->outcome == LSCHED_OUTCOME_TIMED_OUT ||
+            end->outcome == LSCHED_OUTCOME_NODE_FAILED ||
+            end->outcome == LSCHED_OUTCOME_PREEMPTED) &&
+           record->has_ended && record->end.outcome != LSCHED_OUTCOME_KILLED &&
            record->restarts >= job->restarts &&
            end->run_time_ns > record->end.run_time_ns + SLURM_OVERHEAD_NS;
 }
@@ -88,15 +89,16 @@ static bool was_over_long_before(const struct slurm_job *job, const struct job_e
 static struct job_end reconcile(const struct slurm *slurm, const struct slurm_job *job,
                                 struct job_end end, const struct record *record)
 {
-    bool ended_by_itself = end.outcome == LSCHED_JOB_FAILED || end.outcome == LSCHED_JOB_KILLED;
+    bool ended_by_itself =
+        end.outcome == LSCHED_OUTCOME_FAILED || end.outcome == LSCHED_OUTCOME_KILLED;
 
     if (was_over_long_before(job, &end, record))
         return record->end;
-    if (record->has_ended && ended_by_itself && record->end.outcome != LSCHED_JOB_SUCCEEDED &&
-        record->end.outcome != LSCHED_JOB_KILLED)
+    if (record->has_ended && ended_by_itself && record->end.outcome != LSCHED_OUTCOME_SUCCEEDED &&
+        record->end.outcome != LSCHED_OUTCOME_KILLED)
         return record->end;
     if (slurm->state_directory != NULL && record->runs == 0 && exited_with(&end, EXIT_CANNOT_CLAIM))
-        return (struct job_end){.outcome = LSCHED_JOB_NOT_STARTED,
+        return (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED,
                                 .exit_code = -1,
                                 .detail = "the state folder cannot be written on the node"};
     if (!record->has_ended && exited_with(&end, EXIT_CANNOT_SET_UP))
@@ -209,14 +211,14 @@ static bool is_believable(const struct slurm *slurm, const struct row *row,
                           const struct record *record)
 {
     return row->has_token || slurm->state_directory == NULL || record->runs > 0 ||
-           row->end.outcome != LSCHED_JOB_SUCCEEDED;
+           row->end.outcome != LSCHED_OUTCOME_SUCCEEDED;
 }
 
 void lsched__slurm_looked_up(struct slurm *slurm, struct slurm_job *job, const struct row *row,
                              bool sacct_failed)
 {
     struct record record = record_of(slurm, job);
-    struct job_end end = {.outcome = LSCHED_JOB_CANCELLED, .exit_code = -1};
+    struct job_end end = {.outcome = LSCHED_OUTCOME_CANCELLED, .exit_code = -1};
     /* A file server may take a minute to show a new record, which is the default here. */
     int64_t patience = max64(SEARCH_TIME_NS, slurm->options.max_poll_interval_ns) *
                        (sacct_failed ? PATIENCE_WITH_SACCT : 1);
@@ -224,14 +226,14 @@ void lsched__slurm_looked_up(struct slurm *slurm, struct slurm_job *job, const s
     if (row != NULL && is_believable(slurm, row, &record) && settle(slurm, job, &row->end))
         return;
     if (record.has_ended && record.runs > job->requeued_runs &&
-        !(job->was_sent_cancel && record.end.outcome == LSCHED_JOB_KILLED)) {
+        !(job->was_sent_cancel && record.end.outcome == LSCHED_OUTCOME_KILLED)) {
         end = record.end;
     } else if (!job->was_sent_cancel) { /* A cancelled array task that never ran leaves no trace. */
         bool never_started = slurm->state_directory != NULL && record.runs == 0;
         if (!has_been_missed_for(slurm, job, patience) ||
             (never_started && !lsched__record_forbid_start(slurm->state_directory, job->token)))
             return;
-        end.outcome = LSCHED_JOB_LOST;
+        end.outcome = LSCHED_OUTCOME_LOST;
         end.detail = never_started ? "lost: Slurm has no record of it, and it never started"
                                    : "lost: nothing records how it ended";
     }

@@ -172,7 +172,7 @@ static bool read_end(struct span content, struct job_end *end)
     if (!lsched__span_to_integer(lsched__span_cut(&content, ':'), &number) || number < 0 ||
         number > 255 || !lsched__span_to_integer(content, &seconds))
         return false;
-    *end = (struct job_end){.outcome = LSCHED_JOB_NOT_STARTED, .exit_code = -1};
+    *end = (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED, .exit_code = -1};
     if (seconds > 0 && seconds < INT32_MAX)
         end->run_time_ns = seconds * LSCHED_SECOND;
     if (lsched__span_is(how, "directory")) {
@@ -180,14 +180,14 @@ static bool read_end(struct span content, struct job_end *end)
     } else if (lsched__span_is(how, "output")) {
         end->detail = "its output file cannot be opened on the node";
     } else if (was_stopped) {
-        end->outcome = LSCHED_JOB_KILLED;
+        end->outcome = LSCHED_OUTCOME_KILLED;
         end->signal = lsched__span_is(how, "signal") ? (int)number : 15;
         end->detail = "stopped by Slurm, which no longer knows why";
     } else if (lsched__span_is(how, "signal")) {
-        end->outcome = LSCHED_JOB_KILLED;
+        end->outcome = LSCHED_OUTCOME_KILLED;
         end->signal = (int)number;
     } else {
-        end->outcome = number == 0 ? LSCHED_JOB_SUCCEEDED : LSCHED_JOB_FAILED;
+        end->outcome = number == 0 ? LSCHED_OUTCOME_SUCCEEDED : LSCHED_OUTCOME_FAILED;
         end->exit_code = (int)number;
         return lsched__span_is(how, "exit");
     }

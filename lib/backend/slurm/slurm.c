@@ -68,7 +68,7 @@ static void cancel(lsched_backend *backend, struct job *common)
     struct slurm *slurm = slurm_of(backend);
 
     if (job->phase <= PHASE_READY && !job->may_exist) {
-        lsched__slurm_end_as(slurm, job, LSCHED_JOB_CANCELLED, NULL);
+        lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_CANCELLED, NULL);
     } else {
         slurm->rest_ns = slurm->options.poll_interval_ns;
         lsched__slurm_hurry(slurm, 0);

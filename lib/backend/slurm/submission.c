@@ -115,7 +115,7 @@ static void accept_batch(struct slurm *slurm, struct slot *slot, int64_t id)
 static void fail_batch(struct slurm *slurm, struct slot *slot)
 {
     while (slot->batch != NULL)
-        lsched__slurm_end_as(slurm, slot->batch, LSCHED_JOB_NOT_STARTED,
+        lsched__slurm_end_as(slurm, slot->batch, LSCHED_OUTCOME_NOT_STARTED,
                              slot->command.complaint.message);
 }
 

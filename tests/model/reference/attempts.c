@@ -6,11 +6,13 @@
 #define IN(state) (1u << LSCHED_TASK_##state)
 #define UNDER_WAY (IN(ASSIGNED) | IN(RUNNING) | IN(WAITING_RETRIEVAL))
 
-static refusals check_attempt(const struct task *task, uint64_t token, uint32_t states)
+/* A report is late in the states of `late`, and out of place in any other but `states`. */
+static refusals check_attempt(const struct reference *ref, const struct task *task, uint64_t token,
+                              uint32_t states, uint32_t late)
 {
     if (task == NULL)
-        return REFUSE(NOT_FOUND);
-    if (task->worker == NULL || task->token != token)
+        return token != 0 && token <= ref->highest_token ? REFUSE(STALE) : REFUSE(NOT_FOUND);
+    if (task->worker == NULL || task->token != token || (late >> task->state & 1))
         return REFUSE(STALE);
     return REFUSE_IF(!(states >> task->state & 1), STATE);
 }
@@ -28,11 +30,11 @@ static refusals end_attempt(struct reference *ref, uint64_t id, uint64_t token, 
                             uint32_t to)
 {
     struct task *task = find_task(ref, id);
-    refusals refused = check_attempt(task, token, from);
+    refusals refused = check_attempt(ref, task, token, from | IN(CANCELLING), 0);
 
     if (!refused) {
         task->attempts -= to == LSCHED_TASK_QUEUED;
-        leave_worker(ref, task, to);
+        leave_worker(ref, task, task->state == LSCHED_TASK_CANCELLING ? LSCHED_TASK_CANCELLED : to);
     }
     return refused;
 }
@@ -84,7 +86,7 @@ void lose_attempt(struct reference *ref, struct task *task)
 refusals ref_task_started(struct reference *ref, uint64_t id, uint64_t token)
 {
     struct task *task = find_task(ref, id);
-    refusals refused = check_attempt(task, token, IN(ASSIGNED));
+    refusals refused = check_attempt(ref, task, token, IN(ASSIGNED), ~IN(ASSIGNED));
 
     if (refused)
         return refused;
@@ -96,12 +98,12 @@ refusals ref_task_started(struct reference *ref, uint64_t id, uint64_t token)
 }
 
 static refusals check_batch(struct reference *ref, const uint64_t *ids, const uint64_t *tokens,
-                            size_t count, uint32_t states)
+                            size_t count, uint32_t states, uint32_t late)
 {
     refusals refused = 0;
 
     for (size_t i = 0; i < count; i++) {
-        refused |= check_attempt(find_task(ref, ids[i]), tokens[i], states);
+        refused |= check_attempt(ref, find_task(ref, ids[i]), tokens[i], states, late);
         for (size_t earlier = 0; earlier < i; earlier++)
             refused |= REFUSE_IF(ids[earlier] == ids[i], INVALID);
     }
@@ -111,7 +113,9 @@ static refusals check_batch(struct reference *ref, const uint64_t *ids, const ui
 refusals ref_task_finished_many(struct reference *ref, const uint64_t *ids, const uint64_t *tokens,
                                 const int64_t *disks, size_t count)
 {
-    refusals refused = check_batch(ref, ids, tokens, count, IN(ASSIGNED) | IN(RUNNING));
+    refusals refused =
+        check_batch(ref, ids, tokens, count, IN(ASSIGNED) | IN(RUNNING) | IN(CANCELLING),
+                    IN(WAITING_RETRIEVAL));
 
     for (size_t i = 0; i < count && disks != NULL; i++)
         refused |= REFUSE_IF(disks[i] < -1 || disks[i] > LSCHED_MAX_AMOUNT, INVALID);
@@ -124,8 +128,11 @@ refusals ref_task_finished_many(struct reference *ref, const uint64_t *ids, cons
         memset(task->held, 0, sizeof task->held);
         task->held[DISK] = disk;
         task->devices = 0;
+        bool was_cancelled = task->state == LSCHED_TASK_CANCELLING;
         task->state = LSCHED_TASK_WAITING_RETRIEVAL;
         update_rate(ref, task);
+        if (was_cancelled)
+            leave_worker(ref, task, LSCHED_TASK_CANCELLED);
     }
     return refused;
 }
@@ -138,7 +145,7 @@ refusals ref_task_finished(struct reference *ref, uint64_t id, uint64_t token, i
 refusals ref_task_retrieved_many(struct reference *ref, const uint64_t *ids, const uint64_t *tokens,
                                  size_t count)
 {
-    refusals refused = check_batch(ref, ids, tokens, count, IN(WAITING_RETRIEVAL));
+    refusals refused = check_batch(ref, ids, tokens, count, IN(WAITING_RETRIEVAL), 0);
 
     for (size_t i = 0; i < count && !refused; i++)
         leave_worker(ref, find_task(ref, ids[i]), LSCHED_TASK_DONE);
@@ -165,28 +172,51 @@ refusals ref_task_stopped(struct reference *ref, uint64_t id, uint64_t token)
     return end_attempt(ref, id, token, IN(CANCELLING), LSCHED_TASK_CANCELLED);
 }
 
+/* The task's request, with the amounts that a requeue states in the place of its own. */
+static refusals change_request(struct reference *ref, struct task *task, const lsched_requeue *how)
+{
+    lsched_resources merged = how->request;
+    bool states_any = merged.stated != 0;
+
+    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++) {
+        bool is_stated = lsched_resources_get(&merged, r) != 0 || (merged.stated >> r & 1);
+
+        states_any |= is_stated;
+        if (!is_stated && (r <= DISK ? !task->unstated[r] : task->request[r] != 0))
+            lsched_resources_set(&merged, r, task->request[r]);
+    }
+    if (how->time_limit_ns != 0)
+        task->time_limit = how->time_limit_ns;
+
+    refusals refused = states_any ? set_request(ref, task, &merged) : 0;
+    return refused || (!states_any && how->time_limit_ns == 0) ? refused : check_denial(task);
+}
+
 refusals ref_task_requeue(struct reference *ref, uint64_t id, uint64_t token,
                           const lsched_requeue *how)
 {
     const lsched_requeue plain = {.cause = LSCHED_CAUSE_FAILURE};
     struct task *task = find_task(ref, id);
-    refusals refused = check_attempt(task, token, UNDER_WAY);
+    refusals refused = check_attempt(ref, task, token, UNDER_WAY | IN(CANCELLING), 0);
 
     how = how == NULL ? &plain : how;
-    refused |= REFUSE_IF(how->cause > LSCHED_CAUSE_PREEMPTION || how->delay_ns < 0, INVALID);
+    refused |= check_amounts(ref, &how->request) |
+               REFUSE_IF(how->cause > LSCHED_CAUSE_PREEMPTION || how->delay_ns < 0 ||
+                             how->time_limit_ns < 0,
+                         INVALID);
+    if (refused)
+        return refused;
+    if (task->state == LSCHED_TASK_CANCELLING)
+        return ref_task_stopped(ref, id, token);
 
-    bool new_request = how->flags & LSCHED_REQUEUE_SET_REQUEST;
-    if (new_request) {
-        struct task draft = task == NULL ? (struct task){0} : *task;
-        refused |= set_request(ref, &draft, &how->request);
-        refused = refused ? refused : check_denial(&draft);
-    }
+    struct task draft = *task;
+    refused = change_request(ref, &draft, how);
     if (refused || !may_retry(ref, task, how->cause))
         return refused;
 
     leave_worker(ref, task, LSCHED_TASK_QUEUED);
     task->not_before = from_now(ref, how->delay_ns);
-    return new_request ? set_request(ref, task, &how->request) : 0;
+    return change_request(ref, task, how);
 }
 
 refusals ref_task_cancel(struct reference *ref, uint64_t id)

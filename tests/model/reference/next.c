@@ -237,7 +237,7 @@ static void assign(struct reference *ref, struct task *task, uint64_t token)
     if (ref->options.flags & LSCHED_OPT_FILL_IN)
         fill_in(ref, task, room);
     task->state = LSCHED_TASK_ASSIGNED;
-    task->token = token;
+    task->token = ref->highest_token = token;
     task->attempts++;
     task->attempt_limit = time_limit_of(task);
     task->overdue = false;

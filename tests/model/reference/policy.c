@@ -269,7 +269,7 @@ refusals ref_resource_define(struct reference *ref, const char *name, uint32_t f
 
     int added = ref->resource_count++;
     snprintf(ref->resources[added].name, NAME_SIZE, "%s", name);
-    ref->resources[added].shared = flags & LSCHED_RESOURCE_SHARED;
+    ref->resources[added].shared = flags & LSCHED_RESOURCE_FLAG_SHARED;
     if (ref->resources[added].shared)
         ref->accounts[0].limit->total[added] = 0;
     if (resource != NULL)

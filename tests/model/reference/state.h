@@ -185,6 +185,7 @@ struct resource {
 
 struct reference {
     lsched_options options; /* With the defaults filled in. */
+    uint64_t highest_token;
     int64_t now;
     uint64_t calls, births, assignments;
     uint64_t rare[RARE_PATHS];

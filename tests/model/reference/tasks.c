@@ -43,7 +43,7 @@ static refusals apply(struct reference *ref, struct task *task, const lsched_tas
         refused |= REFUSE_IF(task->qos == NULL, UNKNOWN_QOS);
     }
     if (fields & LSCHED_TASK_SET_REQUEST) {
-        task->exclusive = spec->flags & LSCHED_TASK_EXCLUSIVE;
+        task->exclusive = spec->flags & LSCHED_TASK_FLAG_EXCLUSIVE;
         refused |= set_request(ref, task, &spec->request);
     }
     if (fields & LSCHED_TASK_SET_ACCOUNT) {
@@ -116,10 +116,11 @@ refusals ref_task_submit(struct reference *ref, const lsched_task_spec *spec)
 {
     struct task task = {
         .id = spec->id,
-        .on_hold = spec->flags & LSCHED_TASK_HELD,
+        .on_hold = spec->flags & LSCHED_TASK_FLAG_HELD,
         .failure_retries =
-            retries(spec->failure_retries, spec->flags & LSCHED_TASK_NO_FAILURE_RETRIES, 3),
-        .loss_retries = retries(spec->loss_retries, spec->flags & LSCHED_TASK_NO_LOSS_RETRIES, 5),
+            retries(spec->failure_retries, spec->flags & LSCHED_TASK_FLAG_NO_FAILURE_RETRIES, 3),
+        .loss_retries =
+            retries(spec->loss_retries, spec->flags & LSCHED_TASK_FLAG_NO_LOSS_RETRIES, 5),
     };
     refusals refused = apply(ref, &task, spec, TASK_FIELDS);
 

@@ -71,6 +71,7 @@ class lsched_options(Sized):
         ("reserve_after_ns", c_int64),
         ("half_life_ns", c_int64),
         ("allocator", POINTER(lsched_allocator)),
+        ("first_token", c_uint64),
     )
 
 
@@ -143,7 +144,7 @@ class lsched_load(Structure):
         ("running", c_uint64),
         ("queued", c_uint64),
         ("reserved_for", c_uint64),
-        ("held", lsched_resources),
+        ("used", lsched_resources),
     )
 
 
@@ -211,7 +212,7 @@ class lsched_job_update(Sized):
         ("size", c_uint32),
         ("kind", c_uint32),
         ("id", c_uint64),
-        ("attempt", c_uint32),
+        ("requeues", c_uint32),
         ("wait", c_uint32),
         ("outcome", c_uint32),
         ("exit_code", c_int32),
@@ -317,10 +318,10 @@ class lsched_slurm_options(Sized):
         ("command_directory", c_char_p),
         ("qos", c_char_p),
         ("partition", c_char_p),
-        ("options", c_char_p),
+        ("sbatch_options", c_char_p),
         ("gpu_qos", c_char_p),
         ("gpu_partition", c_char_p),
-        ("gpu_options", c_char_p),
+        ("gpu_sbatch_options", c_char_p),
         ("poll_interval_ns", c_int64),
         ("max_poll_interval_ns", c_int64),
         ("command_timeout_ns", c_int64),
@@ -407,6 +408,7 @@ class lsched_requeue(Sized):
         ("cause", c_uint32),
         ("reserved", c_uint32),
         ("delay_ns", c_int64),
+        ("time_limit_ns", c_int64),
         ("request", lsched_resources),
     )
 
@@ -427,7 +429,7 @@ class lsched_task_info(Sized):
         ("token", c_uint64),
         ("gpu_devices", c_uint64),
         ("request", lsched_resources),
-        ("held", lsched_resources),
+        ("used", lsched_resources),
         ("qos", c_char * 128),
         ("account", c_char * 128),
     )
