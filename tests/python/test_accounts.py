@@ -70,7 +70,7 @@ def test_default_qos_and_load(s):
     assert [t.info().qos for t in tasks] == [cpu, gpu, gpu]
     assert [(b.reason, b.account.name) for b in tasks[2].why()] == [(Reason.LIMIT, "ana")]
     load = gpu.load_of("ana")
-    assert (load.running, load.queued, load.held["gpus"]) == (1, 1, 1)
+    assert (load.running, load.queued, load.used["gpus"]) == (1, 1, 1)
     assert s.qoses() == [s.qos(), cpu, gpu]
 
 

@@ -252,6 +252,16 @@ def test_abandon_stop_and_window(machine, backend):
     assert left.state is State.QUEUED
 
 
+def test_a_report_after_stop_confirms_the_cancel(machine, backend):
+    task = machine.submit()
+    with Driver(machine, backend, settle=False) as driver:
+        (assignment,) = driver.wait()
+        driver.start(assignment, FOREVER)
+        driver.stop()
+        assignment.finished()
+        assert (len(ends(driver)), task.state) == (1, State.CANCELLED)
+
+
 def test_the_host_settles_in_asyncio_while_more_is_submitted(machine, backend):
     blocker = machine.submit(data=FOREVER)
 

@@ -214,11 +214,12 @@ def test_requeue_with_more_memory_until_no_retry_is_left(s, clock):
     t = s.submit(cores=2, memory="1G", failure_retries=1)
     s.schedule()[0].undo()
     s.schedule()[0].requeue("preemption")
-    s.schedule()[0].requeue(memory="2G", delay=5)
+    s.schedule()[0].requeue(memory="2G", delay=5, time_limit="1m")
     assert s.schedule() == []
     clock.now += 5
     (a,) = s.schedule()
     assert (a.attempt, a.grant["cores"], a.grant["memory"]) == (3, 2, 2 * GIB)
+    assert a.time_limit == 60
     a.requeue()
     assert t.state is State.FAILED
     assert [(e.kind, e.task) for e in s.events()] == [(EventKind.TOO_MANY_FAILURES, t)]
@@ -233,6 +234,32 @@ def test_a_running_task_keeps_its_grant_until_it_has_stopped(s):
     assert w.used["cores"] == 1
     running.assignment.stopped()
     assert (running.state, w.used["cores"]) == (State.CANCELLED, 0)
+
+
+@pytest.mark.parametrize("report", ["finished", "finished_many", "failed", "requeue", "undo"])
+def test_any_end_of_the_attempt_confirms_a_cancel(s, report):
+    s.add_worker(cores=2)
+    cancelled, other = s.submit(), s.submit()
+    dependant = s.submit(dependencies=[cancelled])
+    a, b = s.schedule()
+    cancelled.cancel()
+    if report == "finished_many":
+        s.finished_many([a, b])
+    else:
+        b.finished()
+        getattr(a, report)()
+    assert (cancelled.state, other.state) == (State.CANCELLED, State.WAITING_RETRIEVAL)
+    assert (dependant.state, s.events()[0].other_task) == (State.FAILED, cancelled)
+    assert (list(s._core.tasks.values()), s._core.cancelling) == ([other], set())
+    with pytest.raises(libsched.StaleError, match="task 1 has ended: it is CANCELLED"):
+        a.retrieved()
+
+
+def test_tokens_count_up_from_the_first():
+    s = Scheduler(first_token=2**62)
+    s.add_worker(cores=2)
+    s.submit_many([{}, {}])
+    assert [a.token for a in s.schedule()] == [2**62, 2**62 + 1]
 
 
 def test_reports_after_the_end_are_stale(s):

@@ -38,7 +38,7 @@ class Load(Record):
 
     running: int
     queued: int
-    held: dict[str, float]
+    used: dict[str, float]
     reserved_for: Task | None
 
 
@@ -183,11 +183,11 @@ class _Group(Member):
         return dict(zip(keywords, values))
 
     def _decode_load(self, load: Any) -> Load:
-        held, holder = self._core.resources.decode(load.used), load.reserved_for
+        used, holder = self._core.resources.decode(load.used), load.reserved_for
         return Load(
             running=load.running,
             queued=load.queued,
-            held=held,
+            used=used,
             reserved_for=self._core.tasks.get(holder),
         )
 

@@ -14,7 +14,7 @@ from ._c import lib
 from ._c.structs import lsched_task_spec
 from ._core import Core, Event
 from ._enums import EventKind, State
-from ._errors import Error, InvalidError, NotFoundError
+from ._errors import Error, InvalidError
 from ._resources import mapping
 from ._spec import ANY_WORKER, SIZE, Selector, encode_task, select
 from ._task import Assignment, Task
@@ -127,7 +127,11 @@ def finished_many(core: Core, assignments: list[Assignment], disk: object) -> No
             raise InvalidError(f"disk has {len(sizes)} sizes for {len(assignments)} assignments")
         amounts = [c.DISK_AS_GRANTED if s is None else convert.size(s, "disk") for s in sizes]
         measured = ctypes.c_int64.from_buffer(array("q", [*amounts, 0]))
-    _report(core, lib.lsched_task_finished_many, assignments, measured)
+    tasks = _report(core, lib.lsched_task_finished_many, assignments, measured)
+    if core.cancelling:
+        for task in core.cancelling.intersection(tasks):
+            core.end(task, State.CANCELLED)
+        core.collect()
 
 
 def retrieved_many(core: Core, assignments: list[Assignment]) -> None:
@@ -146,10 +150,7 @@ def _report(core: Core, function: Any, assignments: list[Assignment], *more: obj
     # The 0 at the end gives an empty array an address.
     ids = ctypes.c_uint64.from_buffer(_words([task._id for task in tasks] + [0]))
     tokens = ctypes.c_uint64.from_buffer(_words([a._token for a in assignments] + [0]))
-    try:
-        core.change(function, ids, tokens, *more, len(tasks))
-    except NotFoundError:
-        raise next(a for a in assignments if not a.task._read())._stale() from None
+    core.change(function, ids, tokens, *more, len(tasks))
     return tasks
 
 

@@ -73,6 +73,7 @@ class Core(Handle):
         self.resources = Resources()
         self.tasks: dict[int, Task] = {}
         self.workers: dict[int, Worker] = {}
+        self.cancelling: set[Task] = set()  # Any report that C accepts on one of these ends it.
         self.last_task_id = 0
         self.last_worker_id = 0
         self.events: deque[Event] = deque(maxlen=UNREAD_EVENTS)
@@ -128,7 +129,8 @@ class Core(Handle):
     def end(self, task: Task, state: State) -> None:
         """Note that a task has ended. `collect` must follow."""
         if task._final is None:
-            task._final = state
+            task._final = State.CANCELLED if task in self.cancelling else state
+            self.cancelling.discard(task)
             self.ended_tasks.append(task)
 
     def collect(self) -> None:
@@ -170,6 +172,7 @@ class Core(Handle):
                 self.driver.close()
             super().close()
             self.events.clear()
+            self.cancelling.clear()
             self.tasks, self.workers, self.ended_tasks, self.removed_workers = {}, {}, [], []
 
 

@@ -49,7 +49,8 @@ class Driver(Source[News]):
         set_environment: bool = True,
     ) -> None:
         super().__init__()
-        self._core = core = convert.instance(scheduler, "scheduler", Scheduler)._core
+        self._scheduler = convert.instance(scheduler, "scheduler", Scheduler)
+        self._core = core = scheduler._core
         self._backend = convert.instance(backend, "backend", Backend)
         self._handle = Handle("driver", _Pointer, lib.lsched_driver_last_error)
         self._in_flight: dict[int, Assignment] = {}  # By token.
@@ -95,7 +96,9 @@ class Driver(Source[News]):
 
     def stop(self) -> None:
         """Cancel every task in flight, and assign no more. Take news to see the jobs end."""
-        self._call(lib.lsched_driver_stop)
+        with self._locked():
+            self._call(lib.lsched_driver_stop)
+            self._core.cancelling.update(self._scheduler.tasks(state=State.CANCELLING))
 
     def fileno(self) -> int:
         with self._locked():

@@ -120,4 +120,3 @@ class Resources:
             for number, (name, amount) in enumerate(self.decode(resources).items())
             if amount or resources.stated >> number & 1
         }
-

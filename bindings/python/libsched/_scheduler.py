@@ -428,7 +428,9 @@ class Scheduler:
         """
         core, encoded = self._core, convert.text(name, "name")
         with core.lock:
-            core.change(lib.lsched_resource_define, encoded, bool(shared) * c.RESOURCE_FLAG_SHARED, None)
+            core.change(
+                lib.lsched_resource_define, encoded, bool(shared) * c.RESOURCE_FLAG_SHARED, None
+            )
             core.resources.define(encoded)
 
     def set_total(self, resource: str, total: Size) -> None:

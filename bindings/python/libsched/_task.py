@@ -204,7 +204,8 @@ class Task(Member):
         """Cancel it, and return True; or return False if it has ended already.
 
         A task that is assigned or running is then CANCELLING, and keeps its grant until
-        `Assignment.stopped`. Under a `Driver` its job is stopped, and that follows by itself.
+        `Assignment.stopped`, or any other report that the attempt is over. Under a `Driver` its job
+        is stopped, and that follows by itself.
         """
         core = self._core
         with core.lock:
@@ -216,6 +217,8 @@ class Task(Member):
                 core.driver._call(lib.lsched_driver_cancel, self._id)
             if lib.lsched_task_get(core.pointer, self._id, structs.lsched_task_info()) < 0:
                 core.end(self, State.CANCELLED)
+            else:
+                core.cancelling.add(self)
             core.collect()
             return True
 
@@ -246,7 +249,7 @@ class Task(Member):
 class Assignment(Member):
     """A decision to start a task on a worker, and the means to report on that attempt.
 
-    Once the attempt is over, each report raises `StaleError` and changes nothing.
+    A report that is late or repeated raises `StaleError` and changes nothing.
     """
 
     __slots__ = ("_record", "_token", "task", "worker")
@@ -300,7 +303,7 @@ class Assignment(Member):
             if (now := core.read_clock()) > core.fresh_until:
                 core.tick(now)
             status = lib.lsched_task_finished(core.pointer, self.task._id, self._token, measured)
-            if status < 0 or core.driver is not None:
+            if status < 0 or core.driver is not None or core.cancelling:
                 self._reported(status)
 
     def retrieved(self) -> None:
@@ -333,6 +336,7 @@ class Assignment(Member):
         cause: Cause | str = "failure",
         *,
         delay: Duration = 0,
+        time_limit: Duration | None = None,
         cores: float | None = None,
         memory: Size | None = None,
         disk: Size | None = None,
@@ -341,17 +345,16 @@ class Assignment(Member):
     ) -> None:
         """Queue it again in its old place; with no retry left for `cause` it is FAILED instead.
 
-        The amounts that are given replace those in its request.
+        The amounts and the time limit that are given replace its own.
         """
-        core = self._core
+        amounts = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
         how = structs.lsched_requeue(
             cause=convert.choice(cause, "cause", Cause).value,
             delay_ns=convert.duration(delay, "delay"),
+            time_limit_ns=convert.period(time_limit, "time_limit"),
+            request=self._core.resources.encode(amounts, "resources"),
         )
-        amounts = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
-        with core.lock:
-            how.request = core.resources.encode(amounts, "resources")
-            self._report(lambda *arguments: lib.lsched_task_requeue(*arguments, how))
+        self._report(lambda *arguments: lib.lsched_task_requeue(*arguments, how))
 
     def _report(self, function: Any, final: State | None = None) -> None:
         core = self._core
@@ -362,15 +365,14 @@ class Assignment(Member):
     def _reported(self, status: int, final: State | None = None) -> None:
         core = self._core
         if status < 0:
-            raise self._stale() if status == c.E_NOT_FOUND else core.error(status)
-        if final is not None:
-            core.end(self.task, final)
+            if status == c.E_STALE and self.task._final is not None:
+                raise StaleError(f"task {self.task._id} has ended: it is {self.task._final.name}")
+            raise core.error(status)
+        if final is not None or self.task in core.cancelling:
+            core.end(self.task, final or State.CANCELLED)
         core.collect()
         if core.driver is not None:
             core.driver._wake()
-
-    def _stale(self) -> StaleError:
-        return StaleError(f"task {self.task._id} has ended: it is {self.task.state.name}")
 
 
 read_spec = structs.lsched_task_spec.from_buffer_copy
