@@ -28,8 +28,9 @@ extern "C" {
  * }
  * @endcode
  *
- * The driver moves the scheduler's time on with the monotonic clock, and takes all of its
- * assignments and events and all of the backend's updates. When a job ends it settles the attempt:
+ * The driver moves the scheduler's time on at the pace of the monotonic clock, but from where that
+ * time stood, so it is not that clock's reading: base a `not_before_ns` on lsched_stats::now_ns.
+ * When a job ends the driver settles the attempt:
  *
  * | Outcome | The task |
  * |---|---|
@@ -37,7 +38,14 @@ extern "C" {
  * | failed, killed, timed out, out of memory | is requeued as a failure |
  * | node failed, preempted, requeued, lost | is requeued as a loss |
  * | not started, or cancelled by someone else | is FAILED |
- * | any, after lsched_driver_cancel() | is CANCELLED |
+ * | any, after the task was cancelled | is CANCELLED |
+ *
+ * Leave lsched_next(), lsched_next_many(), lsched_next_event() and the backend's jobs and updates
+ * to the driver. Every other call on the scheduler is safe. If one cancels or ends an attempt in
+ * flight, the next lsched_driver_next() stops its job. Where the call gave the grant back, nothing
+ * more is assigned until that job has ended, so no task runs twice at once and nothing is
+ * oversubscribed. **To preempt a task**, call lsched_task_requeue() with ::LSCHED_CAUSE_PREEMPTION;
+ * it runs again even if its job succeeds in the meantime.
  *
  * A driver, its scheduler and its backend count as one handle: one thread uses them at a time.
  * @{
@@ -98,7 +106,7 @@ typedef struct lsched_driver_event {
     uint32_t size; /**< `sizeof(lsched_driver_event)` */
     uint32_t kind; /**< An ::lsched_driver_event_kind. */
     uint64_t task; /**< The task concerned, or 0. */
-    /** With an `assignment`: the task's ::lsched_state now. After an end, QUEUED is a retry. */
+    /** With a `task`: its ::lsched_state now. After an end, QUEUED is a retry. */
     uint32_t state;
     uint32_t flags; /**< None yet. */
     /** The attempt concerned; NULL for a decision or an ::LSCHED_UPDATE_NOTICE. */
@@ -129,7 +137,11 @@ LSCHED_API int64_t lsched_driver_timeout_ns(const lsched_driver *driver);
  * @brief 1 if no event will come until the host does something, else 0.
  *
  * Ask once lsched_driver_next() has returned ::LSCHED_NONE. Tasks that are queued then cannot
- * start as things are; lsched_task_why() says why.
+ * start as things are; lsched_task_why() says why. Idle is not finished: attempts may still wait
+ * for the host to start, settle or retrieve them.
+ *
+ * lsched_driver_next() does not sleep while the driver is idle, as nothing could wake it. A service
+ * waits for its own input then; best, in one event loop with lsched_backend_descriptor().
  */
 LSCHED_API int lsched_driver_is_idle(const lsched_driver *driver);
 

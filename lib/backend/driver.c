@@ -2,10 +2,10 @@
  * their public calls. */
 #include <libsched/driver.h>
 
+#include "backend/driver_flights.h"
 #include "backend/driver_job.h"
 #include "backend/poller.h"
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/sized.h"
 #include "base/wide.h"
 
@@ -14,21 +14,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <utlist.h>
 
 #define DEFAULT_WINDOW 1000
-
-/* An attempt, from its assignment until the host is told of its end. */
-struct flight {
-    lsched_assignment assignment;
-    bool has_job;
-    bool has_run;
-    /* LSCHED_OUTCOME_CANCELLED or LSCHED_OUTCOME_NOT_STARTED once we have given it up; else 0. */
-    uint32_t given_up_as;
-    lsched_error reason;
-    struct flight *prev, *next; /* In `grounded`. */
-    UT_hash_handle hh;
-};
 
 struct lsched_driver {
     lsched *s;
@@ -40,8 +27,7 @@ struct lsched_driver {
     uint32_t batch;
     int64_t clock_offset_ns; /* The scheduler's time less the monotonic clock's. */
 
-    struct flight *flights;  /* By token. */
-    struct flight *grounded; /* Given up before they had a job, so the backend will not end them. */
+    struct flights flights;
     bool window_is_shut;
     bool stopped;
     bool has_more; /* Something has happened since we last found no event. */
@@ -105,8 +91,10 @@ lsched_status lsched_driver_create(lsched *s, lsched_backend *backend,
                             .window = ours.window,
                             .batch = ours.batch,
                             .clock_offset_ns = scheduler_time(s) - lsched__now_ns(),
+                            .flights = {.s = s, .backend = backend, .allocator = &made->allocator},
                             .has_more = true,
                             .storage.devices.allocator = &made->allocator};
+    lsched__flights_note(&made->flights);
     *driver = made;
     return LSCHED_OK;
 }
@@ -116,16 +104,10 @@ void lsched_driver_destroy(lsched_driver *driver)
     if (driver == NULL)
         return;
 
-    const lsched_allocator kept = driver->allocator, *allocator = &kept;
-    struct flight *flight = driver->flights;
-    HASH_CLEAR(hh, driver->flights);
-    while (flight != NULL) {
-        struct flight *next = flight->hh.next;
-        lsched__free(allocator, flight);
-        flight = next;
-    }
+    const lsched_allocator allocator = driver->allocator;
+    lsched__flights_free(&driver->flights);
     lsched__job_storage_free(&driver->storage);
-    lsched__free(allocator, driver);
+    lsched__free(&allocator, driver);
 }
 
 const char *lsched_driver_last_error(const lsched_driver *driver)
@@ -162,53 +144,16 @@ static lsched_status keep_time(lsched_driver *driver)
     return from_scheduler(driver, lsched_set_time(driver->s, min64(now, LSCHED_NEVER - 1)));
 }
 
-static struct flight *find_flight(const lsched_driver *driver, uint64_t token)
+static uint32_t count_flights(const lsched_driver *driver)
 {
-    struct flight *flight;
-
-    HASH_FIND(hh, driver->flights, &token, sizeof token, flight);
-    return flight;
+    return HASH_COUNT(driver->flights.by_token);
 }
 
-static bool add_flight(lsched_driver *driver, const lsched_assignment *assignment)
+/* The job of a stale attempt still uses resources that the scheduler counts as free, and its task
+ * may be queued again. */
+static bool may_assign(const lsched_driver *driver)
 {
-    const lsched_allocator *allocator = &driver->allocator;
-    struct flight *flight = lsched__calloc(allocator, 1, sizeof *flight);
-
-    if (flight == NULL)
-        return false;
-    flight->assignment = *assignment;
-    HASH_ADD(hh, driver->flights, assignment.token, sizeof assignment->token, flight);
-    if (!HASH_ADDED(flight)) {
-        lsched__free(allocator, flight);
-        return false;
-    }
-    driver->window_is_shut = HASH_COUNT(driver->flights) == driver->window;
-    return true;
-}
-
-static void remove_flight(lsched_driver *driver, struct flight *flight)
-{
-    const lsched_allocator *allocator = &driver->allocator;
-
-    HASH_DEL(driver->flights, flight);
-    lsched__free(allocator, flight);
-    if (driver->window - HASH_COUNT(driver->flights) >= driver->batch)
-        driver->window_is_shut = false;
-}
-
-static void give_up(lsched_driver *driver, struct flight *flight, uint32_t outcome,
-                    const char *reason)
-{
-    if (flight == NULL || flight->given_up_as == LSCHED_OUTCOME_CANCELLED)
-        return;
-    if (flight->has_job)
-        lsched_backend_cancel(driver->backend, flight->assignment.token);
-    else if (flight->given_up_as == 0)
-        DL_APPEND(driver->grounded, flight);
-    flight->given_up_as = outcome;
-    lsched__say(&flight->reason, "%s", reason != NULL ? reason : lsched_job_outcome_name(outcome));
-    driver->has_more = true;
+    return !driver->stopped && !driver->window_is_shut && driver->flights.stale_count == 0;
 }
 
 /* `if_forgotten` is for schedulers that forget a task as soon as it ends. */
@@ -227,20 +172,13 @@ static uint32_t requeue(lsched *s, const lsched_assignment *attempt, enum lsched
     return state_of(s, attempt->task, LSCHED_TASK_FAILED);
 }
 
-/* An attempt is not current once the host has settled it, or its worker was removed. */
-static bool is_current(lsched *s, const lsched_assignment *attempt, lsched_task_info *info)
-{
-    *info = (lsched_task_info){.size = sizeof *info, .state = LSCHED_TASK_CANCELLED};
-    return lsched_task_get(s, attempt->task, info) == LSCHED_OK && info->token == attempt->token;
-}
-
 /* Gives the task's new state. Giving resources back cannot fail for an attempt that is current. */
 static uint32_t settle(lsched_driver *driver, const lsched_assignment *attempt, uint32_t outcome)
 {
     lsched *s = driver->s;
     lsched_task_info info;
 
-    if (!is_current(s, attempt, &info))
+    if (!lsched__attempt_is_current(s, attempt, &info))
         return info.state;
     if (info.state == LSCHED_TASK_CANCELLING) {
         lsched_task_stopped(s, attempt->task, attempt->token);
@@ -290,24 +228,27 @@ static void follow(lsched_driver *driver, struct flight *flight, lsched_driver_e
         snprintf(update->message, sizeof update->message, "%s", flight->reason.message);
     }
     event->state = settle(driver, &flight->assignment, update->outcome);
-    remove_flight(driver, flight);
+    lsched__flights_remove(&driver->flights, flight,
+                           !flight->is_stale && (event->state == LSCHED_TASK_ASSIGNED ||
+                                                 event->state == LSCHED_TASK_RUNNING));
+    if (driver->window - count_flights(driver) >= driver->batch)
+        driver->window_is_shut = false;
 }
 
 static bool take_update(lsched_driver *driver, lsched_driver_event *event)
 {
     lsched_job_update *update = &driver->update;
-    struct flight *flight = driver->grounded;
+    struct flight *flight = lsched__flights_take_grounded(&driver->flights);
 
     update->size = sizeof *update;
     if (flight != NULL) {
-        DL_DELETE(driver->grounded, flight);
         *update = (lsched_job_update){.size = sizeof *update,
                                       .kind = LSCHED_UPDATE_ENDED,
                                       .id = flight->assignment.token,
                                       .outcome = LSCHED_OUTCOME_CANCELLED,
                                       .exit_code = -1};
     } else if (lsched_backend_next_update(driver->backend, update) == LSCHED_OK) {
-        flight = find_flight(driver, update->id);
+        flight = lsched__flights_find(&driver->flights, update->id);
     } else {
         return false;
     }
@@ -325,12 +266,12 @@ static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
     decision->size = sizeof *decision;
     if (lsched_next_event(driver->s, decision) != LSCHED_OK)
         return false;
-    /* These come of removing the worker: the attempt is over, so its job must not go on. */
-    if (decision->kind == LSCHED_EVENT_REQUEUED || decision->kind == LSCHED_EVENT_CANCELLED ||
-        decision->kind == LSCHED_EVENT_TOO_MANY_LOSSES)
-        give_up(driver, find_flight(driver, decision->token), LSCHED_OUTCOME_CANCELLED, NULL);
     event->kind = LSCHED_DRIVER_DECISION;
     event->task = decision->task;
+    if (decision->task != 0)
+        event->state = state_of(driver->s, decision->task,
+                                decision->kind == LSCHED_EVENT_CANCELLED ? LSCHED_TASK_CANCELLED
+                                                                         : LSCHED_TASK_FAILED);
     event->decision = decision;
     return true;
 }
@@ -339,15 +280,16 @@ static lsched_status take_assignment(lsched_driver *driver, lsched_driver_event 
 {
     lsched_assignment *assignment = &driver->assignment;
 
-    if (driver->stopped || driver->window_is_shut)
+    if (!may_assign(driver))
         return LSCHED_NONE;
     assignment->size = sizeof *assignment;
     LSCHED_TRY(from_scheduler(driver, lsched_next(driver->s, assignment)));
-    if (!add_flight(driver, assignment)) {
+    if (!lsched__flights_add(&driver->flights, assignment)) {
         lsched_task_undo(driver->s, assignment->task, assignment->token);
         return lsched__fail(&driver->error, LSCHED_E_NO_MEMORY, "no memory to follow task %" PRIu64,
                             assignment->task);
     }
+    driver->window_is_shut = count_flights(driver) == driver->window;
     event->kind = LSCHED_DRIVER_ASSIGNED;
     event->task = assignment->task;
     event->state = LSCHED_TASK_ASSIGNED;
@@ -379,9 +321,9 @@ static int64_t scheduler_deadline(const lsched_driver *driver)
     lsched_stats stats = {.size = sizeof stats};
 
     lsched_get_stats(driver->s, &stats);
-    bool could_assign =
-        stats.tasks[LSCHED_TASK_QUEUED] > 0 && !driver->stopped && !driver->window_is_shut;
-    return could_assign || driver->flights != NULL ? lsched_next_deadline(driver->s) : LSCHED_NEVER;
+    bool could_assign = stats.tasks[LSCHED_TASK_QUEUED] > 0 && may_assign(driver);
+    return could_assign || count_flights(driver) > 0 ? lsched_next_deadline(driver->s)
+                                                     : LSCHED_NEVER;
 }
 
 int64_t lsched_driver_timeout_ns(const lsched_driver *driver)
@@ -417,7 +359,9 @@ lsched_status lsched_driver_next(lsched_driver *driver, int64_t timeout_ns,
     int64_t end = time_after(lsched__now_ns(), timeout_ns);
     for (;;) {
         lsched_driver_event ours = {0};
+        lsched__flights_review(&driver->flights);
         lsched_status status = take_event(driver, &ours);
+        lsched__flights_note(&driver->flights);
         driver->has_more = status != LSCHED_NONE;
         if (status == LSCHED_OK)
             lsched__write_struct(event, &ours, sizeof ours);
@@ -436,7 +380,7 @@ static lsched_status require_flight(lsched_driver *driver, uint64_t token, struc
 {
     if (driver == NULL)
         return LSCHED_E_INVALID;
-    *flight = find_flight(driver, token);
+    *flight = lsched__flights_find(&driver->flights, token);
     if (*flight == NULL)
         return lsched__fail(&driver->error, LSCHED_E_STALE,
                             "no attempt in flight has the token %" PRIu64, token);
@@ -458,6 +402,7 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
 
     LSCHED_TRY(require_flight(driver, token, &flight));
     const lsched_assignment *assignment = &flight->assignment;
+    lsched__flights_review(&driver->flights);
     if (flight->given_up_as != 0)
         return lsched__fail(&driver->error, LSCHED_E_STALE,
                             "this attempt of task %" PRIu64 " was given up", assignment->task);
@@ -481,7 +426,8 @@ lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token, const
     struct flight *flight;
 
     LSCHED_TRY(require_flight(driver, token, &flight));
-    give_up(driver, flight, LSCHED_OUTCOME_NOT_STARTED, reason);
+    lsched__flights_give_up(&driver->flights, flight, LSCHED_OUTCOME_NOT_STARTED, reason);
+    driver->has_more = true;
     return LSCHED_OK;
 }
 
@@ -493,7 +439,8 @@ lsched_status lsched_driver_cancel(lsched_driver *driver, uint64_t task)
         return LSCHED_E_INVALID;
     LSCHED_TRY(from_scheduler(driver, lsched_task_get(driver->s, task, &info)));
     LSCHED_TRY(from_scheduler(driver, lsched_task_cancel(driver->s, task)));
-    give_up(driver, find_flight(driver, info.token), LSCHED_OUTCOME_CANCELLED, NULL);
+    lsched__flights_give_up(&driver->flights, lsched__flights_find(&driver->flights, info.token),
+                            LSCHED_OUTCOME_CANCELLED, NULL);
     driver->has_more = true;
     return LSCHED_OK;
 }
@@ -502,12 +449,13 @@ lsched_status lsched_driver_stop(lsched_driver *driver)
 {
     if (driver == NULL)
         return LSCHED_E_INVALID;
-    driver->stopped = true;
-    for (struct flight *flight = driver->flights; flight != NULL; flight = flight->hh.next) {
+    driver->stopped = driver->has_more = true;
+    for (struct flight *flight = driver->flights.by_token; flight != NULL;
+         flight = flight->hh.next) {
         lsched_task_info info;
-        if (is_current(driver->s, &flight->assignment, &info))
+        if (lsched__attempt_is_current(driver->s, &flight->assignment, &info))
             lsched_task_cancel(driver->s, info.id);
-        give_up(driver, flight, LSCHED_OUTCOME_CANCELLED, NULL);
+        lsched__flights_give_up(&driver->flights, flight, LSCHED_OUTCOME_CANCELLED, NULL);
     }
     return LSCHED_OK;
 }

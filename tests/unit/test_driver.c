@@ -271,6 +271,67 @@ static void removing_the_worker_ends_its_jobs(void **state)
     }
 }
 
+static void plain_cancel_stops_the_job_too(void **state)
+{
+    (void)state;
+    for (uint64_t id = 1; id <= 2; id++)
+        submit((lsched_task_spec){.id = id});
+    uint64_t token = await_assignment(1);
+    assert_ok(lsched_task_cancel(s, 1));
+    assert_status(try_start(token, "true"), LSCHED_E_STALE);
+    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
+
+    start(2, SLEEP);
+    await_update(LSCHED_UPDATE_STARTED);
+    assert_ok(lsched_task_cancel(s, 2));
+    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
+    expect_idle();
+}
+
+/* An attempt that the host settles, or leaves unsettled, must not hide the one that it preempts. */
+static void preempted_task_starts_again_only_when_its_job_is_gone(void **state)
+{
+    lsched_requeue how = {.size = sizeof how, .cause = LSCHED_CAUSE_PREEMPTION};
+
+    (void)state;
+    for (int settles = 0; settles <= 1; settles++) {
+        assert_ok(create((struct plan){.driver.flags = LSCHED_DRIVER_HOST_SETTLES}));
+        submit((lsched_task_spec){.id = 1});
+        uint64_t ended = start(1, "true");
+        expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_RUNNING);
+        submit((lsched_task_spec){.id = 2, .flags = LSCHED_TASK_FLAG_NO_FAILURE_RETRIES});
+        uint64_t token = start(2, "trap 'echo >termed' TERM; echo >ready; " UNTIL_GO);
+        await_update(LSCHED_UPDATE_STARTED);
+        await_text("ready");
+
+        if (settles)
+            assert_ok(lsched_task_finished(s, 1, ended, 0));
+        assert_ok(lsched_task_requeue(s, 2, token, &how));
+        assert_status(lsched_driver_next(driver, 0, &event), LSCHED_NONE);
+        await_text("termed");
+        assert_status(lsched_driver_next(driver, 0, &event), LSCHED_NONE);
+        write_text("go", "");
+        expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_QUEUED);
+        await_assignment(2);
+        assert_int_equal(unlink("ready") + unlink("termed") + unlink("go"), 0);
+    }
+}
+
+static void decision_comes_with_the_state_of_its_task(void **state)
+{
+    (void)state;
+    for (uint32_t forget = 0; forget <= 1; forget++) {
+        assert_ok(create((struct plan){.scheduler_flags = forget * LSCHED_OPT_AUTO_FORGET}));
+        submit((lsched_task_spec){.id = 1});
+        submit((lsched_task_spec){.id = 2, .dependencies = (uint64_t[]){1}, .dependency_count = 1});
+        assert_ok(lsched_driver_cancel(driver, 1));
+        assert_ok(lsched_driver_next(driver, 0, &event));
+        assert_int_equal(event.decision->kind, LSCHED_EVENT_DEPENDENCY_FAILED);
+        assert_int_equal(event.task, 2);
+        assert_int_equal(event.state, LSCHED_TASK_FAILED);
+    }
+}
+
 static void full_window_is_refilled_in_batches(void **state)
 {
     uint64_t tokens[4];
@@ -505,6 +566,9 @@ int main(void)
         TEST(cancel_works_at_every_stage),
         TEST(stop_ends_what_runs_and_leaves_the_queue),
         TEST(removing_the_worker_ends_its_jobs),
+        TEST(plain_cancel_stops_the_job_too),
+        TEST(preempted_task_starts_again_only_when_its_job_is_gone),
+        TEST(decision_comes_with_the_state_of_its_task),
         TEST(full_window_is_refilled_in_batches),
         TEST(host_may_settle_attempts_itself),
         TEST(job_is_told_its_cores_and_devices),
