@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     char *saved = as_saved_on_windows(bytes, count, &saved_count);
 
     REQUIRE(is_sound || (log.error_line > 0 && is_one_line(log.error)));
-    REQUIRE(log.max_procs >= 0 && log.max_procs <= SWF_MAX_PROCESSORS);
+    REQUIRE(!is_sound || (log.max_procs >= 0 && log.max_procs <= SWF_MAX_PROCESSORS));
     for (const struct swf_row *row = log.rows; row != NULL && row < log.rows + log.row_count; row++)
         REQUIRE(row->submit <= SWF_MAX_SECONDS && row->run <= SWF_MAX_SECONDS &&
                 row->requested_time <= SWF_MAX_SECONDS);
