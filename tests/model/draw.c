@@ -137,6 +137,20 @@ struct task *pick_task(struct world *w, uint32_t states)
     return count == 0 ? NULL : candidates[below(w, count)];
 }
 
+/* Holders are few, and what happens to them matters most. */
+struct task *pick_holder(struct world *w)
+{
+    struct reference *ref = w->ref;
+
+    struct task *holder = ref->worker_hold.task;
+
+    for (size_t i = 0; i < ref->limit_count; i++) {
+        if (ref->limits[i].hold.task != NULL && (holder == NULL || one_in(w, 2)))
+            holder = ref->limits[i].hold.task;
+    }
+    return holder;
+}
+
 /* It may have been removed, and its id may have been used again. */
 uint64_t pick_worker(struct world *w)
 {

@@ -42,6 +42,7 @@ static const struct {
     {step_set_usage, 1},
     {step_cancel_hopeless, 4},
     {step_submit_rival, 12},
+    {step_pinch_a_holder, 6},
     {step_empty_the_queue, 1},
 };
 

@@ -155,6 +155,30 @@ void step_change_account(struct world *w)
         ON_BOTH(w, account_update, "Ax", &spec, fields);
 }
 
+/* Moves a holder's account, or sets a bound that the holder just meets or just misses. */
+void step_pinch_a_holder(struct world *w)
+{
+    const struct task *holder = pick_holder(w);
+    lsched_qos_spec qos = {.size = sizeof qos};
+    lsched_account_spec account = {.size = sizeof account};
+
+    if (holder == NULL)
+        return;
+    qos.name = holder->qos->name;
+    account.name = holder->account->name;
+    account.parent = pick_account(w);
+    account.limit.resources.millicores = at_least_zero(holder->request[CORES] - below(w, 2));
+    qos.limit = qos.per_account = account.limit;
+    qos.max_request = account.limit.resources;
+
+    uint32_t way = below(w, 5);
+    if (way < 3)
+        ON_BOTH(w, qos_update, "Qx", &qos, LSCHED_QOS_SET_LIMIT << way);
+    else
+        ON_BOTH(w, account_update, "Ax", &account,
+                way == 3 ? LSCHED_ACCOUNT_SET_PARENT : LSCHED_ACCOUNT_SET_LIMIT);
+}
+
 static lsched_tally draw_tally(struct world *w)
 {
     if (one_in(w, 8))

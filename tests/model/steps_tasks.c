@@ -59,20 +59,6 @@ void step_submit_many(struct world *w)
     ON_BOTH(w, task_submit_many, "B", specs, sizeof *specs, count);
 }
 
-/* Holders are few, and what happens to them matters most. */
-static struct task *pick_holder(struct world *w)
-{
-    struct reference *ref = w->ref;
-
-    struct task *holder = ref->worker_hold.task;
-
-    for (size_t i = 0; i < ref->limit_count; i++) {
-        if (ref->limits[i].hold.task != NULL && (holder == NULL || one_in(w, 2)))
-            holder = ref->limits[i].hold.task;
-    }
-    return holder;
-}
-
 /* The id is 0 if no task is in those states. */
 static struct attempt pick_attempt(struct world *w, uint32_t states)
 {

@@ -41,10 +41,10 @@ static void an_account_reads_back_as_it_was_set(void **state)
 {
     lsched *s = open_scheduler(state, NULL);
     lsched_account_info expected = {
-        .size = sizeof expected, .shares = 3, .name = "ana", .parent = "lab", .limit = roomy};
+        .size = sizeof expected, .shares = 3, .name = "ana", .parent = "wet lab", .limit = roomy};
 
-    add_account(s, .name = "lab");
-    add_account(s, .name = "ana", .parent = "lab", .shares = 3, .limit = roomy);
+    add_account(s, .name = "wet lab");
+    add_account(s, .name = "ana", .parent = "wet lab", .shares = 3, .limit = roomy);
     lsched_account_info info = account_info(s, "ana");
     assert_memory_equal(&info, &expected, sizeof info);
 
