@@ -194,7 +194,7 @@ static void shrink(struct forest *forest, struct node *root, struct node *node)
     for (struct node *parent; node != root; node = parent) {
         parent = node->parent;
         if (!thin_out(forest, node))
-            return;
+            break;
     }
     while (root->count == 1 && !root->slots[0].child->is_leaf &&
            root->slots[0].child->count <= INNER_CHILDREN / 2) {
