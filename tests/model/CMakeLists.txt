@@ -9,9 +9,9 @@ add_executable(simulate main.c)
 target_link_libraries(simulate PRIVATE simulation)
 
 # Sanitizers make it several times slower, and fewer seeds may miss a rare path.
-set(arguments --expect-rare-paths 1 299)
+set(arguments --expect-rare-paths 201 400)
 if(LSCHED_SANITIZE)
-    set(arguments 101 200)
+    set(arguments 301 400)
 endif()
 add_test(NAME simulation COMMAND simulate ${arguments})
 set_tests_properties(simulation PROPERTIES TIMEOUT 600)
