@@ -238,6 +238,18 @@ def test_cancelling_a_task_stops_its_job(machine, backend):
     assert running.state is unseen.state is queued.state is State.CANCELLED
 
 
+def test_a_preempted_task_runs_again_once_its_job_is_gone(machine, backend):
+    task, pids = machine.submit(failure_retries=0, data=FOREVER), []
+    with Driver(machine, backend) as driver:
+        for item in drive(driver):
+            assert not any(map(is_running, pids)) or not isinstance(item, Assignment)
+            if isinstance(item, Update) and item.kind is UpdateKind.STARTED and not pids:
+                pids.append(pid_of(item))
+                task.data = ["true"]
+                item.assignment.requeue("preemption")
+    assert (task.state, is_running(pids[0])) == (State.DONE, False)
+
+
 def test_abandon_stop_and_window(machine, backend):
     abandoned, stopped, left = machine.submit_many([{}] * 3)
     with Driver(machine, backend, window=1) as driver:
