@@ -10,6 +10,11 @@ target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/lib)
 target_include_directories(fuzz_support SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
 target_link_libraries(fuzz_support PUBLIC lsched_run_formats simulation swf)
 
+# Only new paths in the library should count as progress, not those in the reference.
+if(LSCHED_FUZZ)
+    target_compile_options(simulation PRIVATE -fno-sanitize=fuzzer-no-link)
+endif()
+
 add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source ${sources})

@@ -22,8 +22,8 @@ static void check_same(const struct swf_log *log, bool is_sound, const char *byt
     REQUIRE(other.error_line == log->error_line && same_text(other.error, log->error));
     REQUIRE(other.max_procs == log->max_procs && other.max_nodes == log->max_nodes);
     REQUIRE(other.row_count == log->row_count);
-    REQUIRE(log->row_count == 0 ||
-            memcmp(other.rows, log->rows, log->row_count * sizeof *log->rows) == 0);
+    for (size_t i = 0; i < log->row_count; i++)
+        REQUIRE(log->rows != NULL && memcmp(&other.rows[i], &log->rows[i], sizeof *log->rows) == 0);
     swf_free(&other);
 }
 
