@@ -127,6 +127,8 @@ void lsched__holds_reserve(struct queue *queue)
     while (holds_are_due(queue) && index_is_sound(queue)) {
         struct hold *hold = CONTAINER_OF(list_pop(&queue->pending_holds), struct hold, link);
 
+        if (hold == &queue->worker_hold)
+            lsched__index_catch_up(queue);
         hold->reserved = true;
         list_append(&queue->reserved_holds, &hold->link);
         if (hold != &queue->worker_hold)

@@ -16,30 +16,76 @@ static bool wins_tie(const struct worker *a, const struct worker *b)
                                                 : a->age < b->age;
 }
 
-static struct worker *worker_to_reserve(const struct queue *queue, const struct claim *claim)
+/* The search for the worker to reserve. */
+struct contest {
+    const struct books *books;
+    const struct task *holder;
+    const struct claim *claim;
+    struct worker *best;
+    int64_t shadow;
+    size_t timers_left; /* After this many, reading every worker is the cheaper way. */
+};
+
+static void enter_worker(struct contest *contest, struct worker *worker)
+{
+    struct room room;
+    int64_t shadow;
+
+    if (worker == contest->best || !task_matches(contest->books, contest->holder, worker))
+        return;
+    shadow = lsched__outlook_shadow(contest->books, worker, contest->claim, &room);
+    if (contest->best != NULL && (shadow > contest->shadow ||
+                                  (shadow == contest->shadow && !wins_tie(worker, contest->best))))
+        return;
+    lsched__worker_potential(contest->books, worker, &room);
+    if (lsched__claim_fits(contest->claim, &room)) {
+        contest->best = worker;
+        contest->shadow = shadow;
+    }
+}
+
+/* Enters the workers that have a deadline no later than the best shadow time so far, from one
+ * place in the heap of timers down. False if it gave up. */
+static bool enter_by_deadline(struct contest *contest, size_t place)
+{
+    const struct heap *timers = &contest->books->timers;
+    const struct task *task;
+
+    if (place >= timers->count || timers->entries[place].key > contest->shadow)
+        return true;
+    if (contest->timers_left-- == 0)
+        return false;
+    task = CONTAINER_OF(timers->entries[place].slot, struct task, timer);
+    if (task->attempt != NULL)
+        enter_worker(contest, task->attempt->worker);
+    return enter_by_deadline(contest, 2 * place + 1) && enter_by_deadline(contest, 2 * place + 2);
+}
+
+/* Whether some worker may have room with no deadline passing: now, or once results are fetched. */
+static bool may_fit_without_deadline(struct queue *queue, const struct task *holder)
+{
+    return (holder->request[DISK] != 0 &&
+            queue->books->tasks_by_state[LSCHED_TASK_WAITING_RETRIEVAL] > 0) ||
+           lsched__roster_first_fit(queue, holder, FREE) != NULL || queue->workers.failed;
+}
+
+static struct worker *worker_to_reserve(struct queue *queue, const struct claim *claim)
 {
     const struct task *holder = queue->worker_hold.task;
-    struct worker *best = NULL;
-    int64_t best_shadow = LSCHED_NEVER;
+    const struct roster *roster = holder->group->selector->roster;
+    struct contest contest = {.books = queue->books,
+                              .holder = holder,
+                              .claim = claim,
+                              .shadow = LSCHED_NEVER,
+                              .timers_left = roster->seat_count};
 
-    LIST_FOR_EACH (struct seat, seat, &holder->group->selector->roster->seats, of_roster) {
-        struct worker *worker = seat->worker;
-        struct room room;
-        int64_t shadow;
-
-        if (!worker_takes(worker, queue->books->now, task_time_limit(holder)))
-            continue;
-        shadow = lsched__outlook_shadow(queue->books, worker, claim, &room);
-        if (best != NULL &&
-            (shadow > best_shadow || (shadow == best_shadow && !wins_tie(worker, best))))
-            continue;
-        lsched__worker_potential(queue->books, worker, &room);
-        if (lsched__claim_fits(claim, &room)) {
-            best = worker;
-            best_shadow = shadow;
-        }
-    }
-    return best;
+    /* Otherwise a shadow time is a deadline, and few workers have one early enough to win. */
+    if (!may_fit_without_deadline(queue, holder) && enter_by_deadline(&contest, 0) &&
+        contest.shadow != LSCHED_NEVER)
+        return contest.best;
+    LIST_FOR_EACH (struct seat, seat, &roster->seats, of_roster)
+        enter_worker(&contest, seat->worker);
+    return contest.best;
 }
 
 /* Among the devices that will have room, those with the most room now. */

@@ -32,6 +32,7 @@ static void seat_if_admitted(struct queue *queue, struct roster *roster, struct 
     *seat = (struct seat){.worker = worker, .roster = roster, .reshaped = true};
     list_append(&worker->seats, &seat->of_worker);
     list_append(&roster->seats, &seat->of_roster);
+    roster->seat_count++;
     list_init(&seat->stale);
     mark_stale(queue, seat);
 }
@@ -41,6 +42,7 @@ static void seat_free(struct queue *queue, struct seat *seat)
     list_remove(&seat->of_worker);
     list_remove(&seat->of_roster);
     list_remove(&seat->stale);
+    seat->roster->seat_count--;
     lsched__free(queue->workers.allocator, seat);
 }
 

@@ -17,6 +17,7 @@ struct roster {
     struct selector *selector;
     struct node *trees[SEAT_TREES];
     bool has_reserved; /* The reserved worker has a seat here, and is not draining. */
+    size_t seat_count;
     struct list seats, stale_seats;
     struct list cohorts;
     struct list in_queue;

@@ -29,7 +29,9 @@ struct job {
 enum event_kind {
     EVENT_TURNOVER,
     EVENT_NO_FIT,
-    EVENT_REMOVE_WORKER
+    EVENT_DEADLINE,
+    EVENT_REMOVE_WORKER,
+    EVENT_MOVE_ACCOUNT
 };
 
 enum limits {
@@ -106,7 +108,7 @@ struct cluster {
     uint64_t random, serial;
     int64_t now_ns, step_ns;
     uint32_t slots;
-    uint64_t workers_removed;
+    uint64_t workers_removed, accounts_moved;
     double bytes_per_queued_task;
 
     struct attempt *running;
@@ -130,7 +132,6 @@ lsched_stats cluster_stats(struct cluster *c);
 void submit(struct cluster *c, uint32_t slot);
 void schedule(struct cluster *c);
 void run_events(struct cluster *c, uint64_t count);
-void measure_events(struct cluster *c);
 
 /* scan.c: the mean time that a linear scan takes for the events from `first_step` on. */
 double scan_mean_ns(const struct cluster *c, size_t first_step);

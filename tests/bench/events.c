@@ -92,6 +92,27 @@ static void turn_one_task_over(struct cluster *c)
         take_events(c);
 }
 
+/* Tasks end in the order that reservations expect, so holders start and others take their place. */
+static void end_the_task_that_is_due(struct cluster *c)
+{
+    lsched_event event = {.size = sizeof event};
+    while (lsched_next_event(c->s, &event) != LSCHED_OK)
+        CALL(c, lsched_set_time, lsched_next_deadline(c->s));
+    CALL(c, lsched_task_finished, event.task, event.token, LSCHED_DISK_AS_GRANTED);
+    CALL(c, lsched_task_retrieved, event.task, event.token);
+    CALL(c, lsched_task_forget, event.task);
+    c->running_count--;
+    submit(c, slot_of(event.task));
+    schedule(c);
+}
+
+static void move_an_account(struct cluster *c)
+{
+    lsched_account_spec spec = {.size = sizeof spec, .name = c->user_names[++c->accounts_moved]};
+    CALL(c, lsched_account_update, &spec, LSCHED_ACCOUNT_SET_PARENT);
+    schedule(c);
+}
+
 static void offer_a_task_that_fits_nowhere(struct cluster *c)
 {
     submit(c, c->slots);
@@ -114,20 +135,19 @@ void run_events(struct cluster *c, uint64_t count)
     meter_restart(&c->meter);
     for (; count > 0; count--) {
         c->now_ns += c->step_ns;
-        CALL(c, lsched_set_time, c->now_ns);
+        if (kind != EVENT_DEADLINE)
+            CALL(c, lsched_set_time, c->now_ns);
         if (kind == EVENT_TURNOVER)
             turn_one_task_over(c);
         else if (kind == EVENT_NO_FIT)
             offer_a_task_that_fits_nowhere(c);
+        else if (kind == EVENT_DEADLINE)
+            end_the_task_that_is_due(c);
+        else if (kind == EVENT_MOVE_ACCOUNT)
+            move_an_account(c);
         else
             remove_a_worker(c);
         if (c->meter.clock != CLOCK_KIND_NONE)
             meter_event_ended(&c->meter);
     }
-}
-
-/* The script `instructions` finds this function by name. */
-__attribute__((noinline)) void measure_events(struct cluster *c)
-{
-    run_events(c, c->settings.events);
 }

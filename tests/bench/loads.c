@@ -133,12 +133,6 @@ static void some_pinned(struct draw *d)
         d->job->worker = (uint32_t)(1 + d->slot / PINNED_EVERY % d->settings->workers);
 }
 
-static void four_time_limits(struct draw *d)
-{
-    shapes(d);
-    d->job->time_limit_ns = 30 * LSCHED_MINUTE << below(d, 4);
-}
-
 static void any_time_limit(struct draw *d)
 {
     d->job->time_limit_ns = 30 * LSCHED_MINUTE + below(d, 12600000) * LSCHED_MILLISECOND;
@@ -190,10 +184,12 @@ const struct load loads[] = {
     {"partitions", "shapes; each worker has one of 1,000 labels, and each task needs one", labelled,
      HARD, .labels = LABELS_DISJOINT},
     {"labels", "shapes; tasks need 1,000 sets of 10 labels, of which a worker has most", labelled,
-     HARD, .labels = LABELS_OVERLAPPING},
+     .workers = 1000, .queued = 50000, .events = 2000, .users = USERS,
+     .labels = LABELS_OVERLAPPING},
     {"pinned", "shapes, with 10,000 tasks that each need one particular worker", some_pinned, HARD},
-    {"reservations", "shapes, with four time limits and reservations made at once",
-     four_time_limits, HARD, .option_flags = LSCHED_OPT_RESERVE_AT_ONCE, .time_limits = true},
+    {"reservations", "time-limits; tasks run to their limits, and reservations are made at once",
+     distinct_time_limits, HARD, .option_flags = LSCHED_OPT_RESERVE_AT_ONCE,
+     .event = EVENT_DEADLINE},
     {"time-limits", "shapes, with time limits all different", distinct_time_limits, HARD,
      .time_limits = true},
     {"big-worker", "100,000 tasks with time limits on one worker, which large tasks reserve",
@@ -201,6 +197,8 @@ const struct load loads[] = {
      .option_flags = LSCHED_OPT_RESERVE_AT_ONCE, .time_limits = true},
     {"remove-workers", "shapes; an event removes a busy worker, takes the events and schedules",
      shapes, HARD, .event = EVENT_REMOVE_WORKER},
+    {"rebuild", "shapes; an event moves a user to the root, which rebuilds the whole index", shapes,
+     FULL, .events = 10, .event = EVENT_MOVE_ACCOUNT},
 };
 
 const size_t load_count = sizeof loads / sizeof *loads;

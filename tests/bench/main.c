@@ -8,6 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* So that callgrind need not slow the set-up down, which takes far longer than the events. */
+#if __has_include(<valgrind/callgrind.h>)
+#include <valgrind/callgrind.h>
+#else
+#define CALLGRIND_START_INSTRUMENTATION
+#define CALLGRIND_STOP_INSTRUMENTATION
+#endif
+
 #define UNSET UINT64_MAX
 #define MAX_WORKERS 1000000
 #define MAX_QUEUED 40000000
@@ -139,6 +147,8 @@ static void fit_to_load(struct settings *settings)
     if (load->event == EVENT_REMOVE_WORKER &&
         settings->warmup + settings->events > settings->workers)
         die("%s has at most one event a worker", load->name);
+    if (load->event == EVENT_MOVE_ACCOUNT && settings->warmup + settings->events > USERS)
+        die("%s has at most one event a user", load->name);
     if (settings->baseline && !load->scannable)
         die("the linear scan does not know the rules that %s is about", load->name);
     if (settings->baseline && settings->clock == CLOCK_KIND_NONE)
@@ -247,7 +257,9 @@ static void benchmark(struct cluster *c)
 
     lsched_stats start = cluster_stats(c);
     size_t bytes_before = c->meter.bytes, first_step = c->step_count;
-    measure_events(c);
+    CALLGRIND_START_INSTRUMENTATION;
+    run_events(c, c->settings.events);
+    CALLGRIND_STOP_INSTRUMENTATION;
     c->meter.clock = CLOCK_KIND_NONE;
     lsched_stats end = cluster_stats(c);
 
