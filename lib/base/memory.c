@@ -50,14 +50,6 @@ void *lsched__calloc(const lsched_allocator *allocator, size_t count, size_t siz
     return memory == NULL ? NULL : memset(memory, 0, bytes);
 }
 
-char *lsched__strdup(const lsched_allocator *allocator, const char *text)
-{
-    size_t bytes = strlen(text) + 1;
-    char *copy = lsched__alloc(allocator, bytes);
-
-    return copy == NULL ? NULL : memcpy(copy, text, bytes);
-}
-
 void lsched__free(const lsched_allocator *allocator, void *memory)
 {
     if (memory != NULL)

@@ -18,8 +18,6 @@ void *lsched__alloc(const lsched_allocator *allocator, size_t bytes);
 /* NULL also if count * size overflows. */
 void *lsched__calloc(const lsched_allocator *allocator, size_t count, size_t size);
 
-char *lsched__strdup(const lsched_allocator *allocator, const char *text);
-
 /* Accepts NULL. */
 void lsched__free(const lsched_allocator *allocator, void *memory);
 
