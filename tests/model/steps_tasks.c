@@ -141,7 +141,7 @@ static int64_t draw_measured_disk(struct world *w)
 
 void step_finish(struct world *w)
 {
-    struct attempt attempt = pick_attempt(w, STARTING);
+    struct attempt attempt = pick_attempt(w, STARTING | IN(CANCELLING));
     int64_t disk = draw_measured_disk(w);
 
     if (attempt.id != 0)
@@ -177,7 +177,7 @@ void step_finish_many(struct world *w)
 {
     uint64_t ids[MOST_BATCHED] = {0}, tokens[MOST_BATCHED] = {0};
     int64_t disks[MOST_BATCHED] = {0};
-    size_t count = pick_batch(w, STARTING, ids, tokens);
+    size_t count = pick_batch(w, STARTING | IN(CANCELLING), ids, tokens);
     const int64_t *measured = one_in(w, 2) ? disks : NULL;
 
     for (size_t i = 0; i < count; i++)
@@ -214,8 +214,8 @@ static void requeue(struct world *w, struct attempt attempt)
 void step_give_up_attempt(struct world *w)
 {
     uint32_t way = below(w, 6);
-    struct attempt attempt =
-        pick_attempt(w, way == 0 ? IN(ASSIGNED) : STARTING | IN(WAITING_RETRIEVAL));
+    struct attempt attempt = pick_attempt(
+        w, IN(CANCELLING) | (way == 0 ? IN(ASSIGNED) : STARTING | IN(WAITING_RETRIEVAL)));
 
     if (attempt.id == 0)
         return;

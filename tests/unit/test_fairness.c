@@ -2,6 +2,7 @@
 #include "support/story.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 enum {
     LARGE = 50,
@@ -80,6 +81,29 @@ static void a_burst_of_free_cores_is_split_between_accounts(void **state)
     assert_int_equal(start_all(s), 100);
     assert_int_equal(account_info(s, "ana").load.running, 50);
     assert_int_equal(account_info(s, "ben").load.running, 50);
+}
+
+/* Enough accounts to fill several forks of the index, which empty as the accounts finish. */
+static void many_accounts_take_turns(void **state)
+{
+    lsched *s = open_scheduler(state, NULL);
+
+    for (uint64_t i = 0; i < 100; i++) {
+        char name[16];
+
+        snprintf(name, sizeof name, "user%d", (int)i);
+        add_account(s, .name = name);
+        submit_copies(s, 2, TASK(.id = 1 + 2 * i, .account = name));
+    }
+    add_worker(s, .id = 1, .total.millicores = CORES(1));
+    for (uint64_t turn = 0; turn < 200; turn++) {
+        uint64_t id = 1 + 2 * (turn % 100) + turn / 100;
+
+        assert_starts(s, id);
+        at_second(s, 1 + (int64_t)turn);
+        finish_and_retrieve(s, id);
+        assert_ok(lsched_audit(s));
+    }
 }
 
 enum {
@@ -204,6 +228,7 @@ int main(void)
         story(a_task_is_backfilled_only_if_it_ends_in_time),
         story(small_tasks_do_not_starve_a_large_one_under_the_same_limit),
         story(a_burst_of_free_cores_is_split_between_accounts),
+        story(many_accounts_take_turns),
         story(usage_follows_shares_and_an_idle_account_goes_first),
         story(a_large_task_starts_in_bounded_time_under_fair_share),
     };
