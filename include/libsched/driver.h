@@ -55,7 +55,7 @@ extern "C" {
 typedef struct lsched_driver lsched_driver;
 
 /**
- * The host settles each attempt that was not cancelled through the driver. When its job has ended
+ * The host settles each attempt whose task was not cancelled. When its job has ended
  * the task still holds its grant, until lsched_task_finished(), lsched_task_requeue() or
  * lsched_task_failed(). Use this to measure and fetch results, or to retry with more memory.
  */
@@ -170,9 +170,6 @@ LSCHED_API lsched_status lsched_driver_start(lsched_driver *driver, uint64_t tok
  */
 LSCHED_API lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token,
                                                const char *reason);
-
-/** @brief lsched_task_cancel(), and stop the task's job if it has one. Needs no memory. */
-LSCHED_API lsched_status lsched_driver_cancel(lsched_driver *driver, uint64_t task);
 
 /**
  * @brief Cancel every task in flight, and assign no more for good. Needs no memory.

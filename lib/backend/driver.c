@@ -431,20 +431,6 @@ lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token, const
     return LSCHED_OK;
 }
 
-lsched_status lsched_driver_cancel(lsched_driver *driver, uint64_t task)
-{
-    lsched_task_info info = {.size = sizeof info};
-
-    if (driver == NULL)
-        return LSCHED_E_INVALID;
-    LSCHED_TRY(from_scheduler(driver, lsched_task_get(driver->s, task, &info)));
-    LSCHED_TRY(from_scheduler(driver, lsched_task_cancel(driver->s, task)));
-    lsched__flights_give_up(&driver->flights, lsched__flights_find(&driver->flights, info.token),
-                            LSCHED_OUTCOME_CANCELLED, NULL);
-    driver->has_more = true;
-    return LSCHED_OK;
-}
-
 lsched_status lsched_driver_stop(lsched_driver *driver)
 {
     if (driver == NULL)

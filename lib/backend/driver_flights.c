@@ -30,7 +30,7 @@ struct flight *lsched__flights_find(const struct flights *flights, uint64_t toke
 void lsched__flights_give_up(struct flights *flights, struct flight *flight, uint32_t outcome,
                              const char *reason)
 {
-    if (flight == NULL || flight->given_up_as == LSCHED_OUTCOME_CANCELLED)
+    if (flight->given_up_as == LSCHED_OUTCOME_CANCELLED)
         return;
     if (flight->has_job)
         lsched_backend_cancel(flights->backend, flight->assignment.token);

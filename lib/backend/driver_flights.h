@@ -36,7 +36,7 @@ bool lsched__flights_add(struct flights *flights, const lsched_assignment *assig
 
 struct flight *lsched__flights_find(const struct flights *flights, uint64_t token);
 
-/* Has its job stopped. Accepts NULL for the flight and the reason. */
+/* Has its job stopped. The reason may be NULL. */
 void lsched__flights_give_up(struct flights *flights, struct flight *flight, uint32_t outcome,
                              const char *reason);
 

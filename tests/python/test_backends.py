@@ -313,6 +313,24 @@ def test_async_for_goes_on_while_other_coroutines_hold_assignments(machine, back
     assert last.state is State.DONE
 
 
+def test_a_foreign_event_loop_is_told_to_poll_after_each_change(machine, backend):
+    with Driver(machine, backend, settle=False) as driver:
+
+        def news_that_is_due():
+            assert driver.timeout == 0
+            news = driver.poll()
+            assert driver.timeout is None
+            return news
+
+        news_that_is_due()
+        machine.submit(cores=2)
+        (first,) = news_that_is_due()
+        first.task.cancel()
+        assert ends(news_that_is_due())[0].assignment is first
+        machine.submit_many([{}])
+        assert len(news_that_is_due()) == 1
+
+
 def test_a_wait_with_a_timeout_stays_for_work_that_comes_later(machine, backend):
     with ThreadPoolExecutor(1) as pool, Driver(machine, backend) as driver:
         assert driver.wait() == []

@@ -221,19 +221,19 @@ static void cancel_works_at_every_stage(void **state)
 {
     (void)state;
     submit((lsched_task_spec){.id = 1});
-    assert_ok(lsched_driver_cancel(driver, 1));
-    assert_status(lsched_driver_cancel(driver, 9), LSCHED_E_NOT_FOUND);
+    assert_ok(lsched_task_cancel(s, 1));
 
     submit((lsched_task_spec){.id = 2});
-    await_assignment(2);
-    assert_ok(lsched_driver_cancel(driver, 2));
-    assert_ok(lsched_driver_cancel(driver, 2));
+    uint64_t token = await_assignment(2);
+    assert_ok(lsched_task_cancel(s, 2));
+    assert_ok(lsched_task_cancel(s, 2));
+    assert_status(try_start(token, "true"), LSCHED_E_STALE);
     expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
 
     submit((lsched_task_spec){.id = 3});
     start(3, SLEEP);
     await_update(LSCHED_UPDATE_STARTED);
-    assert_ok(lsched_driver_cancel(driver, 3));
+    assert_ok(lsched_task_cancel(s, 3));
     expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
     assert_int_equal(event.update->signal, SIGTERM);
     expect_idle();
@@ -269,23 +269,6 @@ static void removing_the_worker_ends_its_jobs(void **state)
         expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_QUEUED);
         expect_idle();
     }
-}
-
-static void plain_cancel_stops_the_job_too(void **state)
-{
-    (void)state;
-    for (uint64_t id = 1; id <= 2; id++)
-        submit((lsched_task_spec){.id = id});
-    uint64_t token = await_assignment(1);
-    assert_ok(lsched_task_cancel(s, 1));
-    assert_status(try_start(token, "true"), LSCHED_E_STALE);
-    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
-
-    start(2, SLEEP);
-    await_update(LSCHED_UPDATE_STARTED);
-    assert_ok(lsched_task_cancel(s, 2));
-    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
-    expect_idle();
 }
 
 /* An attempt that the host settles, or leaves unsettled, must not hide the one that it preempts. */
@@ -324,7 +307,7 @@ static void decision_comes_with_the_state_of_its_task(void **state)
         assert_ok(create((struct plan){.scheduler_flags = forget * LSCHED_OPT_AUTO_FORGET}));
         submit((lsched_task_spec){.id = 1});
         submit((lsched_task_spec){.id = 2, .dependencies = (uint64_t[]){1}, .dependency_count = 1});
-        assert_ok(lsched_driver_cancel(driver, 1));
+        assert_ok(lsched_task_cancel(s, 1));
         assert_ok(lsched_driver_next(driver, 0, &event));
         assert_int_equal(event.decision->kind, LSCHED_EVENT_DEPENDENCY_FAILED);
         assert_int_equal(event.task, 2);
@@ -476,7 +459,6 @@ static void bad_calls_are_refused(void **state)
     assert_status(lsched_driver_abandon(driver, 0, NULL), LSCHED_E_STALE);
     assert_status(lsched_driver_next(NULL, 0, &event), LSCHED_E_INVALID);
     assert_status(lsched_driver_abandon(NULL, 1, NULL), LSCHED_E_INVALID);
-    assert_status(lsched_driver_cancel(NULL, 1), LSCHED_E_INVALID);
     assert_status(lsched_driver_stop(NULL), LSCHED_E_INVALID);
     assert_true(lsched_driver_timeout_ns(NULL) == LSCHED_NEVER);
 }
@@ -566,7 +548,6 @@ int main(void)
         TEST(cancel_works_at_every_stage),
         TEST(stop_ends_what_runs_and_leaves_the_queue),
         TEST(removing_the_worker_ends_its_jobs),
-        TEST(plain_cancel_stops_the_job_too),
         TEST(preempted_task_starts_again_only_when_its_job_is_gone),
         TEST(decision_comes_with_the_state_of_its_task),
         TEST(full_window_is_refilled_in_batches),

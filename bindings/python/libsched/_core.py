@@ -99,7 +99,7 @@ class Core(Handle):
             if status < 0:
                 raise self.error(status)
             if self.driver is not None:
-                self.driver._wake()
+                self.driver._note_change()
 
     def read_now(self, function: Any, result_type: Any, *arguments: object) -> Any:
         """As `read`, for a result that depends on the time."""

@@ -54,6 +54,7 @@ class Driver(Source[News]):
         self._backend = convert.instance(backend, "backend", Backend)
         self._handle = Handle("driver", _Pointer, lib.lsched_driver_last_error)
         self._in_flight: dict[int, Assignment] = {}  # By token.
+        self._is_behind = False  # The books have changed since the last step, unknown to C's driver.
         options = structs.lsched_driver_options(
             flags=(not settle) * c.DRIVER_HOST_SETTLES
             | (not set_environment) * c.DRIVER_NO_ENVIRONMENT,
@@ -115,6 +116,10 @@ class Driver(Source[News]):
             self._handle.call(function, *arguments)
             self._wake()
 
+    def _note_change(self) -> None:
+        self._is_behind = True
+        self._wake()
+
     def _catch_up(self) -> None:
         with self._locked():
             self._step()
@@ -122,6 +127,7 @@ class Driver(Source[News]):
 
     def _step(self) -> None:
         core, event = self._core, structs.lsched_driver_event()
+        self._is_behind = False
         core.tick()
         while core.events:
             self._news.append(core.events.popleft())
@@ -156,7 +162,9 @@ class Driver(Source[News]):
         )
 
     def _timeout_ns(self) -> int:
-        return 0 if self._core.events else int(lib.lsched_driver_timeout_ns(self._handle.pointer))
+        if self._is_behind or self._core.events:
+            return 0
+        return int(lib.lsched_driver_timeout_ns(self._handle.pointer))
 
     def _is_idle(self, concurrent: bool) -> bool:
         if not lib.lsched_driver_is_idle(self._handle.pointer):

@@ -175,7 +175,7 @@ class Scheduler:
                 core.tasks.pop(task_id, None)
                 raise core.error(status)
             if core.driver is not None:
-                core.driver._wake()
+                core.driver._note_change()
         return task
 
     def submit_many(self, tasks: Iterable[Mapping[str, Any]], /, **shared: Any) -> list[Task]:

@@ -211,10 +211,7 @@ class Task(Member):
         with core.lock:
             if not self._read():
                 return False
-            if core.driver is None:
-                core.change(lib.lsched_task_cancel, self._id)
-            else:
-                core.driver._call(lib.lsched_driver_cancel, self._id)
+            core.change(lib.lsched_task_cancel, self._id)
             if lib.lsched_task_get(core.pointer, self._id, structs.lsched_task_info()) < 0:
                 core.end(self, State.CANCELLED)
             else:
@@ -372,7 +369,7 @@ class Assignment(Member):
             core.end(self.task, final or State.CANCELLED)
         core.collect()
         if core.driver is not None:
-            core.driver._wake()
+            core.driver._note_change()
 
 
 read_spec = structs.lsched_task_spec.from_buffer_copy

@@ -104,7 +104,6 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "lsched_driver_is_idle": (c_int, DRIVER),
     "lsched_driver_start": (c_int, DRIVER, c_uint64, P(s.lsched_job_spec)),
     "lsched_driver_abandon": (c_int, DRIVER, c_uint64, c_char_p),
-    "lsched_driver_cancel": (c_int, DRIVER, c_uint64),
     "lsched_driver_stop": (c_int, DRIVER),
     "lsched_local_create": (c_int, P(s.lsched_local_options), P(BACKEND), ERROR),
     "lsched_local_detect": (c_int, c_char_p, P(s.lsched_resources), ERROR),
