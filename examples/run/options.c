@@ -35,6 +35,8 @@ void print_help(void)
           "Slurm:\n"
           "      --slurm             submit the tasks to Slurm; QOS names are then the site's\n"
           "      --sbatch OPTIONS    more sbatch options for every job\n"
+          "      --site-options      let lines have options that plain sbatch lacks, such as\n"
+          "                          those of a plugin\n"
           "      --poll TIME         how often to ask Slurm for news (10s)\n"
           "Running:\n"
           "      --log FILE          append a record of each attempt to FILE\n"
@@ -189,6 +191,7 @@ static const struct {
     {"window", 0, read_window, FIELD(window)},
     {"slurm", 0, read_flag, FIELD(slurm)},
     {"sbatch", 0, read_sbatch, FIELD(sbatch)},
+    {"site-options", 0, read_flag, FIELD(site_options)},
     {"poll", 0, read_time, FIELD(poll_ns)},
     {"log", 0, read_text, FIELD(log)},
     {"resume", 0, read_flag, FIELD(resume)},

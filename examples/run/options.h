@@ -29,6 +29,7 @@ struct options {
     uint32_t retries;
     uint32_t window;
     bool slurm;
+    bool site_options;
     bool resume;
     bool dry_run;
     bool quiet;

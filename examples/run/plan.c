@@ -10,20 +10,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The options that mean nothing here, each with a blank on both sides. */
+/* The options that mean nothing here, each after a blank. */
 struct ignored {
     char words[LSCHED_MESSAGE_SIZE];
 };
 
+static bool has_word(const char *words, const char *word, size_t length)
+{
+    for (; words != NULL; words = strchr(words, ' ')) {
+        words += *words == ' ';
+        if (strcspn(words, " ") == length && strncmp(words, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_option(const lsched_sbatch_request *request, const char *option)
+{
+    return has_word(request->slurm_only, option, strlen(option));
+}
+
 static void note_ignored(struct ignored *ignored, const char *options)
 {
     while (options != NULL && *options != '\0') {
-        int length = (int)strcspn(options, " ");
-        size_t used = strlen(ignored->words);
-        char word[64];
-        snprintf(word, sizeof word, " %.*s ", length, options);
-        if (strstr(ignored->words, word) == NULL)
-            snprintf(ignored->words + used, sizeof ignored->words - used, "%s", word + 1);
+        size_t length = strcspn(options, " "), used = strlen(ignored->words);
+        if (!has_word(ignored->words, options, length))
+            snprintf(ignored->words + used, sizeof ignored->words - used, " %.*s", (int)length,
+                     options);
         options += length + (options[length] == ' ');
     }
 }
@@ -90,6 +103,25 @@ static bool submit(struct run *run, const struct task *task, const lsched_sbatch
                     lsched_last_error(run->scheduler));
 }
 
+/* A request that is mistyped would be no request at all, and the machine would be overfilled. */
+static bool check_options(const struct run *run, const struct task *task,
+                          const lsched_sbatch_request *request, struct problem *problem)
+{
+    if (request->unknown != NULL && !run->options.site_options)
+        return complain(problem, 0,
+                        "sbatch has no option %.*s; if your site adds it, give --site-options",
+                        (int)strcspn(request->unknown, " "), request->unknown);
+    if (has_option(request, "--cores-per-socket") && strstr(task->text, "--cores-") == NULL)
+        return complain(problem, 0,
+                        "sbatch reads --cores as --cores-per-socket; write --cpus-per-task");
+    if (has_option(request, "--output") || has_option(request, "--error") ||
+        has_option(request, "--input"))
+        return complain(problem, 0,
+                        "--output, --error and --input cannot be used; write >FILE, 2>FILE "
+                        "or <FILE in the command");
+    return true;
+}
+
 static bool check_slurm_takes(struct run *run, const struct task *task, struct problem *problem)
 {
     struct job job;
@@ -133,7 +165,7 @@ static bool check_fits(const struct run *run, const lsched_sbatch_request *reque
 bool plan_submit(struct run *run)
 {
     uint64_t *ids = allocate(run->file.count, sizeof *ids);
-    struct ignored ignored = {" "};
+    struct ignored ignored = {""};
     struct problem problem;
     bool ok = true;
 
@@ -141,13 +173,13 @@ bool plan_submit(struct run *run)
         const struct task *task = &run->file.tasks[run->file.order[i]];
         if (state_of(run, task)->fate != FATE_OPEN)
             continue;
-        if (run->options.slurm)
-            ok = check_slurm_takes(run, task, &problem);
 
         const lsched_sbatch_request *request = task_read(task, &run->request);
         note_ignored(&ignored, request->slurm_only);
         note_ignored(&ignored, has_other_than_gpus(request->gres) ? "--gres" : NULL);
-        ok = ok && check_fits(run, request, &problem) && submit(run, task, request, ids, &problem);
+        ok = check_options(run, task, request, &problem) &&
+             (!run->options.slurm || check_slurm_takes(run, task, &problem)) &&
+             check_fits(run, request, &problem) && submit(run, task, request, ids, &problem);
         problem.line = task->line;
     }
     free(ids);
@@ -155,8 +187,8 @@ bool plan_submit(struct run *run)
         return report_problem(run->options.file, &problem);
 
     note_ignored(&ignored, run->options.sbatch != NULL ? "--sbatch" : NULL);
-    if (!run->options.slurm && ignored.words[1] != '\0')
-        say("warning: ignored without --slurm:%.*s", (int)strlen(ignored.words) - 1, ignored.words);
+    if (!run->options.slurm && ignored.words[0] != '\0')
+        say("warning: ignored without --slurm:%s", ignored.words);
     return true;
 }
 

@@ -54,6 +54,8 @@ typedef struct lsched_sbatch_request {
     const char *slurm_only;
     /** What follows the word `--` and its blanks. It points into the text that was parsed. */
     const char *command;
+    /** Those of `slurm_only` that sbatch is not known to have: typing errors, or a site's own. */
+    const char *unknown;
 } lsched_sbatch_request;
 
 /**

@@ -41,6 +41,7 @@ static void check_long_form(const lsched_sbatch_request *first)
     REQUIRE(same_text(second.account, first->account) && same_text(second.gres, first->gres));
     REQUIRE(same_text(second.directory, first->directory));
     REQUIRE(same_text(second.slurm_only, first->slurm_only));
+    REQUIRE(same_text(second.unknown, first->unknown));
     REQUIRE(second.job_name == NULL && second.dependency_count == 0 && second.command == NULL);
 }
 

@@ -59,6 +59,11 @@ class Input(Case):
             "lsched-run: warning: ignored without --slurm: --partition --account --gres\n",
         )
 
+    def test_options_of_a_site_pass_on_request(self):
+        self.write("--container-image=x --cores-per-socket=2 -- echo a")
+        self.assertEqual(self.run_tool("--site-options"), "a\n")
+        self.assert_said("ignored without --slurm: --container-image --cores-per-socket\n")
+
     def test_bad_line_is_named_before_anything_starts(self):
         qoses = "--define-qos 'small MaxTRES=cpu=1 MaxWall=5' --define-qos 'shut GrpJobs=0'"
         for line, cause in (
@@ -68,6 +73,12 @@ class Input(Case):
             ("--mem=1G --", "then a command"),
             ("--mem=1G\u00a0-- true", "no-break space"),
             ("\u2013mem=1G -- true", "long dash"),
+            ("--mme=4G -- true", "sbatch has no option --mme; "),
+            ("-p a --MEM=4G --disk=1G -- true", "sbatch has no option --MEM; "),
+            ("--cores=4 -- true", "write --cpus-per-task"),
+            ("-o file -- true", "write >FILE"),
+            ("--error=file -- true", "2>FILE"),
+            ("--input=file -- true", "<FILE"),
             ("--array=1-3 -- true", "--array"),
             ("--qos=absent -- true", 'unknown QOS "absent"'),
             ("-d afterok:absent -- true", 'depends on "absent", but no task has that --job-name'),

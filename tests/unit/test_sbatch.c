@@ -45,6 +45,8 @@ static void a_native_specification_is_read(void **state)
     assert_string_equal(request.slurm_only, "--account --partition");
     assert_null(request.qos);
     assert_null(request.command);
+    assert_null(request.unknown);
+    assert_string_equal(parse("--mme=4G --constr=a --Hold").unknown, "--mme --Hold");
 }
 
 static void every_form_is_rewritten_as_one_that_reads_back_the_same(void **state)

@@ -214,6 +214,7 @@ class SbatchRequest(Record):
     gres: str | None
     options: str  #: For the keyword `sbatch_options`: without name, dependencies and priority.
     slurm_only: tuple[str, ...]  #: The options that only Slurm can honour.
+    unknown: tuple[str, ...]  #: Those of them that sbatch is not known to have.
     command: str | None  #: What follows the word ``--``.
 
 
@@ -233,6 +234,7 @@ def parse_sbatch(options: str, /) -> SbatchRequest:
         nodes=request.nodes,
         dependencies=tuple(map(os.fsdecode, request.dependencies[: request.dependency_count])),
         slurm_only=tuple(os.fsdecode(request.slurm_only or b"").split()),
+        unknown=tuple(os.fsdecode(request.unknown or b"").split()),
         **texts,
     )
 

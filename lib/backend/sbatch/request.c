@@ -42,19 +42,30 @@ static const char *keep_options(struct text *storage, const struct sbatch_option
     return finish(storage, start);
 }
 
-static bool is_slurm_only(enum option_id id)
+static bool is_slurm_only(const struct sbatch_option *option)
 {
+    enum option_id id = option->id;
+
     return id == OPTION_OTHER || id == OPTION_ACCOUNT || id == OPTION_PARTITION ||
            id == OPTION_OUTPUT || id == OPTION_REQUEUE || id == OPTION_NO_REQUEUE ||
            id == OPTION_RESERVATION || id == OPTION_TIME_MIN;
 }
 
-static const char *keep_slurm_only(struct text *storage, const struct sbatch_options *options)
+static bool is_unknown(const struct sbatch_option *option)
+{
+    const struct option_kind *kind;
+
+    return option->id == OPTION_OTHER &&
+           lsched__option_by_name(option->name, &kind, NULL) == LSCHED_OK && kind == NULL;
+}
+
+static const char *keep_names_of(struct text *storage, const struct sbatch_options *options,
+                                 bool (*is_wanted)(const struct sbatch_option *))
 {
     size_t start = storage->length;
 
     for (size_t i = 0; i < options->count; i++) {
-        if (!is_slurm_only(options->items[i].id))
+        if (!is_wanted(&options->items[i]))
             continue;
         lsched__text_add(storage, storage->length > start ? " --" : "--");
         lsched__text_add(storage, options->items[i].name);
@@ -63,8 +74,8 @@ static const char *keep_slurm_only(struct text *storage, const struct sbatch_opt
 }
 
 /* Stores the names one after another, and counts them. */
-static lsched_status keep_names(struct text *storage, const char *value, uint64_t *count,
-                                lsched_error *error)
+static lsched_status keep_dependencies(struct text *storage, const char *value, uint64_t *count,
+                                       lsched_error *error)
 {
     for (struct span rest = lsched__span(value); rest.length > 0;) {
         struct span names = lsched__span_cut(&rest, ',');
@@ -110,7 +121,7 @@ static lsched_status describe(const struct sbatch_options *options, struct text 
 
     LSCHED_TRY(lsched__options_resources(options, &request->resources, error));
     if (dependency != NULL) {
-        LSCHED_TRY(keep_names(storage, dependency, &request->dependency_count, error));
+        LSCHED_TRY(keep_dependencies(storage, dependency, &request->dependency_count, error));
         request->dependencies = keep_pointers(storage, storage->data, request->dependency_count);
     }
     request->flags = wants_whole_node(options) ? LSCHED_SBATCH_EXCLUSIVE : 0;
@@ -125,7 +136,8 @@ static lsched_status describe(const struct sbatch_options *options, struct text 
     request->directory = keep(storage, options, OPTION_CHDIR);
     request->gres = keep(storage, options, OPTION_GRES);
     request->options = keep_options(storage, options);
-    request->slurm_only = keep_slurm_only(storage, options);
+    request->slurm_only = keep_names_of(storage, options, is_slurm_only);
+    request->unknown = keep_names_of(storage, options, is_unknown);
     if (storage->failed)
         return lsched__fail(error, LSCHED_E_INVALID,
                             "%zu bytes of storage are too few; use LSCHED_SBATCH_STORAGE_SIZE",

@@ -305,6 +305,7 @@ class lsched_sbatch_request(Sized):
         ("options", c_char_p),
         ("slurm_only", c_char_p),
         ("command", c_char_p),
+        ("unknown", c_char_p),
     )
 
 
