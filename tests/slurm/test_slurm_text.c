@@ -175,6 +175,7 @@ static void assert_refusal(const char *errors, enum refusal expected)
     assert_int_equal(lsched__classify_refusal(lsched__span(errors)), expected);
 }
 
+#define FAILED "sbatch: error: Batch job submission failed: "
 #define POLICY                                                                                     \
     "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
 
@@ -190,6 +191,14 @@ static void refusals_that_may_pass_are_told_from_the_rest(void **state)
     assert_refusal("Unable to contact slurm controller (connect failure)", REFUSAL_OUTAGE);
     assert_refusal("Socket timed out on send/recv operation", REFUSAL_OUTAGE);
     assert_refusal("Resource temporarily unavailable", REFUSAL_OUTAGE);
+
+    /* A site's own words come before Slurm's verdict. */
+    assert_refusal("Name an account and try again\n" FAILED "Invalid account", REFUSAL_PERMANENT);
+    assert_refusal("/scratch is temporarily slow\nQOSMaxCpuPerJobLimit\n" FAILED POLICY,
+                   REFUSAL_PERMANENT);
+    assert_refusal("Welcome\n" FAILED "Socket timed out on send/recv operation", REFUSAL_OUTAGE);
+    assert_refusal("Socket timed out on send/recv operation\n" FAILED "Unspecified error",
+                   REFUSAL_OUTAGE);
 }
 
 static void reasons_mean_waiting_held_or_never(void **state)

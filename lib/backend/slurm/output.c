@@ -185,13 +185,28 @@ static bool contains_any(struct span text, const char *bar_separated)
     return false;
 }
 
+/* sbatch's last word on a submission, or everything if there is none. */
+static struct span verdict_in(struct span errors)
+{
+    struct span rest = errors, line;
+
+    while (lsched__span_next_line(&rest, &line)) {
+        if (lsched__span_contains(line, "Batch job submission failed"))
+            return line;
+    }
+    return errors;
+}
+
+/* Everyday words count only in the verdict, as a site's banner or its own refusal may have them. */
 enum refusal lsched__classify_refusal(struct span errors)
 {
-    if (contains_any(errors, "Unable to contact|timed out|Zero Bytes|Unexpected message|"
-                             "Communication |Connection re|Broken pipe|Transport endpoint|"
-                             "temporarily|try again|standby mode|rate limit|authentication error|"
-                             "Message receive failure|Message send failure|Insane message|"
-                             "Header lengths|I/O error writing script"))
+    if (contains_any(errors, "Unable to contact slurm|Socket timed out|Zero Bytes|"
+                             "Unexpected message|Transport endpoint|Message receive failure|"
+                             "Message send failure|Insane message|Header lengths") ||
+        contains_any(verdict_in(errors),
+                     "Unable to contact|timed out|Communication |Connection re|Broken pipe|"
+                     "temporarily|try again|standby mode|rate limit|authentication error|"
+                     "I/O error writing script"))
         return REFUSAL_OUTAGE;
     /* The line that mentions a "job submit limit" comes with permanent refusals too. */
     if (contains_any(errors, "SubmitJob"))
