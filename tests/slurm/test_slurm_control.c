@@ -63,6 +63,40 @@ static void pending_jobs_start_in_the_wanted_order(void **state)
     assert_string_equal(shell("cat order"), "42513");
 }
 
+static void submit_waiting(uint64_t id, int64_t priority, const char *options)
+{
+    char key[] = {(char)('a' + id), '\0'};
+
+    submit(id, "true",
+           (lsched_job_spec){.key = key, .priority = priority, .sbatch_options = options});
+}
+
+static void only_the_nice_that_kept_an_order_is_taken_back(void **state)
+{
+    lsched_slurm_options options = {
+        .name = "equal", .state_directory = "state", .sbatch_options = "--begin=now+1hour"};
+
+    (void)state;
+    for (int64_t life = 0; life < 2; life++) { /* The second adopts the jobs. */
+        start_backend(options);
+        submit_waiting(0, 0, "--nice=3");
+        submit_waiting(1, 0, NULL);
+        assert_ok(lsched_backend_set_priority(host.backend, 0, life));
+        run_until(listed(0).wait != 0 && listed(1).wait != 0);
+    }
+    run_until(listed(1).nice > 0);
+    assert_int_equal(listed(0).nice, 3);
+
+    assert_ok(lsched_backend_set_priority(host.backend, 0, 0));
+    run_until(listed(1).nice == 0);
+    shell("scontrol update JobId=%s Nice=77", listed(1).native_id);
+    run_polls(3);
+    assert_int_equal(listed(0).nice, 3);
+    assert_int_equal(listed(1).nice, 77);
+    assert_ok(lsched_backend_cancel_all(host.backend));
+    run_until_all_end();
+}
+
 static void a_job_held_for_bad_constraints_is_freed(void **state)
 {
     (void)state;
@@ -216,6 +250,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         slurm_test(pending_jobs_start_in_the_wanted_order),
+        slurm_test(only_the_nice_that_kept_an_order_is_taken_back),
         slurm_test(a_job_held_for_bad_constraints_is_freed),
         slurm_test(a_job_held_after_a_failed_launch_is_freed_and_runs_once),
         slurm_test(a_requeue_is_a_new_attempt_only_if_retries_allow),

@@ -41,6 +41,7 @@ struct slurm_job {
     struct group *group; /* While it is ready. */
     struct gate *gate;
     int64_t own_nice; /* From its options. What we add comes on top. */
+    bool was_reniced;
 
     uint64_t known_since; /* Snapshots up to this one began before Slurm could have had it. */
     int64_t missed_at_ns; /* When a snapshot first lacked it; 0 if the last had it. */

@@ -66,22 +66,39 @@ static bool tend(struct slurm *slurm, struct slurm_job *job)
     return !is_low;
 }
 
-static void renice(struct slurm *slurm, struct slurm_job *order)
+static int64_t nice_in_order(const struct slurm *slurm, const struct slurm_job *job,
+                             struct nice_walk *walk)
+{
+    const lsched_slurm_job *seen = &job->listing;
+    int64_t largest = slurm->has_old_nice_range ? LARGEST_OLD_NICE : LARGEST_NICE;
+    int64_t added = lsched__next_nice(walk, seen->priority, seen->nice - job->own_nice);
+
+    return min64(job->own_nice + min64(max64(added, 0), slurm->options.max_nice), largest);
+}
+
+/* With no order to keep, nice that we added would only let newer jobs and other users' overtake.
+ * Nice from anyone else stays. */
+static int64_t nice_among_equals(struct slurm_job *job)
+{
+    job->was_reniced &= job->listing.nice != job->own_nice;
+    return job->was_reniced ? job->own_nice : job->listing.nice;
+}
+
+static void renice(struct slurm *slurm, struct slurm_job *order, bool priorities_differ)
 {
     struct nice_walk walk = {.spread = slurm->options.nice_spread};
-    int64_t largest = slurm->has_old_nice_range ? LARGEST_OLD_NICE : LARGEST_NICE;
     uint32_t count = 0;
 
     LL_SORT2(order, lsched__slurm_compare, next_in_order);
     for (struct slurm_job *job = order; job != NULL && count < slurm->options.max_renices;
          job = job->next_in_order) {
         const lsched_slurm_job *seen = &job->listing;
-        int64_t added = lsched__next_nice(&walk, seen->priority, seen->nice - job->own_nice);
         int64_t nice =
-            min64(job->own_nice + min64(max64(added, 0), slurm->options.max_nice), largest);
+            priorities_differ ? nice_in_order(slurm, job, &walk) : nice_among_equals(job);
         if (nice != seen->nice) {
             lsched__text_format(&slurm->to_adjust, "update JobId=%s Nice=%" PRId64 "\n",
                                 seen->native_id, nice);
+            job->was_reniced = true;
             count++;
         }
     }
@@ -109,8 +126,7 @@ void lsched__slurm_plan_control(struct slurm *slurm)
             LL_PREPEND2(order, job, next_in_order);
         }
     }
-    if (priorities_differ)
-        renice(slurm, order);
+    renice(slurm, order, priorities_differ);
     slurm->lacked_memory |= slurm->to_cancel.failed || slurm->to_adjust.failed;
 }
 

@@ -2,7 +2,6 @@
 #include "backend/slurm/adapter.h"
 
 #include "backend/slurm/script.h"
-#include "base/wide.h"
 
 #include <string.h>
 #include <utlist.h>
@@ -66,7 +65,6 @@ static bool make_ready(struct slurm *slurm, struct slurm_job *job)
     lsched__slurm_move(slurm, job, PHASE_READY, &group->jobs);
     job->group = group;
     job->gate = group->gate;
-    job->own_nice = max64(lsched__options_number(&slurm->plan.options, OPTION_NICE, 0), 0);
     group->is_sorted = false;
     return true;
 }

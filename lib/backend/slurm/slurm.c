@@ -56,6 +56,7 @@ static lsched_status submit(lsched_backend *backend, struct job *common)
         return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
                             spec->id);
     job->sequence = slurm->submitted++;
+    job->own_nice = max64(lsched__options_number(&slurm->plan.options, OPTION_NICE, 0), 0);
     if (spec->priority == 0)
         spec->priority = lsched__options_number(&slurm->plan.own, OPTION_PRIORITY, 0);
     lsched__slurm_move(slurm, job, PHASE_FRESH, &slurm->fresh);
