@@ -333,6 +333,32 @@ static void no_more_commands_run_at_once_than_allowed(void **state)
     run_until(waits_for(4, "Priority"));
 }
 
+static void the_slow_reports_are_asked_for_side_by_side(void **state)
+{
+    (void)state;
+    make_stand_ins();
+    add_accounting();
+    stand_in("sacctmgr", ": >asked.$4\n"
+                         "until [ -e asked.qos ] && [ -e asked.user ]; do sleep 0.01; done");
+    start_with_a_pending_job((lsched_slurm_options){0});
+    assert_int_equal(stats().failed_commands, 0);
+}
+
+static void an_answer_to_a_discovery_that_has_failed_is_dropped(void **state)
+{
+    lsched_slurm_cluster cluster = {.size = sizeof cluster};
+
+    (void)state;
+    make_stand_ins();
+    stand_in("scontrol", "case $* in *partition) [ -e go ] || kill -9 $$ ;; esac; usual \"$@\"");
+    stand_in("sinfo", "until [ -e go ]; do sleep 0.01; done; echo 'n|p|4|1|0|'");
+    start_on_stand_ins((lsched_slurm_options){0});
+    assert_status(lsched_slurm_discover(host.backend, PATIENCE_NS, NULL), LSCHED_E_SYSTEM);
+    write_file("go", "");
+    assert_ok(lsched_slurm_discover(host.backend, PATIENCE_NS, &cluster));
+    assert_int_equal(cluster.nodes, 1);
+}
+
 static void a_slurm_that_is_too_old_gets_no_jobs(void **state)
 {
     (void)state;
@@ -364,6 +390,8 @@ int main(int argc, char **argv)
         slurm_test(an_old_nice_range_is_clamped_with_one_warning),
         slurm_test(only_slurms_own_holds_are_freed_and_not_for_ever),
         slurm_test(no_more_commands_run_at_once_than_allowed),
+        slurm_test(the_slow_reports_are_asked_for_side_by_side),
+        slurm_test(an_answer_to_a_discovery_that_has_failed_is_dropped),
         slurm_test(a_slurm_that_is_too_old_gets_no_jobs),
     };
 

@@ -109,6 +109,7 @@ struct slot {
     struct command command;
     struct slurm_job *batch;
     size_t batch_size;
+    enum report report; /* Of a discovery; REPORT_COUNT once another of its round has failed. */
 };
 
 struct slurm {

@@ -1,4 +1,4 @@
-/* Asks the cluster about itself, one report after another. */
+/* Asks the cluster about itself, in a round of reports. */
 #include "backend/slurm/adapter.h"
 
 #include "base/error.h"
@@ -12,9 +12,26 @@ void lsched__slurm_want_cluster(struct slurm *slurm, int64_t now_ns)
         slurm->wants_discovery = true;
 }
 
+static bool has_asked_for_all(const struct slurm *slurm)
+{
+    const struct cluster *cluster = &slurm->next_cluster;
+
+    return slurm->next_report == REPORT_COUNT ||
+           (slurm->next_report == REPORT_USER && !cluster->summary.has_accounting) ||
+           (slurm->next_report == REPORT_ASSOCIATIONS && cluster->user.length == 0);
+}
+
+/* The others are asked for side by side: the first job waits for them, and sacctmgr is slow. */
+static bool needs_earlier_answers(enum report report)
+{
+    return report == REPORT_CONFIG || report == REPORT_PARTITIONS || report == REPORT_QOSES;
+}
+
 static int64_t due(const struct slurm *slurm)
 {
-    if (!slurm->wants_discovery || lsched__slurm_is_running(slurm, &lsched__discovery))
+    if (!slurm->wants_discovery || has_asked_for_all(slurm) ||
+        (needs_earlier_answers(slurm->next_report) &&
+         lsched__slurm_is_running(slurm, &lsched__discovery)))
         return LSCHED_NEVER;
     return slurm->discovery_backoff.until_ns;
 }
@@ -32,9 +49,9 @@ static void prepare(struct slurm *slurm, struct slot *slot)
             "sacctmgr --noheader --parsable2 show user withassoc format=" ASSOCIATION_FORMAT};
     struct span user = slurm->next_cluster.user;
 
-    (void)slot;
-    lsched__slurm_add_words(slurm, commands[slurm->next_report]);
-    if (slurm->next_report == REPORT_ASSOCIATIONS) {
+    slot->report = slurm->next_report++;
+    lsched__slurm_add_words(slurm, commands[slot->report]);
+    if (slot->report == REPORT_ASSOCIATIONS) {
         lsched__text_format(&slurm->words, "name=%.*s", SPAN_ARGS(user));
         lsched__text_end_word(&slurm->words);
     }
@@ -49,6 +66,8 @@ static bool is_temporary(const struct command *command)
 static void end_round(struct slurm *slurm)
 {
     lsched__cluster_free(&slurm->next_cluster, &slurm->backend.allocator);
+    for (size_t i = 0; i < MOST_COMMANDS; i++)
+        slurm->slots[i].report = REPORT_COUNT;
     slurm->next_report = REPORT_CONFIG;
     slurm->wants_discovery = false;
     slurm->plan_at_ns = 0; /* Fresh jobs ask again. */
@@ -71,15 +90,6 @@ static void fail(struct slurm *slurm, const char *cause, bool is_final)
         else
             lsched__job_pending(&slurm->backend, &job->job, LSCHED_WAIT_TURN, cause);
     }
-}
-
-static bool is_complete(const struct slurm *slurm)
-{
-    const struct cluster *cluster = &slurm->next_cluster;
-
-    return slurm->next_report == REPORT_COUNT ||
-           (slurm->next_report == REPORT_USER && !cluster->summary.has_accounting) ||
-           (slurm->next_report == REPORT_ASSOCIATIONS && cluster->user.length == 0);
 }
 
 static void adopt_reports(struct slurm *slurm)
@@ -105,8 +115,10 @@ static bool is_too_old(const lsched_slurm_cluster *summary)
 static void finish(struct slurm *slurm, struct slot *slot)
 {
     struct command *command = &slot->command;
-    enum report report = slurm->next_report;
+    enum report report = slot->report;
 
+    if (report == REPORT_COUNT)
+        return;
     if (command->result == COMMAND_SUCCEEDED) {
         slurm->next_cluster.reports[report] = command->output;
         command->output.data = NULL;
@@ -126,8 +138,7 @@ static void finish(struct slurm *slurm, struct slot *slot)
     } else {
         lsched__slurm_complain(slurm, command);
     }
-    slurm->next_report++;
-    if (is_complete(slurm))
+    if (has_asked_for_all(slurm) && !lsched__slurm_is_running(slurm, &lsched__discovery))
         adopt_reports(slurm);
 }
 
