@@ -68,7 +68,8 @@ static void jobs_ride_out_a_frozen_controller_without_a_state_folder(void **stat
 }
 
 /* Whether the kill itself loses jobs is a matter of timing, so the saved state is set back too. */
-static void jobs_that_a_killed_controller_forgot_are_lost_and_their_ids_not_trusted(void **state)
+static void
+jobs_that_a_killed_controller_forgot_are_sent_again_and_their_ids_not_trusted(void **state)
 {
     (void)state;
     start_backend((lsched_slurm_options){.state_directory = "state"});
@@ -77,6 +78,8 @@ static void jobs_that_a_killed_controller_forgot_are_lost_and_their_ids_not_trus
     administer("save-state");
     submit_logged(1, 2, "--hold");
     run_until(waits_for(1, "JobHeldUser"));
+    submit_logged(2, 4, "--hold");
+    run_until(waits_for(3, "JobHeldUser"));
 
     administer("kill-controller");
     administer("restore-state");
@@ -85,16 +88,32 @@ static void jobs_that_a_killed_controller_forgot_are_lost_and_their_ids_not_trus
         shell("sbatch --parsable -J libsched -o /dev/null --wrap='" RUN_UNTIL_GO "'"),
         host.jobs[1].last.native_id);
     assert_ok(lsched_backend_cancel(host.backend, 1));
-    submit_logged(2, 4, NULL);
+    submit_logged(4, 6, NULL); /* They get the ids of 2 and 3. */
+    run_until(waits_for(3, "forgotten by Slurm"));
+    run_until(has_ended(1) && waits_for(2, "JobHeldUser") && waits_for(3, "JobHeldUser"));
+    assert_outcome(1, LSCHED_OUTCOME_CANCELLED, -1, 0);
+    assert_string_equal(shell("squeue -h -t PD,R -j %s | wc -l", host.jobs[1].last.native_id), "1");
+
+    shell("touch go && scontrol release %s %s", host.jobs[2].last.native_id,
+          host.jobs[3].last.native_id);
+    run_until_all_end();
+    assert_each_ran_once(0, 1);
+    assert_each_ran_once(2, 6);
+}
+
+static void an_array_task_that_a_person_cancels_is_not_sent_again(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){.state_directory = "state"});
+    submit_logged(0, 3, "--hold");
+    run_until(waits_for(1, "JobHeldUser"));
+    shell("scancel %s", host.jobs[1].last.native_id);
     run_until(has_ended(1));
     assert_outcome(1, LSCHED_OUTCOME_LOST, -1, 0);
     assert_contains(host.jobs[1].last.message, "never started");
-    assert_string_equal(shell("squeue -h -t PD,R -j %s | wc -l", host.jobs[1].last.native_id), "1");
-
-    shell("touch go");
+    assert_int_equal(stats().submissions, 1);
+    assert_ok(lsched_backend_cancel_all(host.backend));
     run_until_all_end();
-    assert_each_ran_once(0, 1);
-    assert_each_ran_once(2, 4);
 }
 
 static void release_onto(const char *node)
@@ -182,10 +201,11 @@ int main(int argc, char **argv)
         slurm_test(of_a_job_that_is_submitted_twice_only_one_runs),
         slurm_test(a_job_that_cannot_make_its_claim_does_not_run),
         slurm_test(results_outlast_a_cluster_that_keeps_no_accounts),
+        slurm_test(an_array_task_that_a_person_cancels_is_not_sent_again),
         slurm_test(jobs_ride_out_a_stopped_controller),
         slurm_test(jobs_ride_out_a_frozen_controller),
         slurm_test(jobs_ride_out_a_frozen_controller_without_a_state_folder),
-        slurm_test(jobs_that_a_killed_controller_forgot_are_lost_and_their_ids_not_trusted),
+        slurm_test(jobs_that_a_killed_controller_forgot_are_sent_again_and_their_ids_not_trusted),
         slurm_test(a_job_that_a_killed_controller_starts_again_does_not_run_again),
     };
 

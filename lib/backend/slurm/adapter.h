@@ -45,6 +45,7 @@ struct slurm_job {
 
     uint64_t known_since; /* Snapshots up to this one began before Slurm could have had it. */
     int64_t missed_at_ns; /* When a snapshot first lacked it; 0 if the last had it. */
+    uint64_t known_boots; /* slurm->boots when Slurm last had it. */
     struct row row;
     int row_rank; /* While a snapshot is applied: 0, or how well `row` fits it. */
     bool wants_lookup;
@@ -143,7 +144,9 @@ struct slurm {
     bool is_unreachable;  /* Nothing is submitted until a poll succeeds. */
 
     struct cluster cluster;
-    int64_t discovered_at_ns; /* 0 until it is. */
+    int64_t discovered_at_ns; /* When its reports were asked for; 0 until there are any. */
+    uint64_t boots;           /* How often they have shown a new start of the controller. */
+    int64_t round_begun_ns;
     struct cluster next_cluster;
     enum report next_report;
     bool wants_discovery;

@@ -44,6 +44,7 @@ static void read_config(struct cluster *cluster, struct span text)
     summary->has_accounting =
         lsched__span_contains(value_of(text, '\n', "AccountingStorageType"), "slurmdbd");
     cluster->name = value_of(text, '\n', "ClusterName");
+    cluster->boot_time = value_of(text, '\n', "BOOT_TIME");
     cluster->enforces_qos = lsched__span_contains(enforced, "qos");
     cluster->enforces_limits = lsched__span_contains(enforced, "limits");
 }

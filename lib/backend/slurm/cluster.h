@@ -68,6 +68,7 @@ struct cluster {
     lsched_slurm_cluster summary;
     struct span name;
     struct span user;
+    struct span boot_time; /* Of the controller. */
     bool enforces_qos;
     bool enforces_limits;
     struct partition *partitions;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* Older reports are renewed when there is a job to check against them. */
+/* Older reports are renewed when a job depends on them. */
 #define REPORT_LIFE_NS (10 * LSCHED_MINUTE)
 
 void lsched__slurm_want_cluster(struct slurm *slurm, int64_t now_ns)
@@ -50,6 +50,8 @@ static void prepare(struct slurm *slurm, struct slot *slot)
     struct span user = slurm->next_cluster.user;
 
     slot->report = slurm->next_report++;
+    if (slot->report == REPORT_CONFIG)
+        slurm->round_begun_ns = slurm->now_ns;
     lsched__slurm_add_words(slurm, commands[slot->report]);
     if (slot->report == REPORT_ASSOCIATIONS) {
         lsched__text_format(&slurm->words, "name=%.*s", SPAN_ARGS(user));
@@ -98,7 +100,8 @@ static void adopt_reports(struct slurm *slurm)
 
     slurm->cluster = slurm->next_cluster;
     slurm->next_cluster = old;
-    slurm->discovered_at_ns = slurm->now_ns;
+    slurm->discovered_at_ns = slurm->round_begun_ns;
+    slurm->boots += !lsched__span_equals(old.boot_time, slurm->cluster.boot_time);
     slurm->discovery_backoff = (struct backoff){0};
     slurm->largest_array = slurm->options.max_array_size; /* What was refused may be taken now. */
     end_round(slurm);

@@ -38,6 +38,7 @@ void lsched__slurm_follow(struct slurm *slurm, struct slurm_job *job, const char
     snprintf(job->job.native_id, sizeof job->job.native_id, "%s", id != NULL ? id : "");
     job->may_exist = false;
     job->known_since = slurm->begun_snapshot;
+    job->known_boots = slurm->boots;
     job->missed_at_ns = 0;
     job->restarts = 0;
     slurm->rest_ns = slurm->options.poll_interval_ns;

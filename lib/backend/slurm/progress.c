@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-/* How much longer to wait for sacct to work again than for a record to show. */
-#define PATIENCE_WITH_SACCT 10
+/* How much longer to wait for Slurm to answer than for a record to show. */
+#define PATIENCE_WITH_SLURM 10
 
 /* More than Slurm needs to start a script and to signal all of its processes. */
 #define SLURM_OVERHEAD_NS (30 * LSCHED_SECOND)
@@ -173,6 +173,9 @@ bool lsched__slurm_saw(struct slurm *slurm, struct slurm_job *job)
         return true;
     }
     job->missed_at_ns = 0;
+    job->known_boots = slurm->boots;
+    if (row->stage == ROW_PENDING && slurm->state_directory != NULL)
+        lsched__slurm_want_cluster(slurm, slurm->now_ns); /* Keeps that count fresh. */
     list(job);
     if (row->stage == ROW_PENDING)
         report_wait(slurm, job);
@@ -214,28 +217,60 @@ static bool is_believable(const struct slurm *slurm, const struct row *row,
            row->end.outcome != LSCHED_OUTCOME_SUCCEEDED;
 }
 
+/* A file server may take a minute to show a new record, which is the default here. */
+static bool is_overdue(const struct slurm *slurm, const struct slurm_job *job, bool lacks_answer)
+{
+    int64_t patience = max64(SEARCH_TIME_NS, slurm->options.max_poll_interval_ns);
+
+    return has_been_missed_for(slurm, job, patience * (lacks_answer ? PATIENCE_WITH_SLURM : 1));
+}
+
+static void give_up_unclaimed(struct slurm *slurm, struct slurm_job *job)
+{
+    if (!lsched__record_forbid_start(slurm->state_directory, job->token))
+        return;
+    if (job->job.cancelling)
+        lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_CANCELLED, NULL);
+    else
+        lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_LOST,
+                             "lost: Slurm has no record of it, and it never started");
+}
+
+/* A job that has claimed nothing can safely be sent again. But an array task that a person cancels
+ * vanishes just like one that a killed controller forgets, so that takes a restart as evidence. */
+static void miss_unclaimed(struct slurm *slurm, struct slurm_job *job, bool sacct_failed)
+{
+    bool may_have_restarted = slurm->discovered_at_ns < job->missed_at_ns;
+
+    if (job->known_boots != slurm->boots && !job->job.cancelling && !sacct_failed) {
+        lsched__slurm_follow(slurm, job, NULL);
+        lsched__job_pending(&slurm->backend, &job->job, LSCHED_WAIT_TURN,
+                            "forgotten by Slurm in a restart; it will be submitted again");
+        return;
+    }
+    slurm->wants_discovery |= may_have_restarted;
+    if (is_overdue(slurm, job, sacct_failed || may_have_restarted))
+        give_up_unclaimed(slurm, job);
+}
+
 void lsched__slurm_looked_up(struct slurm *slurm, struct slurm_job *job, const struct row *row,
                              bool sacct_failed)
 {
     struct record record = record_of(slurm, job);
     struct job_end end = {.outcome = LSCHED_OUTCOME_CANCELLED, .exit_code = -1};
-    /* A file server may take a minute to show a new record, which is the default here. */
-    int64_t patience = max64(SEARCH_TIME_NS, slurm->options.max_poll_interval_ns) *
-                       (sacct_failed ? PATIENCE_WITH_SACCT : 1);
 
     if (row != NULL && is_believable(slurm, row, &record) && settle(slurm, job, &row->end))
         return;
     if (record.has_ended && record.runs > job->requeued_runs &&
         !(job->was_sent_cancel && record.end.outcome == LSCHED_OUTCOME_KILLED)) {
-        end = record.end;
-    } else if (!job->was_sent_cancel) { /* A cancelled array task that never ran leaves no trace. */
-        bool never_started = slurm->state_directory != NULL && record.runs == 0;
-        if (!has_been_missed_for(slurm, job, patience) ||
-            (never_started && !lsched__record_forbid_start(slurm->state_directory, job->token)))
-            return;
+        conclude(slurm, job, record.end, &record);
+    } else if (job->was_sent_cancel) { /* A cancelled array task that never ran leaves no trace. */
+        conclude(slurm, job, end, &record);
+    } else if (slurm->state_directory != NULL && record.runs == 0) {
+        miss_unclaimed(slurm, job, sacct_failed);
+    } else if (is_overdue(slurm, job, sacct_failed)) {
         end.outcome = LSCHED_OUTCOME_LOST;
-        end.detail = never_started ? "lost: Slurm has no record of it, and it never started"
-                                   : "lost: nothing records how it ended";
+        end.detail = "lost: nothing records how it ended";
+        conclude(slurm, job, end, &record);
     }
-    conclude(slurm, job, end, &record);
 }
