@@ -38,16 +38,20 @@ static void count_in_gate(struct gate *gate, const struct task *task, int64_t si
         gate->held[r] += widen(sign * task->attempt->held.of[r]);
 }
 
-/* `ledger` may be NULL. */
-static void count_usage(struct ledger *ledger, struct share *share, const struct attempt *attempt,
-                        int64_t sign)
+static void count_rates(struct share *share, const struct attempt *attempt, int64_t sign)
 {
     if (attempt == NULL)
         return;
-    for (uint32_t r = 0; ledger != NULL && attempt->accruing && r < LSCHED_MAX_RESOURCES; r++)
-        ledger->of[r].accruing += widen(sign * attempt->held.of[r]);
     share->rates.held += (uint64_t)sign * attempt->rates.held;
     share->rates.accruing += (uint64_t)sign * attempt->rates.accruing;
+}
+
+static void count_usage(struct ledger *ledger, struct share *share, const struct attempt *attempt,
+                        int64_t sign)
+{
+    for (uint32_t r = 0; attempt != NULL && attempt->accruing && r < LSCHED_MAX_RESOURCES; r++)
+        ledger->of[r].accruing += widen(sign * attempt->held.of[r]);
+    count_rates(share, attempt, sign);
 }
 
 static void count_on_worker(const struct attempt *attempt, int64_t sign)
@@ -81,7 +85,7 @@ static void count_task(struct books *books, const struct task *task, int64_t sig
     count_in_gate(&group->tenancy->gate, task, sign);
     count_in_gate(&group->qos->gate, task, sign);
     count_usage(&group->qos->ledger, &group->qos->bill, task->attempt, sign);
-    count_usage(NULL, &group->account->own, task->attempt, sign);
+    count_rates(&group->account->own, task->attempt, sign);
     for (struct account *account = group->account; account != NULL; account = account->parent) {
         count_in_gate(&account->gate, task, sign);
         count_usage(&account->ledger, &account->whole, task->attempt, sign);

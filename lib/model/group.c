@@ -96,9 +96,13 @@ struct group *lsched__group_get(struct books *books, struct qos *qos, struct acc
     struct group *group = account->last_group;
 
     if (group == NULL || group->qos != qos || group->selector != selector) {
-        const void *key[] = {qos, account, selector};
+        struct group key;
 
-        HASH_FIND(hh, books->groups, key, GROUP_KEY_SIZE, group);
+        memset(&key, 0, GROUP_KEY_SIZE);
+        key.qos = qos;
+        key.account = account;
+        key.selector = selector;
+        HASH_FIND(hh, books->groups, &key, GROUP_KEY_SIZE, group);
         if (group == NULL)
             group = group_create(books, qos, account, selector);
         account->last_group = group;

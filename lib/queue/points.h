@@ -41,7 +41,8 @@ static inline void points_clear(struct points *points)
     points->end = points->start;
 }
 
-/* A width is never 0. */
+/* A width is never 0. The analyser cannot see that a layout fills exactly that many places. */
+/* NOLINTBEGIN(clang-analyzer-core.U*,clang-analyzer-core.uninitialized.*) */
 static inline bool point_fits(const int64_t *point, const int64_t *offer, size_t width)
 {
     size_t d = 0;
@@ -72,6 +73,8 @@ static inline void point_copy(int64_t *to, const int64_t *from, size_t width)
         to[d] = from[d];
     } while (++d < width);
 }
+
+/* NOLINTEND(clang-analyzer-core.U*,clang-analyzer-core.uninitialized.*) */
 
 static inline bool some_point_fits(const struct points *points, const int64_t *offer, size_t width)
 {
