@@ -64,24 +64,26 @@ static void show_output(struct run *run, struct attempt *attempt, int stream, co
         lose_output(run, attempt, name, failure);
 }
 
-struct attempt attempt_end(struct run *run, const lsched_driver_event *event)
+struct attempt attempt_end(struct run *run, const struct news *news)
 {
-    uint32_t outcome = event->update->outcome;
-    struct attempt attempt = {.task = task_on_line(&run->file, event->task),
-                              .assignment = *event->assignment,
-                              .end = *event->update,
+    uint32_t outcome = news->update.outcome;
+    int64_t age_ns = read_clock(CLOCK_MONOTONIC) - news->seen_ns;
+    struct attempt attempt = {.task = task_on_line(&run->file, news->task),
+                              .assignment = news->assignment,
+                              .end = news->update,
                               .outcome = outcome == LSCHED_OUTCOME_SUCCEEDED
                                              ? LOG_SUCCESS
                                              : lsched_job_outcome_name(outcome),
-                              .ended_ns = read_clock(CLOCK_REALTIME),
-                              .is_current = event->state != LSCHED_TASK_CANCELLED};
+                              .ended_ns = read_clock(CLOCK_REALTIME) - age_ns,
+                              .is_current = news->state != LSCHED_TASK_CANCELLED};
 
     /* The task had nowhere to complain of this, and may not have noticed. */
     if (is_full(run->workspace.text))
         lose_output(run, &attempt, run->workspace.text, ENOSPC);
     show_output(run, &attempt, STDOUT_FILENO, "standard output");
     show_output(run, &attempt, STDERR_FILENO, "standard error");
-    timeline_add(run, attempt.task, TRACK_TASKS, attempt.end.run_time_ns, attempt.outcome);
+    timeline_add(run, attempt.task, TRACK_TASKS, news->seen_ns - attempt.end.run_time_ns,
+                 news->seen_ns, attempt.outcome);
     return attempt;
 }
 

@@ -1,11 +1,11 @@
 #include "console.h"
 
+#include "files.h"
 #include "signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -13,11 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 enum {
     MESSAGE_SIZE = 2048,
-    STALL_MS = 1000
+    TICK_MS = 100,
+    STALL_TICKS = 10
 };
 
 static int stream_failure[3];
@@ -25,8 +27,21 @@ static bool is_terminal[3];
 static bool is_drawn;
 static bool terminal_in_mid_line;
 
+static struct {
+    void (*chore)(void *);
+    void *context;
+    int64_t due_ns;
+} meanwhile;
+
+static void on_tick(int number)
+{
+    (void)number; /* It has only to interrupt a write. */
+}
+
 void console_open(void)
 {
+    struct sigaction tick = {.sa_handler = on_tick};
+
     for (int stream = 0; stream < 3; stream++) {
         if (fcntl(stream, F_GETFD) < 0)
             open("/dev/null", O_RDONLY); /* Writes still fail, as they should. */
@@ -35,30 +50,47 @@ void console_open(void)
     /* Both become errors that we can report. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    sigaction(SIGALRM, &tick, NULL);
 }
 
-/* Once we are told to stop, a reader that takes nothing must not keep us. */
+void console_meanwhile(void (*chore)(void *), void *context)
+{
+    meanwhile.chore = chore;
+    meanwhile.context = context;
+    meanwhile.due_ns = 0;
+}
+
+static void do_chore_if_due(void)
+{
+    int64_t now_ns = read_clock(CLOCK_MONOTONIC);
+
+    if (meanwhile.chore == NULL || now_ns < meanwhile.due_ns)
+        return;
+    meanwhile.due_ns = LSCHED_NEVER; /* The chore may have something to say itself. */
+    meanwhile.chore(meanwhile.context);
+    meanwhile.due_ns = now_ns + TICK_MS * LSCHED_MILLISECOND / 2;
+}
+
+/* Takes about a tick at most. The stream is shared with other programs, so we must not make it
+ * non-blocking, though one of them may have. */
 static ssize_t write_some(int stream, const char *bytes, size_t length)
 {
-    struct pollfd ready = {.fd = stream, .events = POLLOUT};
+    const struct timeval tick = {.tv_usec = TICK_MS * 1000L};
 
-    if (interruptions() > 0) {
-        if (poll(&ready, 1, STALL_MS) == 0) {
-            errno = ETIMEDOUT;
-            return -1;
-        }
-        length = length < PIPE_BUF ? length : PIPE_BUF;
-    }
-
+    setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL);
     ssize_t written = write(stream, bytes, length);
-    if (written < 0 && errno == EAGAIN)
-        poll(&ready, 1, -1);
-    return written < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : written;
+    int failure = written < 0 ? errno : 0;
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+
+    if (failure == EAGAIN)
+        poll(&(struct pollfd){.fd = stream, .events = POLLOUT}, 1, TICK_MS);
+    errno = failure;
+    return failure == EAGAIN || failure == EINTR ? 0 : written;
 }
 
 static int put(int stream, const char *bytes, size_t length)
 {
-    while (length > 0 && stream_failure[stream] == 0) {
+    for (int stalls = 0; length > 0 && stream_failure[stream] == 0;) {
         ssize_t written = write_some(stream, bytes, length);
         if (written < 0) {
             stream_failure[stream] = errno;
@@ -68,6 +100,12 @@ static int put(int stream, const char *bytes, size_t length)
         }
         bytes += written;
         length -= (size_t)written;
+
+        /* Once we are told to stop, a reader that takes nothing must not keep us. */
+        stalls = written == 0 && interruptions() > 0 ? stalls + 1 : 0;
+        if (stalls > STALL_TICKS)
+            stream_failure[stream] = ETIMEDOUT;
+        do_chore_if_due();
     }
     return stream_failure[stream];
 }

@@ -7,6 +7,10 @@
 /* Call first. It sees that no file of ours takes the place of a closed standard stream. */
 void console_open(void);
 
+/* Has `chore` called ten times a second or so during writing, which can take long: a reader such
+ * as `less` may take nothing. NULL ends that. */
+void console_meanwhile(void (*chore)(void *), void *context);
+
 /* One line on standard error, with control characters made harmless. fail() gives false. */
 PRINTF_LIKE(1) void say(const char *format, ...);
 #define fail(...) (say(__VA_ARGS__), false)

@@ -3,6 +3,7 @@
 #include "attempt.h"
 #include "console.h"
 #include "mover.h"
+#include "news.h"
 #include "plan.h"
 #include "progress.h"
 #include "report.h"
@@ -18,25 +19,25 @@ static bool must_leave(const struct run *run)
     return interruptions() > 1 || (run->options.slurm && terminal_is_gone() && !run->stopping);
 }
 
-static void on_pending(struct run *run, const lsched_driver_event *event, struct progress *progress)
+static void on_pending(struct run *run, const struct news *news, struct progress *progress)
 {
-    const lsched_job_update *update = event->update;
-    struct problem news;
+    const lsched_job_update *update = &news->update;
+    struct problem problem;
 
-    progress->pending = event->task;
+    progress->pending = news->task;
     snprintf(progress->pending_reason, sizeof progress->pending_reason, "%s", update->message);
     if (update->wait == LSCHED_WAIT_NEVER) {
-        complain(&news, 0, "Slurm would never start it: %s", update->message);
-        lsched_driver_abandon(run->driver, event->assignment->token, news.message);
+        complain(&problem, 0, "Slurm would never start it: %s", update->message);
+        lsched_driver_abandon(run->driver, news->assignment.token, problem.message);
     } else if (update->wait == LSCHED_WAIT_HELD) {
-        complain(&news, 0, "job %s is held: %s", update->native_id, update->message);
-        report_news(run, task_on_line(&run->file, event->task), news.message);
+        complain(&problem, 0, "job %s is held: %s", update->native_id, update->message);
+        report_news(run, task_on_line(&run->file, news->task), problem.message);
     }
 }
 
-static void on_end(struct run *run, const lsched_driver_event *event)
+static void on_end(struct run *run, const struct news *news)
 {
-    struct attempt attempt = attempt_end(run, event);
+    struct attempt attempt = attempt_end(run, news);
 
     if (must_leave(run) && !attempt_succeeded(&attempt))
         return;
@@ -46,30 +47,27 @@ static void on_end(struct run *run, const lsched_driver_event *event)
         attempt_conclude(run, &attempt);
 }
 
-static void on_update(struct run *run, const lsched_driver_event *event, struct progress *progress)
+static void on_update(struct run *run, const struct news *news, struct progress *progress)
 {
-    const lsched_job_update *update = event->update;
+    const lsched_job_update *update = &news->update;
 
     if (update->kind == LSCHED_UPDATE_NOTICE)
         say("warning: %s", update->message);
     else if (update->kind == LSCHED_UPDATE_PENDING)
-        on_pending(run, event, progress);
+        on_pending(run, news, progress);
     else if (update->kind == LSCHED_UPDATE_ENDED)
-        on_end(run, event);
-    else if (update->kind == LSCHED_UPDATE_STARTED && !run->options.slurm && !run->is_broken)
-        run->is_broken =
-            !mark_process(run, task_on_line(&run->file, event->task), update->native_id);
+        on_end(run, news);
 }
 
-static void on_event(struct run *run, const lsched_driver_event *event, struct progress *progress)
+static void on_news(struct run *run, const struct news *news, struct progress *progress)
 {
-    if (event->kind == LSCHED_DRIVER_ASSIGNED)
-        attempt_start(run, task_on_line(&run->file, event->task), event->assignment);
-    else if (event->kind == LSCHED_DRIVER_UPDATE)
-        on_update(run, event, progress);
-    else if (event->kind == LSCHED_DRIVER_DECISION && !run->stopping &&
-             event->decision->kind == LSCHED_EVENT_DEPENDENCY_FAILED)
-        set_fate(run, task_on_line(&run->file, event->task), FATE_SKIPPED);
+    if (news->kind == LSCHED_DRIVER_ASSIGNED)
+        attempt_start(run, task_on_line(&run->file, news->task), &news->assignment);
+    else if (news->kind == LSCHED_DRIVER_UPDATE)
+        on_update(run, news, progress);
+    else if (news->kind == LSCHED_DRIVER_DECISION && !run->stopping &&
+             news->decision.kind == LSCHED_EVENT_DEPENDENCY_FAILED)
+        set_fate(run, task_on_line(&run->file, news->task), FATE_SKIPPED);
 }
 
 static void stop_if_asked(struct run *run)
@@ -102,27 +100,33 @@ static void sleep_until_due(const struct run *run, int64_t timeout_ns)
         signals_drain();
 }
 
+static void tend_jobs(void *run)
+{
+    news_put_by(run);
+}
+
 void execute(struct run *run)
 {
     struct progress progress = {0};
     bool is_holding = run->adopts;
 
+    console_meanwhile(tend_jobs, run);
     while (!must_leave(run)) {
-        lsched_driver_event event = {.size = sizeof event};
+        struct news news;
         stop_if_asked(run);
 
-        lsched_status status = lsched_driver_next(run->driver, 0, &event);
+        lsched_status status = news_take(run, &news);
         if (status < 0) {
             run->is_broken = true;
             say("%s", lsched_driver_last_error(run->driver));
             break;
         }
         if (status == LSCHED_OK)
-            on_event(run, &event, &progress);
+            on_news(run, &news, &progress);
 
         bool has_moved = mover_step(run);
         int64_t until_redraw_ns = progress_update(run, &progress);
-        if (status == LSCHED_OK || has_moved)
+        if (status == LSCHED_OK || has_moved || run->first_news != NULL)
             continue;
         if (is_holding) {
             is_holding = false;
@@ -133,5 +137,7 @@ void execute(struct run *run)
             sleep_until_due(run, until_redraw_ns);
         }
     }
+    console_meanwhile(NULL, NULL);
+    news_discard(run);
     console_erase();
 }

@@ -130,8 +130,8 @@ static void finish(struct run *run, size_t place)
 {
     struct move *move = run->mover->active[place];
 
-    timeline_add(run, move->attempt.task, TRACK_MOVES,
-                 read_clock(CLOCK_MONOTONIC) - move->started_ns, move->attempt.outcome);
+    timeline_add(run, move->attempt.task, TRACK_MOVES, move->started_ns,
+                 read_clock(CLOCK_MONOTONIC), move->attempt.outcome);
     attempt_conclude(run, &move->attempt);
     free(move);
     run->mover->active[place] = NULL;

@@ -74,16 +74,20 @@ static size_t take_row(struct rows *rows, int64_t start_us, int64_t end_us)
     return row;
 }
 
-void timeline_add(struct run *run, const struct task *task, enum track track, int64_t length_ns,
-                  const char *outcome)
+/* An adopted job may have begun before this run. */
+static int64_t since_start_us(const struct run *run, int64_t time_ns)
+{
+    return time_ns > run->started_ns ? (time_ns - run->started_ns) / NS_PER_MICROSECOND : 0;
+}
+
+void timeline_add(struct run *run, const struct task *task, enum track track, int64_t start_ns,
+                  int64_t end_ns, const char *outcome)
 {
     if (run->timeline == NULL)
         return;
 
     FILE *file = run->timeline->file;
-    int64_t end_ns = read_clock(CLOCK_MONOTONIC) - run->started_ns;
-    int64_t end_us = end_ns / NS_PER_MICROSECOND;
-    int64_t start_us = end_ns > length_ns ? (end_ns - length_ns) / NS_PER_MICROSECOND : 0;
+    int64_t start_us = since_start_us(run, start_ns), end_us = since_start_us(run, end_ns);
     const char *command = task_read(task, &run->request)->command;
 
     fprintf(file, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%zu,\"ts\":%" PRId64 ",\"dur\":%" PRId64,

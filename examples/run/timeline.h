@@ -12,9 +12,9 @@ enum track {
 
 bool timeline_open(struct run *run);
 
-/* Adds a span that ends now. */
-void timeline_add(struct run *run, const struct task *task, enum track track, int64_t length_ns,
-                  const char *outcome);
+/* Adds a span, by the monotonic clock. */
+void timeline_add(struct run *run, const struct task *task, enum track track, int64_t start_ns,
+                  int64_t end_ns, const char *outcome);
 
 bool timeline_close(struct run *run);
 

@@ -3,12 +3,13 @@
 import json
 import os
 import resource
+import select
 import shutil
 import signal
 import subprocess
 
 import anywhere
-from harness import HERE, Case, is_alive, until
+from harness import HERE, PATIENCE, Case, is_alive, until
 
 
 class Running(anywhere.Anywhere, Case):
@@ -62,6 +63,24 @@ class Running(anywhere.Anywhere, Case):
         self.run_tool("--grace 0.1 --log log", 1)
         self.assertEqual(self.outcomes(), ["timed out"])
         self.wait_until(lambda: not any(map(is_alive, self.lines("pid"))))
+
+    def test_time_limit_holds_while_nobody_reads_the_output(self):
+        self.write(
+            f"{until('pid')}; seq 100000", "--time=0:02 -- echo $$ >pid; sleep 600", "echo last"
+        )
+        process = self.start("-j2 --log log")
+        (pid,) = self.wait_for_lines("pid")
+        self.wait_until(lambda: not is_alive(pid))
+        self.assertEqual(len(self.finish(process, 1).split()), 100_001)
+        self.assertEqual(self.outcomes(), ["succeeded", "timed out", "succeeded"])
+
+    def test_interrupt_works_while_nobody_reads_the_output(self):
+        self.write("seq 100000")
+        process = self.start("--log log")
+        select.select([process.stdout], [], [], PATIENCE)
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(PATIENCE), 1)
+        self.assertEqual(self.outcomes(), ["output lost"])
 
     def test_process_substitution_is_not_cut_short(self):
         self.write("seq 3 > >(sleep 0.2; cat >copy)")
