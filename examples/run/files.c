@@ -12,7 +12,6 @@
 
 enum {
     WALK_DESCRIPTORS = 16,
-    BLOCK_BYTES = 512,
     LEAST_FREE_BLOCKS = 16 /* Writes may fail before the last block is gone. */
 };
 
@@ -52,23 +51,6 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 bool remove_tree(const char *path)
 {
     return nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
-}
-
-static int64_t measured_bytes; /* nftw passes no context. */
-
-static int measure_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)path;
-    if (type != FTW_NS && place->level > 0)
-        measured_bytes += (int64_t)status->st_blocks * BLOCK_BYTES;
-    return 0;
-}
-
-int64_t measure_tree(const char *path)
-{
-    measured_bytes = 0;
-    nftw(path, measure_entry, WALK_DESCRIPTORS, FTW_PHYS);
-    return measured_bytes;
 }
 
 bool is_full(const char *folder)

@@ -22,9 +22,6 @@ bool make_folder(const char *path, struct path *absolute);
 /* Succeeds if there is nothing there. Follows no links. */
 bool remove_tree(const char *path);
 
-/* The disk that a tree takes up, as far as it can be read. */
-int64_t measure_tree(const char *path);
-
 /* Whether the file system of a folder has next to no room left. */
 bool is_full(const char *folder);
 

@@ -5,6 +5,7 @@
 
 #include "attempt.h"
 #include "console.h"
+#include "measure.h"
 #include "timeline.h"
 #include "workspace.h"
 
@@ -22,16 +23,37 @@ enum {
 
 struct move {
     struct attempt attempt;
+    struct measure measure;
     bool is_copied;
     int64_t started_ns;
     struct move *next;
 };
 
+struct queue {
+    struct move *first, *last;
+};
+
 struct mover {
+    struct queue measuring, waiting;
     struct move *active[MOST_AT_ONCE]; /* A helper's job id is its place here. */
     size_t active_count;
-    struct move *first_waiting, *last_waiting;
 };
+
+static void push(struct queue *queue, struct move *move)
+{
+    move->next = NULL;
+    *(queue->first != NULL ? &queue->last->next : &queue->first) = move;
+    queue->last = move;
+}
+
+static struct move *pop(struct queue *queue)
+{
+    struct move *move = queue->first;
+
+    if (move != NULL)
+        queue->first = move->next;
+    return move;
+}
 
 struct mover *mover_create(void)
 {
@@ -42,18 +64,19 @@ void mover_destroy(struct mover *mover)
 {
     if (mover == NULL)
         return;
+    for (struct move *move; (move = pop(&mover->measuring)) != NULL; free(move))
+        measure_abandon(&move->measure);
+    while (mover->waiting.first != NULL)
+        free(pop(&mover->waiting));
     for (size_t i = 0; i < MOST_AT_ONCE; i++)
         free(mover->active[i]);
-    for (struct move *move = mover->first_waiting, *next; move != NULL; move = next) {
-        next = move->next;
-        free(move);
-    }
     free(mover);
 }
 
 bool mover_is_busy(const struct mover *mover)
 {
-    return mover != NULL && (mover->active_count > 0 || mover->first_waiting != NULL);
+    return mover != NULL && (mover->active_count > 0 || mover->measuring.first != NULL ||
+                             mover->waiting.first != NULL);
 }
 
 static struct path destination(const struct run *run, const struct attempt *attempt)
@@ -106,24 +129,38 @@ static bool move_at_once(const struct run *run, struct attempt *attempt)
     return true;
 }
 
+static void keep_only_disk(struct run *run, const struct attempt *attempt, int64_t bytes)
+{
+    if (attempt->is_current)
+        lsched_task_finished(run->scheduler, attempt->assignment.task, attempt->assignment.token,
+                             bytes);
+}
+
+/* Folders take turns, so that a vast one delays nothing but the return of its own cores. */
+static void measure_in_turn(struct run *run, struct move *move)
+{
+    if (measure_some(&move->measure)) {
+        keep_only_disk(run, &move->attempt, move->measure.bytes);
+        push(&run->mover->waiting, move);
+    } else {
+        push(&run->mover->measuring, move);
+    }
+}
+
 void mover_add(struct run *run, const struct attempt *ended)
 {
-    struct mover *mover = run->mover;
     struct attempt attempt = *ended;
-    bool has_moved = move_at_once(run, &attempt);
 
-    if (attempt.is_current)
-        lsched_task_finished(run->scheduler, attempt.assignment.task, attempt.assignment.token,
-                             has_moved ? 0 : measure_tree(scratch_path(run, attempt.task).text));
-    if (has_moved) {
+    if (move_at_once(run, &attempt)) {
+        keep_only_disk(run, &attempt, 0);
         attempt_conclude(run, &attempt);
         return;
     }
 
     struct move *move = allocate(1, sizeof *move);
     move->attempt = attempt;
-    *(mover->first_waiting != NULL ? &mover->last_waiting->next : &mover->first_waiting) = move;
-    mover->last_waiting = move;
+    measure_begin(&move->measure, scratch_path(run, attempt.task).text);
+    measure_in_turn(run, move);
 }
 
 static void finish(struct run *run, size_t place)
@@ -210,17 +247,19 @@ bool mover_step(struct run *run)
 {
     struct mover *mover = run->mover;
     lsched_job_update update = {.size = sizeof update};
-    bool has_worked = false;
 
     if (!mover_is_busy(mover))
         return false;
-    for (size_t place = 0; place < MOST_AT_ONCE && mover->first_waiting != NULL; place++) {
+
+    bool has_worked = mover->measuring.first != NULL;
+    if (has_worked)
+        measure_in_turn(run, pop(&mover->measuring));
+    for (size_t place = 0; place < MOST_AT_ONCE && mover->waiting.first != NULL; place++) {
         if (mover->active[place] != NULL)
             continue;
-        mover->active[place] = mover->first_waiting;
+        mover->active[place] = pop(&mover->waiting);
         mover->active[place]->started_ns = read_clock(CLOCK_MONOTONIC);
         mover->active_count++;
-        mover->first_waiting = mover->first_waiting->next;
         start_helper(run, place);
         has_worked = true;
     }

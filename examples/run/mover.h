@@ -7,7 +7,8 @@
 struct mover *mover_create(void);
 void mover_destroy(struct mover *mover);
 
-/* Frees all that the attempt holds but its disk. It is concluded when its files have moved. */
+/* The attempt keeps only its disk once that is measured, and is concluded when its files have
+ * moved. */
 void mover_add(struct run *run, const struct attempt *ended);
 
 /* Does what can be done without waiting for run->helpers, and says whether anything happened. */

@@ -59,6 +59,22 @@ class AcrossFileSystems(Case):
         self.assertEqual(os.readlink(self.folder / "r/big/link"), "data")
         self.assertEqual(self.names(self.scratch), [])
 
+    def test_folder_of_many_files_is_measured_whole(self):
+        self.before_each_copy(f"{until('go')}; echo copy >>order")
+        note = 'echo {} >>"$LSCHED_ORIGIN/order"'.format
+        pages = 2048
+        size = pages * os.statvfs(self.scratch).f_frsize >> 10
+        self.write(
+            f"mkdir -p a/b; for i in {{1..{pages // 2}}}; do echo >$i; echo >a/b/$i; done",
+            f"--tmp={size + 1}K -- {note('too-large')}",
+            f"--tmp={size}K -- {note('fits')}",
+        )
+        process = self.start(f"--cores 1 --disk {2 * size}K")
+        self.wait_for_lines("order")
+        self.write(name="go")
+        self.finish(process)
+        self.assertEqual(self.lines("order"), ["fits", "copy", "too-large"])
+
     def test_more_moves_than_run_at_once(self):
         self.write(*[f"-J t{i} -- echo {i} >f" for i in range(12)])
         self.run_tool("-j12")
