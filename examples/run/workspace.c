@@ -1,5 +1,6 @@
 /* A mark is a symbolic link, because one is made whole or not at all. ATTEMPT.slurm says that the
- * attempt may be on Slurm, ATTEMPT.process holds a native id, and `name` holds the run's name. */
+ * attempt may be on Slurm, ATTEMPT.process holds a native id, `name` holds the run's name, and
+ * `scratch` its scratch folder, if it has one. */
 #include "workspace.h"
 
 #include "console.h"
@@ -146,6 +147,17 @@ static void choose_name(struct run *run)
     snprintf(run->name, sizeof run->name, "lsched-%016" PRIx64, noise);
 }
 
+/* Otherwise an adopted job would count as a success, with its files left where nobody looks. */
+static bool has_same_scratch(const struct run *run)
+{
+    struct path earlier;
+    bool had_one = read_mark(run, "scratch", earlier.text, sizeof earlier.text);
+
+    return strcmp(earlier.text, run->scratch.text) == 0 ||
+           fail("an earlier run left jobs on Slurm. Adopt them as they were started: %s%s",
+                had_one ? "with --scratch " : "without --scratch", earlier.text);
+}
+
 static bool open_beside_log(struct run *run)
 {
     struct path log;
@@ -157,7 +169,7 @@ static bool open_beside_log(struct run *run)
     if (read_mark(run, "name", run->name, sizeof run->name)) {
         bool ok = resume_take_over(run);
         if (!ok || run->adopts)
-            return ok;
+            return ok && has_same_scratch(run);
         remove_workspace(run);
     }
 
@@ -166,7 +178,9 @@ static bool open_beside_log(struct run *run)
     if (mkdir(run->workspace.text, 0700) != 0)
         return fail("cannot make the folder %s: %s", run->workspace.text, strerror(errno));
     choose_name(run);
-    return make_mark(path_of("%s/name", run->workspace.text).text, run->name);
+    return make_mark(path_of("%s/name", run->workspace.text).text, run->name) &&
+           (run->options.scratch == NULL ||
+            make_mark(path_of("%s/scratch", run->workspace.text).text, run->scratch.text));
 }
 
 /* Slurm's nodes must see the folder, and they seldom share /tmp. */

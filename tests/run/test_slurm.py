@@ -74,6 +74,20 @@ class Slurm(anywhere.Anywhere, Case):
         self.assertEqual(self.outcomes(), ["succeeded"] * 6)
         self.assertNotIn("log.state", self.names())
 
+    def test_adopted_job_must_have_the_same_scratch_folder(self):
+        self.write(f'-J a -- echo data >f; cd "$LSCHED_ORIGIN"; echo >started; {until("go")}')
+        process = self.start("--log log --scratch s --results r")
+        self.wait_for_lines("started")
+        process.kill()
+        self.finish(process, -signal.SIGKILL)
+        self.write(name="go")
+
+        for options in "", "--scratch other --results r":
+            self.run_tool(f"--log log --resume {options}", 2)
+            self.assert_said(f"with --scratch {self.folder}/s")
+        self.run_tool("--log log --resume --scratch s --results r")
+        self.assertEqual(self.lines("r/a/f"), ["data"])
+
     def test_job_of_an_edited_line_is_cancelled_before_its_replacement_starts(self):
         self.write("echo >started; sleep 600")
         process = self.start("--log log")
