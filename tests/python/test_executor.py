@@ -105,6 +105,22 @@ def test_a_call_that_no_longer_fits_does_not_hold_up_a_shutdown(executor, gate):
     assert small.result(0) == 0
 
 
+@pytest.mark.parametrize("how", ["drain", "remove"])
+def test_a_call_with_no_worker_does_not_hold_up_a_shutdown(gate, how):
+    executor = Executor(cf.ThreadPoolExecutor(2), cores=2)
+    running, waiting = fill(executor, gate), executor.submit(int)
+    getattr(executor.worker, how)()
+    gate.set()
+    executor.shutdown(wait=False)
+    try:
+        assert isinstance(waiting.exception(PATIENCE), libsched.NeverError)
+    finally:
+        waiting.cancel()
+    executor.shutdown()
+    assert running.result(0)
+    assert executor.scheduler.tasks() == []
+
+
 def test_an_interrupted_submit_raises_and_frees_the_room():
     class Interrupted(cf.Executor):
         def submit(self, *call):

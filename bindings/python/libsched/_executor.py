@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import concurrent.futures
-import contextlib
 import os
 import threading
 from collections import deque
@@ -172,7 +171,7 @@ class _Call(Future):  # type: ignore[type-arg]
 
     def _finish(self, inner: Future[Any], assignment: Assignment) -> None:
         # The room is free before anyone learns that the call is over.
-        self._pool.release(assignment)
+        self._pool.release(self, assignment)
         try:
             error = inner.exception()
         except CancelledError:
@@ -229,17 +228,20 @@ class _Pool:
             _busy.add(self)
 
     def _refuse_if_hopeless(self, task: Task) -> None:
-        error = _never(task)
+        error = _never(task, Reason.TOO_LARGE)
         if error:
             task.cancel()
             task.data = None
             raise error
 
     def _hopeless(self) -> list[tuple[_Call, Exception]]:
-        """Calls that a lowered limit has left too large, once they alone hold up a shutdown."""
+        """Calls that a lowered limit or a drain has shut out, once they alone hold up a shutdown."""
         if not self._shut_down or self.scheduler.stats().tasks[State.ASSIGNED]:
             return []
-        errors = [(task.data, _never(task)) for task in self.scheduler.tasks(state=State.QUEUED)]
+        errors = [
+            (task.data, _never(task, Reason.TOO_LARGE, Reason.NO_MATCHING_WORKER))
+            for task in self.scheduler.tasks(state=State.QUEUED)
+        ]
         return [(call, error) for call, error in errors if error]
 
     def withdraw(self, call: _Call) -> None:
@@ -249,10 +251,13 @@ class _Pool:
                 call._task.assignment.stopped()
             self._admit()
 
-    def release(self, assignment: Assignment) -> None:
-        with self._changed, contextlib.suppress(StaleError):  # The worker may have been removed.
-            assignment.finished()
-            assignment.retrieved()
+    def release(self, call: _Call, assignment: Assignment) -> None:
+        with self._changed:
+            try:
+                assignment.finished()
+                assignment.retrieved()
+            except StaleError:  # The worker was removed, so the task is queued again.
+                self.withdraw(call)
             self._admit()
 
     def forget(self, call: _Call) -> None:
@@ -325,9 +330,9 @@ def _cancel(calls: list[_Call]) -> None:
         call.cancel()
 
 
-def _never(task: Task) -> NeverError | None:
-    reasons = [str(blocker) for blocker in task._blockers(Reason.TOO_LARGE)]
-    return NeverError("; ".join(reasons)) if reasons else None
+def _never(task: Task, *reasons: Reason) -> NeverError | None:
+    sentences = [str(blocker) for blocker in task._blockers(*reasons)]
+    return NeverError("; ".join(sentences)) if sentences else None
 
 
 _busy: set[_Pool] = set()

@@ -148,16 +148,14 @@ class Task(Member):
         with self._core.lock:
             return self._blockers() if self._read() else []
 
-    def _blockers(self, reason: Reason | None = None) -> list[Blocker]:
-        core = self._core
+    def _blockers(self, *reasons: Reason) -> list[Blocker]:
+        core, wanted = self._core, [reason.value for reason in reasons]
         with core.lock:
             core.tick()
             found = listing(
                 structs.lsched_blocker, partial(core.call, lib.lsched_task_why, self._id)
             )
-            return [
-                _decode_blocker(core, b) for b in found if not reason or b.reason == reason.value
-            ]
+            return [_decode_blocker(core, b) for b in found if not wanted or b.reason in wanted]
 
     def explain(self) -> str:
         """One line that says why it waits, or else what state it is in."""
