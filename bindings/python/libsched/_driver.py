@@ -54,7 +54,7 @@ class Driver(Source[News]):
         self._backend = convert.instance(backend, "backend", Backend)
         self._handle = Handle("driver", _Pointer, lib.lsched_driver_last_error)
         self._in_flight: dict[int, Assignment] = {}  # By token.
-        self._is_behind = False  # The books have changed since the last step, unknown to C's driver.
+        self._is_behind = False  # The books have changed, and C's driver has not looked yet.
         options = structs.lsched_driver_options(
             flags=(not settle) * c.DRIVER_HOST_SETTLES
             | (not set_environment) * c.DRIVER_NO_ENVIRONMENT,

@@ -235,7 +235,7 @@ class _Pool:
             raise error
 
     def _hopeless(self) -> list[tuple[_Call, Exception]]:
-        """Calls that a lowered limit or a drain has shut out, once they alone hold up a shutdown."""
+        """Calls shut out by a lowered limit or a drain, once they alone hold up a shutdown."""
         if not self._shut_down or self.scheduler.stats().tasks[State.ASSIGNED]:
             return []
         errors = [
