@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -24,7 +25,9 @@ enum {
 
 static int stream_failure[3];
 static bool is_terminal[3];
+static bool output_is_piped;
 static bool is_drawn;
+static char display[2][256]; /* The two lines last drawn. */
 static bool terminal_in_mid_line;
 
 static struct {
@@ -41,12 +44,15 @@ static void on_tick(int number)
 void console_open(void)
 {
     struct sigaction tick = {.sa_handler = on_tick};
+    struct stat output;
 
     for (int stream = 0; stream < 3; stream++) {
         if (fcntl(stream, F_GETFD) < 0)
             open("/dev/null", O_RDONLY); /* Writes still fail, as they should. */
         is_terminal[stream] = isatty(stream);
     }
+    output_is_piped = fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
+
     /* Both become errors that we can report. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -208,20 +214,33 @@ size_t console_width(void)
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
 }
 
+static void draw(void)
+{
+    char picture[sizeof display + 32];
+
+    if (!is_drawn)
+        start_fresh_line();
+    snprintf(picture, sizeof picture, "%s%s\033[K\n%s\033[K", is_drawn ? "\r\033[A" : "",
+             display[0], display[1]);
+    put_string(picture);
+    is_drawn = true;
+}
+
 void console_draw(const char *first, const char *second)
 {
-    char lines[2][256], picture[sizeof lines + 32];
-    size_t width = console_width();
+    size_t width = console_width(), size = width < sizeof *display ? width : sizeof *display;
 
     /* No character is wider than it has bytes, so neither line wraps. */
     if (width == 0)
         return;
-    copy_printable(lines[0], width < sizeof lines[0] ? width : sizeof lines[0], first);
-    copy_printable(lines[1], width < sizeof lines[1] ? width : sizeof lines[1], second);
-    if (!is_drawn)
-        start_fresh_line();
-    snprintf(picture, sizeof picture, "%s%s\033[K\n%s\033[K", is_drawn ? "\r\033[A" : "", lines[0],
-             lines[1]);
-    put_string(picture);
-    is_drawn = true;
+    copy_printable(display[0], size, first);
+    copy_printable(display[1], size, second);
+    draw();
+}
+
+/* What went into a pipe, as to tee, may still be on its way to the terminal. */
+void console_restore(void)
+{
+    if (!is_drawn && !output_is_piped && display[0][0] != '\0' && console_width() > 0)
+        draw();
 }

@@ -38,4 +38,7 @@ size_t console_width(void);
 void console_draw(const char *first, const char *second);
 void console_erase(void);
 
+/* Shows the same two lines again, if other output has taken their place. */
+void console_restore(void);
+
 #endif

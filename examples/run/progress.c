@@ -106,8 +106,10 @@ int64_t progress_update(struct run *run, struct progress *progress)
 
     if (run->options.quiet)
         return LSCHED_NEVER;
-    if (now_ns < progress->due_ns)
+    if (now_ns < progress->due_ns) {
+        console_restore();
         return progress->due_ns - now_ns;
+    }
     progress->due_ns = now_ns + REDRAW_NS;
     if (console_width() > 0) {
         describe_counts(run, now_ns, first);

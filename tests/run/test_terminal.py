@@ -4,13 +4,14 @@ import fcntl
 import os
 import select
 import struct
+import subprocess
 import termios
 
 from harness import Case, is_alive, until
 
 
 class Terminal(Case):
-    def start_on_terminal(self, options):
+    def start_on_terminal(self, options, with_output=False):
         master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
         self.terminal = os.fdopen(master, "r+b", buffering=0)
@@ -19,6 +20,7 @@ class Terminal(Case):
         self.screen = b""
         return self.start(
             options,
+            stdout=slave if with_output else subprocess.PIPE,
             stderr=slave,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0),
@@ -42,6 +44,13 @@ class Terminal(Case):
         self.write(name="go")
         self.wait_to_see("\033[Klsched-run: 3 tasks in")
         self.assertEqual(self.finish(process), "out\n")
+
+    def test_progress_comes_back_after_each_output(self):
+        self.write(*["echo out"] * 20)
+        process = self.start_on_terminal("-j1", with_output=True)
+        self.wait_to_see("20 tasks in")
+        self.finish(process)
+        self.assertEqual(self.screen.count(b"out\r\n["), 20)
 
     def test_control_c_stops_the_tasks(self):
         self.write("echo $$ >pid; sleep 600")
