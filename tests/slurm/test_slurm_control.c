@@ -1,6 +1,7 @@
 /* Order, holds, requeues and adoption, on a real cluster. */
 #include "slurm/host.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 static lsched_slurm_job listed(uint64_t id)
@@ -188,6 +189,21 @@ static void slurms_own_reasons_for_stopping_a_job_are_reported(void **state)
     assert_contains(host.jobs[5].last.message, "directory");
 }
 
+static void a_signal_that_the_command_handles_does_not_end_the_job(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){0});
+    submit_with(0, "trap 'touch go' USR1; " RUN_UNTIL_GO "; exit 4", NULL);
+    submit_with(1, "touch begun; exec sleep 600", NULL);
+    run_until(has_started(0) && has_started(1));
+    await_shell("[ -e runs ] && [ -e begun ]");
+    shell("scancel --full --signal=USR1 %s %s", host.jobs[0].last.native_id,
+          host.jobs[1].last.native_id);
+    run_until_all_end();
+    assert_outcome(0, LSCHED_OUTCOME_FAILED, 4, 0);
+    assert_outcome(1, LSCHED_OUTCOME_KILLED, -1, SIGUSR1);
+}
+
 static void a_job_that_slurm_accepts_but_cannot_start_is_reported(void **state)
 {
     (void)state;
@@ -254,6 +270,7 @@ int main(int argc, char **argv)
         slurm_test(a_job_held_for_bad_constraints_is_freed),
         slurm_test(a_job_held_after_a_failed_launch_is_freed_and_runs_once),
         slurm_test(a_requeue_is_a_new_attempt_only_if_retries_allow),
+        slurm_test(a_signal_that_the_command_handles_does_not_end_the_job),
         slurm_test(a_job_that_slurm_accepts_but_cannot_start_is_reported),
         slurm_test(a_restarted_host_adopts_its_jobs),
         slurm_test(a_restarted_host_adopts_its_jobs_without_a_state_folder),

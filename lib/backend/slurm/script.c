@@ -20,13 +20,16 @@
 #define SPELL(number) #number
 #define EXIT(status) "exit " SPELL(status)
 
+/* scancel --full signals the shells too, and the job would end with them. */
+#define MEANT_FOR_THE_COMMAND "HUP USR1 USR2 ALRM"
+
 /* clang-format off */
 /* A shell's $? is 137 both for exit 137 and for signal 9, but only a signal makes it say something.
  * So the command gets a shell of its own, whose words after @@ count. That shell reads this script
  * again, as its arguments would show the job's environment to every user of the node. */
 static const char inner_shell[] =
     "if [[ $lsched_is_inner ]]; then\n"
-    "  trap : TERM\n"
+    "  trap : TERM " MEANT_FOR_THE_COMMAND "\n"
     "  printf @@\n"
     "  (exec /usr/bin/env -- \"$@\" >&8 2>&9 8>&- 9>&-)\n"
     "  echo $?\n"
@@ -66,6 +69,7 @@ static const char run[] =
     "lsched_open || lsched_give_up output\n"
     "SECONDS=0 lsched_stopped=\n"
     "trap lsched_stopped=1 TERM\n"
+    "trap : " MEANT_FOR_THE_COMMAND "\n"
     "exec 8>&1 9>&2\n"
     "lsched_said=$(exec \"$BASH\" -p \"$0\" \"$lsched_task\" 2>&1)\n"
     "lsched_said=${lsched_said#*@@}\n"

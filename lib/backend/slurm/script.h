@@ -11,9 +11,7 @@
 
 /* How the script exits when it does not run the command. */
 #define EXIT_NO_REQUEUES_LEFT 116
-#define EXIT_DUPLICATE                                                                             \
-    117 /* Another job has the claim, or this one had it and was not requeued.                     \
-         */
+#define EXIT_DUPLICATE 117 /* Another job has the claim, or this one, with no requeue since. */
 #define EXIT_CANNOT_CLAIM 118
 #define EXIT_CANNOT_SET_UP 119 /* Its directory or an output file cannot be opened. */
 
