@@ -54,6 +54,8 @@ static void jobs_that_could_never_start_are_refused_with_the_cause(void **state)
         {"-q gpu-qos --gres=gpu:3", LSCHED_E_NEVER, "only gres/gpu=2 a user"},
         {"-q gpu-qos --gres=gpu:h100:1", LSCHED_E_NEVER, "no node with the GPUs"},
         {"-q cpu-qos -c 9 -p cpu", LSCHED_E_NEVER, "only cpu=8 in all"},
+        {"-q cpu-qos --exclusive", LSCHED_E_NEVER, "only cpu=8 in all"},
+        {"-q gpu-qos -G 1 --exclusive", LSCHED_E_NEVER, "only gres/gpu=2 a user"},
         {"-q tiny -t 6 -p cpu", LSCHED_E_NEVER, "only 0:05:00 a job"},
         {"-p cpu -t 11", LSCHED_E_NEVER, "only 0:10:00 a job"},
         {"-p cpu -N 3", LSCHED_E_NEVER, "too few suitable nodes"},

@@ -79,7 +79,7 @@ static const struct option_kind kinds[] = {
     {"ntasks-per-socket", 0, VALUE_TEXT, OPTION_OTHER},
     {"open-mode", 0, VALUE_TEXT, OPTION_OTHER},
     {"output", 'o', VALUE_TEXT, OPTION_OUTPUT},
-    {"overcommit", 'O', VALUE_NONE, OPTION_OTHER},
+    {"overcommit", 'O', VALUE_NONE, OPTION_OVERCOMMIT},
     {"oversubscribe", 's', VALUE_NONE, OPTION_OTHER},
     {"parsable", 0, VALUE_NONE, OPTION_OTHER},
     {"partition", 'p', VALUE_TEXT, OPTION_PARTITION},

@@ -47,6 +47,11 @@ static lsched_status measure(struct demand *demand, lsched_error *error)
     demand->is_on_one_node = is_on_one_node(options);
     demand->time_ns = lsched__options_number(options, OPTION_TIME_MIN,
                                              lsched__options_number(options, OPTION_TIME, 0));
+    if (lsched__options_find(options, OPTION_OVERCOMMIT) != NULL) { /* Its tasks share cores. */
+        demand->total.millicores = demand->nodes * LSCHED_CORE;
+        if (lsched__options_find(options, OPTION_MEM_PER_CPU) != NULL)
+            demand->total.memory_bytes = 0;
+    }
     demand->each_node = demand->total;
     if (!demand->is_on_one_node)
         demand->each_node = (lsched_resources){
@@ -163,6 +168,43 @@ static lsched_status check_nodes(const struct demand *demand, const struct parti
     return LSCHED_OK;
 }
 
+static int64_t nodes_for(int64_t total, int64_t on_each)
+{
+    return on_each > 0 ? (total + on_each - 1) / on_each : 0;
+}
+
+static int64_t raised(int64_t amount, int64_t nodes, int64_t on_each)
+{
+    return max64(amount, on_each > LSCHED_MAX_MILLI / nodes ? LSCHED_MAX_MILLI : nodes * on_each);
+}
+
+/* Limits count what Slurm would give the job in this partition, which can be more than it asks for:
+ * enough nodes for its tasks, and with --exclusive all of their cores and GPUs. */
+static struct demand least_allocation(const struct demand *demand,
+                                      const struct partition *partition)
+{
+    const struct sbatch_option *exclusive = lsched__options_find(demand->options, OPTION_EXCLUSIVE);
+    lsched_resources largest = {0}, smallest = {.millicores = INT64_MAX, .milligpus = INT64_MAX};
+    struct demand least = *demand;
+
+    for (size_t i = 0; i < demand->cluster->shape_count; i++) {
+        const struct shape *shape = &demand->cluster->shapes[i];
+        if (!lsched__span_equals(shape->partition, partition->name) || lack_of(demand, shape))
+            continue;
+        largest.millicores = max64(largest.millicores, shape->millicores);
+        largest.milligpus = max64(largest.milligpus, milligpus_of(shape));
+        smallest.millicores = min64(smallest.millicores, shape->millicores);
+        smallest.milligpus = min64(smallest.milligpus, milligpus_of(shape));
+    }
+    least.nodes = max64(least.nodes, nodes_for(least.total.millicores, largest.millicores));
+    least.nodes = max64(least.nodes, nodes_for(least.total.milligpus, largest.milligpus));
+    if (exclusive != NULL && exclusive->value == NULL && largest.millicores > 0) {
+        least.total.millicores = raised(least.total.millicores, least.nodes, smallest.millicores);
+        least.total.milligpus = raised(least.total.milligpus, least.nodes, smallest.milligpus);
+    }
+    return least;
+}
+
 /* What the job asks of a trackable resource, in its units; 0 for one that we do not follow. */
 static int64_t asked_of(const struct demand *demand, struct span tres)
 {
@@ -257,10 +299,11 @@ static lsched_status check_partition(const struct demand *demand, const struct p
     const struct qos *own = find_qos(demand->cluster, demand->qos);
     const struct qos *partitions = find_qos(demand->cluster, partition->qos);
     const struct qos *stronger = has_flag(own, "OverPartQOS") ? own : partitions;
+    struct demand least = least_allocation(demand, partition);
     char longest[LSCHED_FORMAT_SIZE];
 
     LSCHED_TRY(check_nodes(demand, partition, why));
-    if (demand->nodes > partition->max_nodes && !has_flag(own, "PartitionMaxNodes"))
+    if (least.nodes > partition->max_nodes && !has_flag(own, "PartitionMaxNodes"))
         return lsched__fail(why, LSCHED_E_NEVER, "allows only %" PRId64 " nodes a job",
                             partition->max_nodes);
     if (demand->time_ns > partition->max_time_ns && !has_flag(own, "PartitionTimeLimit"))
@@ -268,8 +311,8 @@ static lsched_status check_partition(const struct demand *demand, const struct p
             why, LSCHED_E_NEVER, "allows only %s a job",
             lsched_format_duration(partition->max_time_ns, longest, sizeof longest));
     LSCHED_TRY(check_qos_is_allowed(demand, partition, why));
-    LSCHED_TRY(check_limits(demand, stronger, NULL, why));
-    return check_limits(demand, stronger == own ? partitions : own, stronger, why);
+    LSCHED_TRY(check_limits(&least, stronger, NULL, why));
+    return check_limits(&least, stronger == own ? partitions : own, stronger, why);
 }
 
 /* Lower is better: open to the job's account, then the default, then with no GPUs to waste. Lists
