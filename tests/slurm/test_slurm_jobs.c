@@ -177,6 +177,18 @@ static void text_reaches_the_job_exactly(void **state)
     assert_int_equal(stats().skipped_lines, 0);
 }
 
+static void files_named_by_options_are_found_from_the_jobs_directory(void **state)
+{
+    (void)state;
+    shell("mkdir -p 100%%j/sub && echo text >100%%j/sub/in");
+    start_backend((lsched_slurm_options){0});
+    submit(0, "cat; echo complaint >&2",
+           (lsched_job_spec){.directory = "100%j", .sbatch_options = "-D sub -i in -o %x -e err"});
+    run_until_all_end();
+    assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+    assert_string_equal(shell("cd 100%%j/sub && cat libsched err"), "text\ncomplaint");
+}
+
 static void a_jobs_environment_is_not_shown_to_other_users(void **state)
 {
     static const char *const environment[] = {"SECRET=hidden-value", NULL};
@@ -248,6 +260,7 @@ int main(int argc, char **argv)
         slurm_test(jobs_that_could_never_start_are_refused_with_the_cause),
         slurm_test(endings_are_told_apart_in_a_hostile_environment),
         slurm_test(text_reaches_the_job_exactly),
+        slurm_test(files_named_by_options_are_found_from_the_jobs_directory),
         slurm_test(a_jobs_environment_is_not_shown_to_other_users),
         slurm_test(a_command_that_cannot_be_run_fails_as_in_a_shell),
         slurm_test(ten_jobs_get_through_a_qos_that_takes_two),

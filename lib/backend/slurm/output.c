@@ -97,7 +97,8 @@ static bool read_exit(struct span field, struct job_end *end)
     if (end->outcome == LSCHED_OUTCOME_FAILED && end->signal == SIGNAL_OF_FAILED_LAUNCH) {
         *end = (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED,
                                 .exit_code = -1,
-                                .detail = "Slurm could not open the job's --output or --error"};
+                                .detail =
+                                    "Slurm could not open the job's --input, --output or --error"};
     } else if (end->signal != 0 || !exited) {
         end->outcome = exited ? LSCHED_OUTCOME_KILLED : end->outcome;
         end->exit_code = -1;

@@ -156,6 +156,40 @@ static lsched_status add_fields(struct plan *plan, const lsched_job_spec *spec,
     return set_text(options, OPTION_QOS, "qos", spec->qos, error);
 }
 
+/* Slurm reads % as a pattern. A folder that is absolute replaces what came before. */
+static void add_folder(struct text *path, const char *folder)
+{
+    if (folder == NULL || *folder == '\0')
+        return;
+    if (*folder == '/')
+        lsched__text_clear(path);
+    for (; *folder != '\0'; folder++)
+        lsched__text_add_bytes(path, *folder == '%' ? "%%" : folder, *folder == '%' ? 2 : 1);
+    lsched__text_add(path, "/");
+}
+
+/* Slurm opens these files before the script has changed to the job's directory. */
+static lsched_status anchor_paths(struct plan *plan, const char *directory, lsched_error *error)
+{
+    static const enum option_id ids[] = {OPTION_INPUT, OPTION_OUTPUT, OPTION_ERROR};
+
+    for (size_t i = 0; i < sizeof ids / sizeof *ids; i++) {
+        const struct sbatch_option *option = lsched__options_find(&plan->own, ids[i]);
+        struct text path = FIXED_TEXT(plan->paths[i]);
+        if (option == NULL || option->value[0] == '/' ||
+            lsched__span_is(lsched__span(option->value), "none"))
+            continue;
+        add_folder(&path, directory);
+        add_folder(&path, lsched__options_text(&plan->own, OPTION_CHDIR));
+        lsched__text_add(&path, option->value);
+        if (path.failed)
+            return lsched__fail(error, LSCHED_E_INVALID, "the path of --%s is over %d bytes long",
+                                option->name, PATH_SIZE - 1);
+        LSCHED_TRY(set_text(&plan->options, ids[i], option->name, path.data, error));
+    }
+    return LSCHED_OK;
+}
+
 /* Each layer wins over those before it. */
 static lsched_status add_layers(struct plan *plan, const struct planner *planner,
                                 const lsched_job_spec *spec, lsched_error *error)
@@ -176,6 +210,7 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
         LSCHED_TRY(lsched__options_override_all(options, &planner->gpu.options, error));
     LSCHED_TRY(add_fields(plan, spec, &own, error));
     LSCHED_TRY(lsched__options_override_all(options, &plan->own, error));
+    LSCHED_TRY(anchor_paths(plan, spec->directory, error));
 
     /* With a state folder the job itself refuses to run again, and a failed launch can be retried.
      */
@@ -208,7 +243,8 @@ static void write_option(const struct sbatch_option *option, bool for_shell, str
         lsched__text_end_word(text);
 }
 
-/* Options that we do not know come last, so that one that wants a value cannot swallow ours. */
+/* Options that we do not know come last, so that one that wants a value cannot swallow ours.
+ * --chdir is left to the script. */
 void lsched__plan_write(const struct plan *plan, const struct planner *planner, bool for_shell,
                         struct text *text)
 {
@@ -218,7 +254,8 @@ void lsched__plan_write(const struct plan *plan, const struct planner *planner, 
     for (int others = 0; others <= 1; others++) {
         for (size_t i = 0; i < plan->options.count; i++) {
             const struct sbatch_option *option = &plan->options.items[i];
-            if ((option->id == OPTION_OTHER) == others && lsched__option_reaches_sbatch(option))
+            if ((option->id == OPTION_OTHER) == others && option->id != OPTION_CHDIR &&
+                lsched__option_reaches_sbatch(option))
                 write_option(option, for_shell, text);
         }
     }

@@ -4,6 +4,7 @@
 
 #include "backend/sbatch/options.h"
 #include "backend/slurm/cluster.h"
+#include "backend/spec.h"
 
 /* The options that the backend gives every job, or every job with GPUs. */
 struct defaults {
@@ -25,6 +26,7 @@ struct plan {
     struct sbatch_options own;     /* Those in the job's own string. */
     struct sbatch_words words;
     char gres[32];
+    char paths[3][PATH_SIZE]; /* For --input, --output and --error. */
     char partition[LSCHED_MESSAGE_SIZE];
 };
 
