@@ -174,6 +174,7 @@ static void slurms_own_reasons_for_stopping_a_job_are_reported(void **state)
     submit_with(3, "exit 137", "-p gpu");
     submit_with(4, "kill -SEGV $$", "-p gpu");
     submit(5, "true", (lsched_job_spec){.directory = "missing", .sbatch_options = "-p gpu"});
+    submit_with(7, "true", "-p gpu -t 5 --deadline=now+1minute");
     run_until(has_started(0) && has_started(1) && has_started(2));
     shell("scontrol update JobId=%s EndTime=now+1", host.jobs[2].last.native_id);
     submit_with(6, "true", "-p urgent -c 16");
@@ -187,6 +188,8 @@ static void slurms_own_reasons_for_stopping_a_job_are_reported(void **state)
     assert_outcome(4, LSCHED_OUTCOME_KILLED, -1, 11);
     assert_int_equal(host.jobs[5].last.outcome, LSCHED_OUTCOME_FAILED);
     assert_contains(host.jobs[5].last.message, "directory");
+    assert_outcome(7, LSCHED_OUTCOME_TIMED_OUT, -1, 0);
+    assert_string_equal(host.jobs[7].kinds, "PE");
 }
 
 static void a_signal_that_the_command_handles_does_not_end_the_job(void **state)

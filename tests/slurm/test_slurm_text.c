@@ -103,6 +103,8 @@ static void endings_are_read_in_the_spelling_of_each_version(void **state)
         {"CANCELLED|15", LSCHED_OUTCOME_CANCELLED, -1, 15},
         {"TIMEOUT|0:0", LSCHED_OUTCOME_TIMED_OUT, -1, 0},
         {"OUT_OF_MEMORY|0:125", LSCHED_OUTCOME_OUT_OF_MEMORY, -1, 0},
+        {"DEADLINE|1", LSCHED_OUTCOME_TIMED_OUT, -1, 0},
+        {"FAILED|1", LSCHED_OUTCOME_KILLED, -1, 1},
         {"BOOT_FAIL|0:0", LSCHED_OUTCOME_NODE_FAILED, -1, 0},
     };
     static const struct ending in_sacct[] = {

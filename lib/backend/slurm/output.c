@@ -94,6 +94,9 @@ static bool read_exit(struct span field, struct job_end *end)
     end->exit_code = (int)((is_raw ? status >> 8 : status) & 0xff);
 
     bool exited = end->outcome == LSCHED_OUTCOME_SUCCEEDED || end->outcome == LSCHED_OUTCOME_FAILED;
+    /* The controller writes a plain 1 for a job that it ends itself, which reads as SIGHUP. */
+    if (!exited && end->signal == 1)
+        end->signal = 0;
     if (end->outcome == LSCHED_OUTCOME_FAILED && end->signal == SIGNAL_OF_FAILED_LAUNCH) {
         *end = (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED,
                                 .exit_code = -1,
