@@ -357,14 +357,31 @@ static void explain(const struct demand *demand, struct span named, lsched_statu
     }
 }
 
+/* The QOS is to blame only if no partition that has the nodes for the job allows it. */
+static bool is_qos_usable(const struct demand *demand, struct span named)
+{
+    for (size_t i = 0; i < demand->cluster->partition_count; i++) {
+        const struct partition *partition = &demand->cluster->partitions[i];
+        if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
+            check_nodes(demand, partition, NULL) == LSCHED_OK &&
+            check_qos_is_allowed(demand, partition, NULL) == LSCHED_OK)
+            return true;
+    }
+    return false;
+}
+
 static lsched_status refuse(const struct demand *demand, struct span named, lsched_error *error)
 {
     char storage[2 * LSCHED_MESSAGE_SIZE];
     struct text causes = FIXED_TEXT(storage);
+    bool is_usable = is_qos_usable(demand, named);
 
-    explain(demand, named, LSCHED_E_UNKNOWN_QOS, &causes);
+    if (!is_usable)
+        explain(demand, named, LSCHED_E_UNKNOWN_QOS, &causes);
     lsched_status status = causes.length > 0 ? LSCHED_E_UNKNOWN_QOS : LSCHED_E_NEVER;
     explain(demand, named, LSCHED_E_NEVER, &causes);
+    if (is_usable)
+        explain(demand, named, LSCHED_E_UNKNOWN_QOS, &causes);
     if (causes.length > 0)
         return lsched__fail(error, status, "the job can never run: %s", storage);
 
