@@ -46,6 +46,8 @@ static void a_native_specification_is_read(void **state)
     assert_null(request.qos);
     assert_null(request.command);
     assert_null(request.unknown);
+    assert_string_equal(parse("-i a -o b -e c -O -c 1").slurm_only,
+                        "--input --output --error --overcommit");
     assert_string_equal(parse("--mme=4G --constr=a --Hold").unknown, "--mme --Hold");
 }
 
