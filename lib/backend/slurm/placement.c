@@ -175,7 +175,9 @@ static int64_t nodes_for(int64_t total, int64_t on_each)
 
 static int64_t raised(int64_t amount, int64_t nodes, int64_t on_each)
 {
-    return max64(amount, on_each > LSCHED_MAX_MILLI / nodes ? LSCHED_MAX_MILLI : nodes * on_each);
+    u128 whole = (u128)nodes * (u128)on_each;
+
+    return max64(amount, whole > LSCHED_MAX_MILLI ? LSCHED_MAX_MILLI : (int64_t)whole);
 }
 
 /* Limits count what Slurm would give the job in this partition, which can be more than it asks for:
