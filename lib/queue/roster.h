@@ -1,6 +1,6 @@
 /* The workers that one selector admits, in two trees: by their room now, in placement order, and
- * by their potential. A roster is brought up to date only when it is searched, so a selector with
- * nothing queued costs next to nothing. */
+ * by their potential. A roster is brought up to date when it is searched, or when a holder may have
+ * lost a worker in it, so a selector with nothing queued costs next to nothing. */
 #ifndef LSCHED_QUEUE_ROSTER_H
 #define LSCHED_QUEUE_ROSTER_H
 
@@ -8,7 +8,7 @@
 #include "queue/queue.h"
 
 enum seat_tree {
-    FREE,      /* Leaves out the reserved worker, which makes offers of its own. */
+    FREE,      /* Leaves out full workers, and the reserved one, which makes offers of its own. */
     POTENTIAL, /* Totals under `strict`, and empty under `greedy`. */
     SEAT_TREES
 };
