@@ -3,5 +3,5 @@ add_executable(quickstart quickstart.c)
 target_link_libraries(quickstart PRIVATE libsched::static)
 
 add_subdirectory(manager)
-add_subdirectory(replay)
-add_subdirectory(run)
+add_subdirectory(tools/replay)
+add_subdirectory(tools/run)

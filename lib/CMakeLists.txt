@@ -22,7 +22,7 @@ target_compile_options(libsched_objects PRIVATE -fno-tree-vectorize)
 # Inlining across the core's small files saves an eighth of its work. Compiling them as one gets
 # that without link-time optimisation, whose archives only the same compiler can read.
 if(CMAKE_BUILD_TYPE MATCHES "^Rel")
-    file(GLOB_RECURSE backend_sources backend/*.c)
+    file(GLOB_RECURSE backend_sources os/*.c backend/*.c driver/*.c base/text.c)
     set_source_files_properties(${backend_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     set_target_properties(libsched_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()

@@ -1,11 +1,11 @@
 /* The calls that every kind of backend shares. */
 #include "backend/backend.h"
 
-#include "backend/poller.h"
 #include "backend/spec.h"
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/wide.h"
+#include "os/poller.h"
 
 #include <libsched/units.h>
 

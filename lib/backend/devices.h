@@ -2,7 +2,7 @@
 #ifndef LSCHED_BACKEND_DEVICES_H
 #define LSCHED_BACKEND_DEVICES_H
 
-#include "backend/text.h"
+#include "base/text.h"
 
 #define VISIBLE_DEVICES "CUDA_VISIBLE_DEVICES"
 

@@ -2,9 +2,9 @@
 
 #include "backend/spec.h"
 
-#include "backend/poller.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "os/poller.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -15,7 +15,7 @@ from harness import HERE, PATIENCE, Case, is_alive, until
 class Running(anywhere.Anywhere, Case):
     def test_sample_runs_on_one_core_and_leaves_nothing(self):
         output = self.run_tool(
-            "--cores 1 --mem 256M", file=HERE / "../../examples/run/sample.tasks"
+            "--cores 1 --mem 256M", file=HERE / "../../examples/tools/run/sample.tasks"
         )
         self.assertIn("squares: 333833500\n", output)
         self.assertTrue(output.endswith("all done, on 1 core\n"), output)

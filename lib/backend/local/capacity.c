@@ -4,10 +4,10 @@
 
 #include "backend/devices.h"
 #include "backend/local/system.h"
-#include "backend/poller.h"
 #include "backend/spec.h"
 #include "base/error.h"
 #include "base/wide.h"
+#include "os/poller.h"
 
 #include <libsched/local.h>
 #include <libsched/units.h>

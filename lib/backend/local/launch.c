@@ -2,9 +2,9 @@
 
 #include "backend/local/launch.h"
 
-#include "backend/poller.h"
 #include "backend/spec.h"
 #include "base/error.h"
+#include "os/poller.h"
 
 #include <errno.h>
 #include <fcntl.h>

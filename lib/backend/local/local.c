@@ -4,10 +4,10 @@
 #include "backend/local/launch.h"
 #include "backend/local/orphans.h"
 #include "backend/local/system.h"
-#include "backend/poller.h"
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/wide.h"
+#include "os/poller.h"
 
 #include <libsched/local.h>
 

@@ -3,9 +3,9 @@
 #include "backend/local/orphans.h"
 
 #include "backend/local/system.h"
-#include "backend/poller.h"
 #include "base/error.h"
 #include "base/wide.h"
+#include "os/poller.h"
 
 #include <poll.h>
 #include <signal.h>

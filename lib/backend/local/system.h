@@ -2,7 +2,7 @@
 #ifndef LSCHED_BACKEND_LOCAL_SYSTEM_H
 #define LSCHED_BACKEND_LOCAL_SYSTEM_H
 
-#include "backend/text.h"
+#include "base/text.h"
 
 #include <libsched/backend.h>
 

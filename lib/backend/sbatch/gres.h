@@ -2,7 +2,7 @@
 #ifndef LSCHED_BACKEND_SBATCH_GRES_H
 #define LSCHED_BACKEND_SBATCH_GRES_H
 
-#include "backend/text.h"
+#include "base/text.h"
 
 struct gres_item {
     struct span name;

@@ -3,7 +3,7 @@
 #define LSCHED_BACKEND_SBATCH_OPTIONS_H
 
 #include "backend/sbatch/catalog.h"
-#include "backend/text.h"
+#include "base/text.h"
 
 #include <libsched/sbatch.h>
 

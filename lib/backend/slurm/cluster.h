@@ -2,7 +2,7 @@
 #ifndef LSCHED_BACKEND_SLURM_CLUSTER_H
 #define LSCHED_BACKEND_SLURM_CLUSTER_H
 
-#include "backend/text.h"
+#include "base/text.h"
 
 #include <libsched/slurm.h>
 

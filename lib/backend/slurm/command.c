@@ -2,11 +2,11 @@
 
 #include "backend/slurm/command.h"
 
-#include "backend/poller.h"
 #include "backend/spec.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/wide.h"
+#include "os/poller.h"
 
 #include <libsched/units.h>
 

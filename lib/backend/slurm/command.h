@@ -2,8 +2,8 @@
 #ifndef LSCHED_BACKEND_SLURM_COMMAND_H
 #define LSCHED_BACKEND_SLURM_COMMAND_H
 
-#include "backend/child.h"
-#include "backend/text.h"
+#include "base/text.h"
+#include "os/child.h"
 
 #define MAX_OUTPUT_BYTES ((size_t)256 << 20)
 #define MAX_ERRORS_BYTES ((size_t)1 << 20)

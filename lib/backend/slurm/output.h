@@ -3,7 +3,7 @@
 #define LSCHED_BACKEND_SLURM_OUTPUT_H
 
 #include "backend/backend.h"
-#include "backend/text.h"
+#include "base/text.h"
 
 /* Nothing is escaped, so the only free text, the reason, comes last. */
 #define SQUEUE_FORMAT                                                                              \

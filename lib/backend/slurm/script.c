@@ -2,11 +2,11 @@
 
 #include "backend/slurm/script.h"
 
-#include "backend/poller.h"
 #include "backend/slurm/output.h"
 #include "backend/slurm/token.h"
 #include "backend/spec.h"
 #include "base/error.h"
+#include "os/poller.h"
 
 #include <libsched/units.h>
 

@@ -3,11 +3,11 @@
 
 #include "backend/slurm/adapter.h"
 
-#include "backend/poller.h"
 #include "backend/slurm/script.h"
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/wide.h"
+#include "os/poller.h"
 
 #include <errno.h>
 #include <sys/random.h>

@@ -6,7 +6,7 @@
 #ifndef LSCHED_BACKEND_SLURM_TOKEN_H
 #define LSCHED_BACKEND_SLURM_TOKEN_H
 
-#include "backend/text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* The clock, and one descriptor that is readable whenever any of a set is. */
-#ifndef LSCHED_BACKEND_POLLER_H
-#define LSCHED_BACKEND_POLLER_H
+#ifndef LSCHED_OS_POLLER_H
+#define LSCHED_OS_POLLER_H
 
 #include <libsched/base.h>
 

@@ -1,6 +1,6 @@
 #define _POSIX_C_SOURCE 200809L
 
-#include "backend/poller.h"
+#include "os/poller.h"
 
 #include "base/error.h"
 #include "base/wide.h"

@@ -1,8 +1,8 @@
 /* Completing a job's spec from the assignment that it carries out. */
-#ifndef LSCHED_BACKEND_DRIVER_JOB_H
-#define LSCHED_BACKEND_DRIVER_JOB_H
+#ifndef LSCHED_DRIVER_JOB_H
+#define LSCHED_DRIVER_JOB_H
 
-#include "backend/text.h"
+#include "base/text.h"
 
 #include <libsched/backend.h>
 #include <libsched/scheduler.h>

@@ -1,6 +1,6 @@
 /* A driver's attempts in flight, kept in step with what the host does to their tasks. */
-#ifndef LSCHED_BACKEND_DRIVER_FLIGHTS_H
-#define LSCHED_BACKEND_DRIVER_FLIGHTS_H
+#ifndef LSCHED_DRIVER_FLIGHTS_H
+#define LSCHED_DRIVER_FLIGHTS_H
 
 #include "base/hash.h"
 

@@ -3,8 +3,8 @@
  * Each leads a process group of its own, and starts with default signal handling, no blocked
  * signals and none of the host's descriptors. Its true status is learnt even if the host ignores
  * SIGCHLD. */
-#ifndef LSCHED_BACKEND_CHILD_H
-#define LSCHED_BACKEND_CHILD_H
+#ifndef LSCHED_OS_CHILD_H
+#define LSCHED_OS_CHILD_H
 
 #include <libsched/base.h>
 

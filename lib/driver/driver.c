@@ -2,12 +2,12 @@
  * their public calls. */
 #include <libsched/driver.h>
 
-#include "backend/driver_flights.h"
-#include "backend/driver_job.h"
-#include "backend/poller.h"
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/wide.h"
+#include "driver/driver_flights.h"
+#include "driver/driver_job.h"
+#include "os/poller.h"
 
 #include <libsched/task.h>
 #include <libsched/worker.h>

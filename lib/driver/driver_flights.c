@@ -1,4 +1,4 @@
-#include "backend/driver_flights.h"
+#include "driver/driver_flights.h"
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "backend/text.h"
+#include "base/text.h"
 
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 /* Building text, and reading it in pieces that are not copied. */
-#ifndef LSCHED_BACKEND_TEXT_H
-#define LSCHED_BACKEND_TEXT_H
+#ifndef LSCHED_BASE_TEXT_H
+#define LSCHED_BASE_TEXT_H
 
 #include <libsched/base.h>
 

@@ -1,8 +1,8 @@
 #define _GNU_SOURCE
 
-#include "backend/child.h"
+#include "os/child.h"
 
-#include "backend/poller.h"
+#include "os/poller.h"
 
 #include <libsched/units.h>
 

@@ -1,4 +1,4 @@
-#include "backend/driver_job.h"
+#include "driver/driver_job.h"
 
 #include "backend/devices.h"
 #include "base/error.h"
