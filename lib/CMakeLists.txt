@@ -16,6 +16,7 @@ set_target_properties(libsched_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(libsched_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(libsched_objects SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
+target_compile_definitions(libsched_objects PRIVATE $<$<CONFIG:Debug>:LSCHED_CHECK_INVARIANTS>)
 # Our hot loops run two or three times, so vectorising them only adds set-up.
 target_compile_options(libsched_objects PRIVATE -fno-tree-vectorize)
 

@@ -38,7 +38,7 @@ extern "C" {
 #endif
 
 #define LSCHED_VERSION_MAJOR 0 /**< Major version of these headers. */
-#define LSCHED_VERSION_MINOR 1 /**< Minor version of these headers. */
+#define LSCHED_VERSION_MINOR 2 /**< Minor version of these headers. */
 #define LSCHED_VERSION_PATCH 0 /**< Patch level of these headers. */
 
 /** The version of these headers as one number that only grows: 1.2.3 is 1002003. */

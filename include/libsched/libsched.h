@@ -10,6 +10,7 @@
 #include <libsched/base.h>
 #include <libsched/blocked.h>
 #include <libsched/driver.h>
+#include <libsched/feed.h>
 #include <libsched/local.h>
 #include <libsched/qos.h>
 #include <libsched/resources.h>

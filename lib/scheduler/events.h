@@ -6,26 +6,20 @@
 #ifndef LSCHED_SCHEDULER_EVENTS_H
 #define LSCHED_SCHEDULER_EVENTS_H
 
-#include "model/books.h"
-
-struct events {
-    lsched_event *ring;
-    size_t capacity, oldest, count;
-};
+#include "scheduler/handle.h"
 
 enum {
     EVENTS_PER_ATTEMPT = 2
 };
 
-bool lsched__events_grow(struct events *events, const lsched_allocator *allocator, size_t wanted);
-
 /* Call it before adding to those who may raise events. False if memory ran out. */
-static inline bool events_reserve(struct events *events, const struct books *books, size_t more)
+static inline bool events_reserve(lsched *s, size_t more)
 {
-    size_t wanted = events->count + EVENTS_PER_ATTEMPT * books->attempts + books->dependent_tasks +
-                    books->draining_workers + more;
+    const struct books *books = &s->books;
 
-    return wanted <= events->capacity || lsched__events_grow(events, &books->allocator, wanted);
+    return ring_reserve(&s->events, &books->allocator,
+                        EVENTS_PER_ATTEMPT * books->attempts + books->dependent_tasks +
+                            books->draining_workers + more);
 }
 
 void lsched__event_raise(lsched *s, lsched_event event);

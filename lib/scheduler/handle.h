@@ -3,16 +3,17 @@
 #define LSCHED_SCHEDULER_HANDLE_H
 
 #include "base/error.h"
+#include "base/ring.h"
 #include "base/sized.h"
 #include "queue/index.h"
-#include "scheduler/events.h"
 
 #include <inttypes.h>
 
 struct lsched {
     struct books books;
     struct queue queue;
-    struct events events;
+    struct ring events;
+    struct list feeds;
     bool auto_forget;
     uint64_t assignments;
     lsched_error error;

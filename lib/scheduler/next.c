@@ -1,5 +1,6 @@
 /* Time passing, and tasks starting. */
 #include "queue/choose.h"
+#include "scheduler/feeds.h"
 #include "scheduler/transitions.h"
 
 static void ring_timer(lsched *s, struct task *task)
@@ -45,7 +46,8 @@ static lsched_status assign(lsched *s, lsched_assignment *assignment)
 
     if (status == LSCHED_NONE)
         return status;
-    if (status != LSCHED_OK || !events_reserve(&s->events, &s->books, EVENTS_PER_ATTEMPT) ||
+    if (status != LSCHED_OK || !events_reserve(s, EVENTS_PER_ATTEMPT) ||
+        !feeds_reserve(s, 1 + CHANGES_PER_ATTEMPT) ||
         !lsched__attempt_begin(&s->books, placement.task, placement.worker, &placement.grant,
                                placement.devices))
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to assign a task");

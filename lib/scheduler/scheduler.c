@@ -1,7 +1,7 @@
 /* A scheduler's life, and what is asked of it as a whole. */
 #include "model/audit.h"
 #include "queue/audit.h"
-#include "scheduler/handle.h"
+#include "scheduler/feeds.h"
 
 #define DEFAULT_RESERVE_AFTER (60 * LSCHED_SECOND)
 #define DEFAULT_HALF_LIFE (7 * LSCHED_DAY)
@@ -78,6 +78,8 @@ lsched_status lsched_create(const lsched_options *options, lsched **scheduler, l
     s = lsched__calloc(&allocator, 1, sizeof *s);
     if (s != NULL) {
         s->books.allocator = allocator;
+        s->events.record_size = sizeof(lsched_event);
+        list_init(&s->feeds);
         apply_options(s, &chosen);
         lsched__index_init(&s->queue);
         if (lsched__books_init(&s->books)) {
@@ -95,9 +97,10 @@ void lsched_destroy(lsched *s)
         return;
 
     lsched_allocator allocator = s->books.allocator;
+    lsched__feeds_detach(s);
     lsched__index_drop(&s->queue);
     lsched__books_free(&s->books);
-    lsched__free(&allocator, s->events.ring);
+    lsched__free(&allocator, s->events.records);
     lsched__free(&allocator, s);
 }
 

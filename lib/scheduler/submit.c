@@ -1,4 +1,5 @@
 /* Adding tasks: one, or all of many. */
+#include "scheduler/feeds.h"
 #include "scheduler/terms.h"
 #include "scheduler/transitions.h"
 
@@ -46,7 +47,7 @@ static lsched_status check_spec(lsched *s, const lsched_task_spec *spec)
 
 static bool get_memory_for_dependencies(lsched *s, struct task *task, const lsched_task_spec *spec)
 {
-    if (!events_reserve(&s->events, &s->books, 1) || !lsched__task_need_extras(&s->books, task))
+    if (!events_reserve(s, 1) || !lsched__task_need_extras(&s->books, task))
         return false;
     for (size_t i = 0; i < spec->dependency_count; i++) {
         struct task *other = task_find(&s->books, spec->dependencies[i]);
@@ -119,7 +120,7 @@ static lsched_status add_task(lsched *s, const lsched_task_spec *spec, struct li
     lsched_status status;
 
     LSCHED_TRY(check_spec(s, spec));
-    task = task_create(s, spec);
+    task = feeds_reserve(s, CHANGES_PER_TASK) ? task_create(s, spec) : NULL;
     if (task == NULL)
         return refuse_no_memory(s, spec->id);
     status = lsched__terms_prepare(s, task, spec, ALL_TASK_FIELDS, &terms);

@@ -1,6 +1,7 @@
 #include "scheduler/transitions.h"
 
 #include "queue/holds.h"
+#include "scheduler/feeds.h"
 
 void lsched__task_leave_queue(lsched *s, struct task *task)
 {
@@ -91,6 +92,9 @@ static void transition(lsched *s, struct task *task, enum lsched_state to, struc
 {
     enum lsched_state from = task->state;
 
+    ASSERT(lsched__state_leads_to(from, to));
+    if (!list_is_empty(&s->feeds))
+        lsched__feeds_record(s, task, to);
     if (from == LSCHED_TASK_QUEUED)
         lsched__task_leave_queue(s, task);
     if (task->attempt != NULL)

@@ -2,7 +2,7 @@
 #ifndef LSCHED_SCHEDULER_TRANSITIONS_H
 #define LSCHED_SCHEDULER_TRANSITIONS_H
 
-#include "scheduler/handle.h"
+#include "scheduler/events.h"
 
 /* Refuses a call that does not apply to the task's state. `verb` completes "it cannot ...". */
 static inline lsched_status refuse_state(lsched *s, const struct task *task, const char *verb)

@@ -108,7 +108,7 @@ lsched_status lsched_worker_add(lsched *s, const lsched_worker_spec *spec)
     bool batch_queue = (ours.flags & LSCHED_WORKER_BATCH_QUEUE) != 0;
     bool draining = (ours.flags & LSCHED_WORKER_DRAINING) != 0;
     LSCHED_TRY(read_values(s, &values, &ours, ALL_WORKER_FIELDS, batch_queue));
-    if (events_reserve(&s->events, &s->books, draining))
+    if (events_reserve(s, draining))
         worker = lsched__worker_create(&s->books, ours.id);
     if (worker == NULL) {
         lsched__free(&s->books.allocator, values.labels.text);
@@ -139,7 +139,7 @@ lsched_status lsched_worker_drain(lsched *s, uint64_t id)
     struct worker *worker;
 
     LSCHED_TRY(need_worker(s, id, &worker));
-    if (!worker->draining && !events_reserve(&s->events, &s->books, 1))
+    if (!worker->draining && !events_reserve(s, 1))
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to drain worker %" PRIu64, id);
     set_draining(s, worker, true);
     return LSCHED_OK;
