@@ -1,6 +1,10 @@
-"""Writes lib/libsched.map and pins.txt from the public headers. Run it through .ci/abi."""
+"""Writes lib/libsched.map and pins.txt from the public headers. Run it through .ci/abi.
+
+With `--since COMMIT` it writes nothing, and fails if they take anything from that commit's.
+"""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -27,8 +31,15 @@ def measure():
     return {name: (number, *facts[name][1:]) for name, number in zip(facts, numbers)}
 
 
-def read_pins():
-    rows = [line.split(" ", 2) for line in PINS.read_text().splitlines() if line[0] != "#"]
+def read(path, commit):
+    if commit is None:
+        return path.read_text()
+    command = ["git", "show", f"{commit}:./{path.name}"]
+    return subprocess.check_output(command, cwd=path.parent, text=True)
+
+
+def read_pins(commit=None):
+    rows = [line.split(" ", 2) for line in read(PINS, commit).splitlines() if line[0] != "#"]
     return {name: (int(number), *kind) for name, number, *kind in rows}
 
 
@@ -42,9 +53,9 @@ def breaks(pins, facts):
     return found
 
 
-def read_map():
+def read_map(commit=None):
     """Version -> its functions, oldest first."""
-    nodes = re.findall(r"(LIBSCHED_[\d.]+) \{(.*?)\}", MAP.read_text(), re.DOTALL)
+    nodes = re.findall(r"(LIBSCHED_[\d.]+) \{(.*?)\}", read(MAP, commit), re.DOTALL)
     return {version: re.findall(r"(lsched_\w+);", body) for version, body in nodes}
 
 
@@ -78,8 +89,20 @@ def write_pins(facts):
     )
 
 
+def breaks_since(commit, facts):
+    """The functions under a released version are fixed too: the loader trusts that list."""
+    now = read_map()
+    return breaks(read_pins(commit), facts) + [
+        f"{name} has joined or left {version}"
+        for version, names in read_map(commit).items()
+        for name in sorted(set(names) ^ set(now.get(version, ())))
+    ]
+
+
 def main():
     facts = measure()
+    if sys.argv[1:2] == ["--since"]:
+        sys.exit("\n".join(breaks_since(sys.argv[2], facts)) or None)
     if sys.argv[1:] != ["--force"]:
         exported = {name for names in read_map().values() for name in names}
         gone = [f"{name} is gone" for name in sorted(exported - headers.FUNCTIONS.keys())]
