@@ -109,6 +109,23 @@ static lsched_status next_update(lsched_job_update *update)
     return lsched_backend_next_update(local, update);
 }
 
+/* Reads two changes as an array, or one alone if `element_size` is 0. */
+static lsched_status read_feed(lsched_change *changes, size_t element_size)
+{
+    lsched_feed *feed;
+    size_t waiting;
+
+    assert_ok(lsched_feed_open(s, 0, &feed));
+    assert_ok(lsched_task_failed(s, running.task, running.token));
+    assert_ok(lsched_task_cancel(s, 3));
+
+    lsched_status status = element_size == 0
+                               ? lsched_feed_next(feed, changes)
+                               : lsched_feed_peek(feed, changes, element_size, 2, &waiting);
+    lsched_feed_close(feed);
+    return status;
+}
+
 static void *allocate(void *context, size_t bytes)
 {
     (void)context;
@@ -160,6 +177,8 @@ CALL(slurm_command_line, lsched_slurm_command_line(host.backend, it, &line))
 CALL(next, lsched_next(s, it))
 CALL(next_many, lsched_next_many(s, it, size, 2, &count))
 CALL(next_event, lsched_next_event(s, it))
+CALL(feed_next, read_feed(it, 0))
+CALL(feed_peek, read_feed(it, size))
 CALL(get_stats, lsched_get_stats(s, it))
 CALL(task_get, lsched_task_get(s, 1, it))
 CALL(task_why, lsched_task_why(s, 2, it, size, 1, &count))
@@ -219,6 +238,8 @@ static const struct use outputs[] = {
     {STRUCT(lsched_assignment), next, NULL, 1},
     {STRUCT(lsched_assignment), next_many, NULL, 2},
     {STRUCT(lsched_event), next_event, NULL, 1},
+    {STRUCT(lsched_change), feed_next, NULL, 1},
+    {STRUCT(lsched_change), feed_peek, NULL, 2},
     {STRUCT(lsched_stats), get_stats, NULL, 1},
     {STRUCT(lsched_task_info), task_get, NULL, 1},
     {STRUCT(lsched_blocker), task_why, NULL, 1},

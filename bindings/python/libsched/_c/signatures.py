@@ -9,6 +9,7 @@ from . import structs as s
 SCHEDULER = P(s.lsched)
 BACKEND = P(s.lsched_backend)
 DRIVER = P(s.lsched_driver)
+FEED = P(s.lsched_feed)
 ERROR = P(s.lsched_error)
 
 SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -32,6 +33,11 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "lsched_next": (c_int, SCHEDULER, P(s.lsched_assignment)),
     "lsched_next_many": (c_int, SCHEDULER, P(s.lsched_assignment), c_size_t, c_size_t, P(c_size_t)),
     "lsched_next_event": (c_int, SCHEDULER, P(s.lsched_event)),
+    "lsched_feed_open": (c_int, SCHEDULER, c_uint32, P(FEED)),
+    "lsched_feed_close": (None, FEED),
+    "lsched_feed_next": (c_int, FEED, P(s.lsched_change)),
+    "lsched_feed_peek": (c_int, FEED, P(s.lsched_change), c_size_t, c_size_t, P(c_size_t)),
+    "lsched_feed_skip": (c_int, FEED, c_size_t),
     "lsched_get_stats": (c_int, SCHEDULER, P(s.lsched_stats)),
     "lsched_audit": (c_int, SCHEDULER),
     "lsched_resource_define": (c_int, SCHEDULER, c_char_p, c_uint32, P(c_uint32)),

@@ -36,6 +36,10 @@ class lsched_driver(Structure):
     """Opaque."""
 
 
+class lsched_feed(Structure):
+    """Opaque."""
+
+
 class lsched_error(Structure):
     _fields_ = (("message", c_char * 512),)
 
@@ -97,6 +101,19 @@ class lsched_event(Sized):
         ("worker", c_uint64),
         ("token", c_uint64),
         ("other_task", c_uint64),
+    )
+
+
+class lsched_change(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("time_ns", c_int64),
+        ("task", c_uint64),
+        ("worker", c_uint64),
+        ("token", c_uint64),
+        ("old_state", c_uint32),
+        ("state", c_uint32),
     )
 
 
