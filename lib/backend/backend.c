@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/wide.h"
+#include "os/clock.h"
 #include "os/poller.h"
 
 #include <libsched/units.h>
@@ -183,7 +184,7 @@ int lsched_backend_descriptor(const lsched_backend *backend)
 static bool has_update(const lsched_backend *backend, const void *context)
 {
     (void)context;
-    return backend->news != NULL || backend->notice_count > 0 || backend->dropped_notices > 0;
+    return backend->updated != NULL || backend->notice_count > 0 || backend->dropped_notices > 0;
 }
 
 int64_t lsched_backend_timeout_ns(const lsched_backend *backend)

@@ -29,8 +29,8 @@ struct job {
     lsched_error message;
     uint32_t told_attempt;
     bool told_started;
-    bool wait_is_news;
-    struct job *prev, *next; /* Among the jobs with news; prev is NULL when it has none. */
+    bool wait_is_untold;
+    struct job *prev, *next; /* Among the jobs with updates; prev is NULL when it has none. */
     UT_hash_handle hh;
 };
 
@@ -66,9 +66,9 @@ struct lsched_backend {
     const struct backend_kind *kind;
     lsched_allocator allocator;
     lsched_error error;
-    int poller;       /* See poller.h. */
-    struct job *jobs; /* By id; iterates in order of submission. Includes ended jobs. */
-    struct job *news;
+    int poller;          /* See poller.h. */
+    struct job *jobs;    /* By id; iterates in order of submission. Includes ended jobs. */
+    struct job *updated; /* Those with updates to take, oldest first. */
     lsched_error notices[MAX_NOTICES]; /* A ring. */
     size_t first_notice;
     size_t notice_count;

@@ -17,10 +17,10 @@ const char *lsched_job_outcome_name(uint32_t outcome)
     return names[outcome < sizeof names / sizeof *names ? outcome : 0];
 }
 
-static void note_news(lsched_backend *backend, struct job *job)
+static void note_update(lsched_backend *backend, struct job *job)
 {
     if (job->prev == NULL)
-        DL_APPEND(backend->news, job);
+        DL_APPEND(backend->updated, job);
 }
 
 void lsched__job_pending(lsched_backend *backend, struct job *job, enum lsched_job_wait wait,
@@ -33,8 +33,8 @@ void lsched__job_pending(lsched_backend *backend, struct job *job, enum lsched_j
         return;
     job->wait = wait;
     job->message = message;
-    job->wait_is_news = true;
-    note_news(backend, job);
+    job->wait_is_untold = true;
+    note_update(backend, job);
 }
 
 void lsched__job_started(lsched_backend *backend, struct job *job)
@@ -42,7 +42,7 @@ void lsched__job_started(lsched_backend *backend, struct job *job)
     if (job->started)
         return;
     job->started = true;
-    note_news(backend, job);
+    note_update(backend, job);
 }
 
 void lsched__job_requeued(lsched_backend *backend, struct job *job)
@@ -50,8 +50,8 @@ void lsched__job_requeued(lsched_backend *backend, struct job *job)
     job->attempt++;
     job->started = false;
     job->wait = 0;
-    job->wait_is_news = false;
-    note_news(backend, job);
+    job->wait_is_untold = false;
+    note_update(backend, job);
 }
 
 void lsched__job_ended(lsched_backend *backend, struct job *job, const struct job_end *end)
@@ -71,7 +71,7 @@ void lsched__job_ended(lsched_backend *backend, struct job *job, const struct jo
     job->exit_code = end->exit_code;
     job->signal = end->signal;
     job->run_time_ns = end->run_time_ns;
-    note_news(backend, job);
+    note_update(backend, job);
 }
 
 void lsched__notice(lsched_backend *backend, const char *format, ...)
@@ -114,16 +114,16 @@ static uint32_t next_kind(const struct job *job)
         return LSCHED_UPDATE_STARTED;
     if (job->ended)
         return LSCHED_UPDATE_ENDED;
-    return job->wait_is_news && !job->started ? LSCHED_UPDATE_PENDING : 0;
+    return job->wait_is_untold && !job->started ? LSCHED_UPDATE_PENDING : 0;
 }
 
-static void take_news(struct job *job, lsched_job_update *update)
+static void take_job_update(struct job *job, lsched_job_update *update)
 {
     const char *message = job->message.message;
 
     update->kind = next_kind(job);
     if (update->kind == LSCHED_UPDATE_PENDING) {
-        job->wait_is_news = false;
+        job->wait_is_untold = false;
         update->wait = job->wait;
     } else if (update->kind == LSCHED_UPDATE_STARTED) {
         job->told_started = true;
@@ -146,15 +146,15 @@ static void take_news(struct job *job, lsched_job_update *update)
 
 struct job *lsched__take_update(lsched_backend *backend, lsched_job_update *update)
 {
-    struct job *job = backend->news;
+    struct job *job = backend->updated;
 
     if (job == NULL || backend->notice_count > 0 || backend->dropped_notices > 0) {
         take_notice(backend, update);
         return NULL;
     }
-    take_news(job, update);
+    take_job_update(job, update);
     if (update->kind == LSCHED_UPDATE_ENDED || next_kind(job) == 0) {
-        DL_DELETE(backend->news, job);
+        DL_DELETE(backend->updated, job);
         job->prev = NULL;
     }
     return job;

@@ -7,6 +7,7 @@
 #include "base/wide.h"
 #include "driver/driver_flights.h"
 #include "driver/driver_job.h"
+#include "os/clock.h"
 #include "os/poller.h"
 
 #include <libsched/task.h>

@@ -198,7 +198,7 @@ int lsched__child_start(struct child *child, const struct child_spec *spec, int 
     posix_spawn_file_actions_destroy(&launch.actions);
 
     if (child->exit_descriptor >= 0)
-        child->is_watched = lsched__poller_watch(poller, child->exit_descriptor);
+        child->is_watched = lsched__poller_watch(poller, child->exit_descriptor, child);
     return failure;
 }
 

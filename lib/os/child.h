@@ -31,7 +31,7 @@ struct child {
 };
 
 /* Gives 0 or an errno, also for a missing program or directory. `poller` becomes readable when the
- * child ends. */
+ * child ends, and names `child` as the owner. */
 int lsched__child_start(struct child *child, const struct child_spec *spec, int poller);
 
 /* Whether such an errno is a shortage that may pass: of memory, processes or descriptors. */

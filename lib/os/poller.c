@@ -13,27 +13,28 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <time.h>
 #include <unistd.h>
-
-int64_t lsched__now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * LSCHED_SECOND + now.tv_nsec;
-}
 
 int lsched__poller_open(void)
 {
     return epoll_create1(EPOLL_CLOEXEC);
 }
 
-bool lsched__poller_watch(int poller, int descriptor)
+bool lsched__poller_watch(int poller, int descriptor, void *owner)
 {
-    struct epoll_event event = {.events = EPOLLIN};
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = owner};
 
     return epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &event) == 0;
+}
+
+size_t lsched__poller_read(int poller, void *owners[POLLER_BATCH])
+{
+    struct epoll_event events[POLLER_BATCH];
+    int count = epoll_wait(poller, events, POLLER_BATCH, 0);
+
+    for (int i = 0; i < count; i++)
+        owners[i] = events[i].data.ptr;
+    return count > 0 ? (size_t)count : 0;
 }
 
 void lsched__poller_close(int poller, int *descriptor)

@@ -1,4 +1,4 @@
-/* The clock, and one descriptor that is readable whenever any of a set is. */
+/* One descriptor that is readable whenever any of a set is, and tells which. */
 #ifndef LSCHED_OS_POLLER_H
 #define LSCHED_OS_POLLER_H
 
@@ -6,14 +6,19 @@
 
 #include <stdbool.h>
 
-/* CLOCK_MONOTONIC. */
-int64_t lsched__now_ns(void);
+enum {
+    POLLER_BATCH = 64
+};
 
 /* Gives -1 and sets errno on failure. */
 int lsched__poller_open(void);
 
-/* Gives false and sets errno on failure. */
-bool lsched__poller_watch(int poller, int descriptor);
+/* Gives false and sets errno on failure. `owner` is for lsched__poller_read(), and may be NULL. */
+bool lsched__poller_watch(int poller, int descriptor, void *owner);
+
+/* Counts and lists the owners of descriptors that are readable now, without a look at the others.
+ * If there are more than a batch, the next call starts with those that were left out. */
+size_t lsched__poller_read(int poller, void *owners[POLLER_BATCH]);
 
 /* Stops watching a descriptor, closes it and sets it to -1. Accepts -1. */
 void lsched__poller_close(int poller, int *descriptor);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,6 +20,15 @@
 static lsched_backend *backend;
 static struct faulty_allocator faulty;
 static int descriptors_before;
+
+static long looks; /* At one particular child. */
+
+/* Takes the place of the C library's, to count. */
+int waitid(idtype_t type, id_t id, siginfo_t *info, int options) // NOLINT(*-parameter-name)
+{
+    looks += type == P_PID;
+    return (int)syscall(SYS_waitid, type, id, info, options, NULL);
+}
 
 static lsched_status create(int64_t grace_ns)
 {
@@ -369,6 +379,36 @@ static void every_allocation_may_fail(void **state)
     }
 }
 
+/* More jobs end at once than the poller names in one batch. */
+static void a_step_looks_only_at_the_jobs_that_have_ended(void **state)
+{
+    pid_t pids[100];
+    lsched_job_update update = {.size = sizeof update};
+    siginfo_t info;
+
+    (void)state;
+    for (uint64_t id = 0; id < 100; id++) {
+        submit((lsched_job_spec){.id = id, .argv = (const char *const[]){"sleep", "600", NULL}});
+        pids[id] = (pid_t)strtol(await(LSCHED_UPDATE_STARTED).native_id, NULL, 10);
+    }
+    looks = 0;
+    assert_ok(lsched_backend_step(backend));
+    assert_int_equal(looks, 0);
+
+    for (size_t id = 70; id-- > 0;) {
+        assert_int_equal(kill(pids[id], SIGKILL), 0);
+        assert_int_equal(waitid(P_PID, (id_t)pids[id], &info, WEXITED | WNOWAIT), 0);
+    }
+    looks = 0;
+    assert_ok(lsched_backend_step(backend));
+    assert_int_equal(looks, 70);
+    for (int ended = 0; ended < 70; ended++) {
+        assert_ok(lsched_backend_next_update(backend, &update));
+        assert_end(update, LSCHED_OUTCOME_KILLED, -1, SIGKILL);
+    }
+    assert_int_equal(lsched_backend_job_count(backend), 30);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -387,6 +427,7 @@ int main(void)
         TEST(nothing_outlives_its_job_or_the_backend),
         TEST(cancel_comes_too_early_or_too_late),
         TEST(start_is_reported_before_an_end_of_the_same_step),
+        TEST(a_step_looks_only_at_the_jobs_that_have_ended),
         TEST(highest_priority_starts_first),
         TEST(jobs_wait_out_a_shortage_of_descriptors_but_not_for_ever),
         TEST(signals_interrupt_waiting_and_lose_nothing),

@@ -1,12 +1,22 @@
-/* The local backend: each job waits to be launched, runs, and may be told to stop. */
+/* The local backend: each job waits to be launched, runs, and may be told to stop.
+ *
+ * A job is a whole process group, but only its leader is our child, and only a child's end can be
+ * waited for. So a job whose leader has ended is not over: we look at the group every few
+ * milliseconds until it is empty, and kill it when the grace period has passed.
+ *
+ * A step costs the same with ten jobs as with thousands, because it visits only those that are due.
+ * Every running job has one timer, set to its next signal or its next look, and a job whose leader
+ * the poller names has its timer brought forward to now. */
 #define _POSIX_C_SOURCE 200809L
 
 #include "backend/local/launch.h"
 #include "backend/local/orphans.h"
 #include "backend/local/system.h"
 #include "base/error.h"
+#include "base/heap.h"
 #include "base/sized.h"
 #include "base/wide.h"
+#include "os/clock.h"
 #include "os/poller.h"
 
 #include <libsched/local.h>
@@ -21,7 +31,7 @@
 #define SHORTAGE_RETRY_NS (50 * LSCHED_MILLISECOND)
 #define TERMINAL_CHECK_NS LSCHED_SECOND
 
-/* Keeps a step short, and the host's news of what it has started fresh. */
+/* Keeps a step short, and the host's picture of what it has started fresh. */
 #define LAUNCHES_PER_STEP 8
 
 enum phase {
@@ -41,6 +51,7 @@ struct process {
     bool is_reaped;
     int64_t started_ns;
     int64_t next_signal_ns;
+    uint32_t timer; /* Its slot in `timers`. */
     struct process *prev, *next;
 };
 
@@ -50,6 +61,7 @@ struct local {
     struct boot boot;
     struct process *waiting;
     struct process *running;
+    struct heap timers;        /* When to tend each of those. */
     bool out_of_order;         /* `waiting` is to be sorted before the next launch. */
     int64_t launch_ns;         /* No launch is tried before this. */
     int64_t give_up_ns;        /* A shortage that lasts until then fails the jobs. */
@@ -73,6 +85,9 @@ static lsched_status submit(lsched_backend *backend, struct job *job)
     struct local *local = local_of(backend);
     struct process *process = CONTAINER_OF(job, struct process, job);
 
+    if (!lsched__heap_reserve(&local->timers, &backend->allocator, HASH_COUNT(backend->jobs)))
+        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
+                            job->spec.id);
     if (local->waiting == NULL)
         local->give_up_ns = LSCHED_NEVER;
     else if (by_priority(local->waiting->prev, process) > 0)
@@ -116,14 +131,30 @@ static void release(struct process *process)
         lsched__child_release(&process->child);
 }
 
-static void terminate(const struct local *local, struct process *process,
-                      enum lsched_job_outcome outcome, int64_t now_ns)
+static void set_timer(struct local *local, struct process *process, int64_t due_ns)
+{
+    if (process->timer != 0)
+        lsched__heap_remove(&local->timers, &process->timer);
+    lsched__heap_push(&local->timers, due_ns, &process->timer);
+}
+
+static void plan_next_look(struct local *local, struct process *process, int64_t now_ns)
+{
+    int64_t look_ns = process->child.ended ? now_ns + GROUP_CHECK_NS
+                                           : lsched__child_deadline(&process->child, now_ns);
+
+    set_timer(local, process, min64(process->next_signal_ns, look_ns));
+}
+
+static void terminate(struct local *local, struct process *process, enum lsched_job_outcome outcome,
+                      int64_t now_ns)
 {
     lsched__child_signal(&process->child, SIGTERM);
     lsched__child_signal(&process->child, SIGCONT); /* A stopped process would not hear of it. */
     process->phase = TERMINATED;
     process->outcome = outcome;
     process->next_signal_ns = time_after(now_ns, local->grace_ns);
+    plan_next_look(local, process, now_ns);
 }
 
 static enum lsched_job_outcome outcome_of(const struct child *child)
@@ -160,6 +191,7 @@ static void end_running(struct local *local, struct process *process, int64_t no
 
     release(process);
     DL_DELETE(local->running, process);
+    lsched__heap_remove(&local->timers, &process->timer);
     lsched__job_ended(&local->backend, &process->job, &end);
     local->launch_ns = 0; /* It may have freed what the others wait for. */
 }
@@ -196,6 +228,9 @@ static void tend(struct local *local, struct process *process, int64_t now_ns)
         kill_group(process);
         process->phase = KILLED;
         process->next_signal_ns = LSCHED_NEVER;
+        plan_next_look(local, process, now_ns);
+    } else {
+        plan_next_look(local, process, now_ns);
     }
 }
 
@@ -206,7 +241,9 @@ static void cancel(lsched_backend *backend, struct job *job)
 
     if (process->phase == WAITING)
         end_waiting(local, process, LSCHED_OUTCOME_CANCELLED, NULL);
-    else if (process->phase == RUNNING && !lsched__child_has_ended(&process->child))
+    else if (process->phase == RUNNING && lsched__child_has_ended(&process->child))
+        set_timer(local, process, 0); /* Now that we know of its end, the poller will not tell. */
+    else if (process->phase == RUNNING)
         terminate(local, process, LSCHED_OUTCOME_CANCELLED, lsched__now_ns());
 }
 
@@ -214,13 +251,15 @@ static void cancel(lsched_backend *backend, struct job *job)
  * tells of that. */
 static void end_terminal_users(struct local *local, int64_t now_ns)
 {
+    local->terminal_check_ns = now_ns + TERMINAL_CHECK_NS;
+    if (!lsched__has_stopped_child())
+        return;
     for (struct process *process = local->running; process != NULL; process = process->next) {
         if (process->phase == RUNNING && lsched__waits_for_terminal(process->child.pid)) {
             terminate(local, process, LSCHED_OUTCOME_KILLED, now_ns);
             process->detail = "it tried to use the terminal, as for a password";
         }
     }
-    local->terminal_check_ns = now_ns + TERMINAL_CHECK_NS;
 }
 
 static void begin(struct local *local, struct process *process, int64_t started_ns)
@@ -233,6 +272,7 @@ static void begin(struct local *local, struct process *process, int64_t started_
     lsched__name_process(process->child.pid, &local->boot, process->job.native_id);
     DL_DELETE(local->waiting, process);
     DL_APPEND(local->running, process);
+    plan_next_look(local, process, started_ns);
     lsched__job_started(&local->backend, &process->job);
     local->give_up_ns = LSCHED_NEVER;
 }
@@ -256,13 +296,28 @@ static void launch_first(struct local *local)
     }
 }
 
+static void note_ended_leaders(struct local *local)
+{
+    void *children[POLLER_BATCH];
+    size_t count = POLLER_BATCH;
+
+    /* They stay readable until they are tended, so the batches come round again. Any time in the
+     * past makes a job due; counting keeps the jobs in the order in which they ended. */
+    for (size_t seen = 0; count == POLLER_BATCH && seen < local->timers.count; seen += count) {
+        count = lsched__poller_read(local->backend.poller, children);
+        for (size_t i = 0; i < count; i++)
+            set_timer(local, CONTAINER_OF(children[i], struct process, child), (int64_t)(seen + i));
+    }
+}
+
 /* Starts are reported before ends, so that a host can note each new process before it turns to
- * slow work such as copying output. */
+ * slow work such as copying output. A job never ends in the step that launched it. */
 static lsched_status step(lsched_backend *backend, int64_t now_ns)
 {
     struct local *local = local_of(backend);
-    struct process *last_old = local->running != NULL ? local->running->prev : NULL;
+    const struct heap *timers = &local->timers;
 
+    note_ended_leaders(local);
     if (local->out_of_order)
         DL_SORT(local->waiting, by_priority);
     local->out_of_order = false;
@@ -270,11 +325,8 @@ static lsched_status step(lsched_backend *backend, int64_t now_ns)
          i++)
         launch_first(local);
 
-    struct process *first_new = last_old != NULL ? last_old->next : local->running;
-    for (struct process *process = local->running, *next; process != first_new; process = next) {
-        next = process->next;
-        tend(local, process, now_ns);
-    }
+    while (timers->count > 0 && timers->entries[0].key <= now_ns)
+        tend(local, CONTAINER_OF(timers->entries[0].slot, struct process, timer), now_ns);
     if (now_ns >= local->terminal_check_ns)
         end_terminal_users(local, now_ns);
     return LSCHED_OK;
@@ -285,12 +337,10 @@ static int64_t deadline(const lsched_backend *backend, int64_t now_ns)
     const struct local *local = local_of(backend);
     int64_t due = local->waiting != NULL ? local->launch_ns : LSCHED_NEVER;
 
-    for (const struct process *process = local->running; process != NULL; process = process->next) {
-        due = min64(due, min64(process->next_signal_ns, local->terminal_check_ns));
-        due = min64(due, process->child.ended ? now_ns + GROUP_CHECK_NS
-                                              : lsched__child_deadline(&process->child, now_ns));
-    }
-    return due;
+    (void)now_ns;
+    if (local->running == NULL)
+        return due;
+    return min64(due, min64(local->timers.entries[0].key, local->terminal_check_ns));
 }
 
 static void destroy(lsched_backend *backend)
@@ -302,6 +352,7 @@ static void destroy(lsched_backend *backend)
         kill_group(process);
     for (struct process *process = running; process != NULL; process = process->next)
         release(process);
+    lsched__free(&backend->allocator, local_of(backend)->timers.entries);
 }
 
 static const struct backend_kind local_kind = {.backend_size = sizeof(struct local),

@@ -5,7 +5,7 @@
 #include "backend/local/system.h"
 #include "base/error.h"
 #include "base/wide.h"
-#include "os/poller.h"
+#include "os/clock.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -112,6 +112,13 @@ bool lsched__has_terminal(void)
     return !lsched__span_is(stat_field(read_stat(getpid(), buffer), STAT_TERMINAL), "0");
 }
 
+bool lsched__has_stopped_child(void)
+{
+    siginfo_t info = {0};
+
+    return waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
 bool lsched__waits_for_terminal(pid_t child)
 {
     siginfo_t info = {0};

@@ -34,6 +34,9 @@ bool lsched__group_is_alive(pid_t group);
 
 bool lsched__has_terminal(void);
 
+/* Of all the host's children. It leaves their status for whoever waits for it. */
+bool lsched__has_stopped_child(void);
+
 /* Whether a child of ours is stopped for using the terminal from the background. */
 bool lsched__waits_for_terminal(pid_t child);
 

@@ -45,8 +45,9 @@ static int open_output(int poller, int *ours, int *theirs)
         return errno;
     *ours = ends[0];
     *theirs = ends[1];
-    return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0 && lsched__poller_watch(poller, *ours) ? 0
-                                                                                         : errno;
+    return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0 && lsched__poller_watch(poller, *ours, NULL)
+               ? 0
+               : errno;
 }
 
 static void close_pipes(struct command *command, int poller)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/wide.h"
+#include "os/clock.h"
 #include "os/poller.h"
 
 #include <errno.h>
