@@ -1,5 +1,6 @@
 /* What scontrol, sinfo and sacctmgr print, and the jobs planned from it. The input is the reports
- * in the order of `enum report`, then a job's options on each line, with "~" between the parts. */
+ * in the order of `enum cluster_report`, then a job's options on each line, with "~" between the
+ * parts. */
 #include "fuzz.h"
 
 #include "backend/slurm/plan.h"
@@ -45,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     lsched_allocator allocator;
 
     REQUIRE(lsched__allocator_init(&allocator, NULL, NULL) == LSCHED_OK);
-    for (enum report report = 0; report < REPORT_COUNT; report++) {
+    for (enum cluster_report report = 0; report < REPORT_COUNT; report++) {
         struct span part = lsched__span_cut(&rest, '~');
         cluster.reports[report] =
             (struct text){.data = copy_of(part.start, part.length), .length = part.length};

@@ -9,14 +9,14 @@ static bool is_within(struct span part, struct span whole)
            (part.start >= whole.start && part.start + part.length <= whole.start + whole.length);
 }
 
-static void check_row(const struct row *row, struct span line)
+static void check_row(const struct job_row *row, struct span line)
 {
     const struct job_end *end = &row->end;
 
     REQUIRE(lsched__is_job_id(lsched__span(row->id)));
     REQUIRE(row->id[strspn(row->id, "0123456789_")] == '\0'); /* It goes on a command line. */
     REQUIRE(is_within(row->state, line) && is_within(row->name, line));
-    REQUIRE(is_within(row->reason, line) && (row->has_comment || !row->has_token));
+    REQUIRE(is_within(row->reason, line) && (row->has_comment || !row->has_tag));
     REQUIRE(row->priority >= 0 && row->restarts >= 0);
     if (row->stage != ROW_ENDED)
         return;
@@ -29,7 +29,7 @@ static void check_row(const struct row *row, struct span line)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
     struct span output = {(const char *)bytes, count}, line;
-    struct row row;
+    struct job_row row;
     int64_t id;
 
     if (lsched__read_sbatch_id(output, &id))

@@ -1,9 +1,9 @@
-/* The pure parts of the Slurm backend: reading Slurm's output, tokens, and the rule for nice. */
+/* The pure parts of the Slurm backend: reading Slurm's output, tags, and the rule for nice. */
 #include "slurm/host.h"
 
+#include "backend/slurm/job_tag.h"
 #include "backend/slurm/nice.h"
 #include "backend/slurm/output.h"
-#include "backend/slurm/token.h"
 
 #include <stdio.h>
 
@@ -81,7 +81,7 @@ struct ending {
     int signal;
 };
 
-static void assert_ending(const struct row *row, const struct ending *expected)
+static void assert_ending(const struct job_row *row, const struct ending *expected)
 {
     assert_int_equal(row->stage, ROW_ENDED);
     assert_int_equal(row->end.outcome, expected->outcome);
@@ -114,7 +114,7 @@ static void endings_are_read_in_the_spelling_of_each_version(void **state)
         {"DEADLINE|0:0", LSCHED_OUTCOME_TIMED_OUT, -1, 0},
     };
     char line[256];
-    struct row row;
+    struct job_row row;
 
     (void)state;
     for (size_t i = 0; i < COUNT(in_squeue); i++) {
@@ -141,14 +141,14 @@ static void a_row_is_read_whole_or_not_at_all(void **state)
                                              "1|FAILED|x|0:00|1|0|0||None",
                                              "1|PENDING|0|0:00|99999999999|0|0||None",
                                              "1|PENDING|0|0:00|1|99999999999|0||None"};
-    struct row row;
+    struct job_row row;
 
     (void)state;
     assert_true(lsched__read_squeue_row(lsched__span(line), &row));
     assert_string_equal(row.id, "12_2");
     assert_int_equal(row.stage, ROW_CHANGING);
     assert_true(row.priority == 4294901757 && row.nice == -5 && row.restarts == 1);
-    assert_true(row.has_token && row.token == 0x101);
+    assert_true(row.has_tag && row.tag == 0x101);
     assert_true(lsched__span_is(row.reason, "odd | reason"));
 
     for (size_t length = 0; length < (size_t)(strstr(line, "|odd") - line); length++)
@@ -234,34 +234,34 @@ static void reasons_mean_waiting_held_or_never(void **state)
     }
 }
 
-static void a_comment_gives_each_task_its_token_back(void **state)
+static void a_comment_gives_each_task_its_tag_back(void **state)
 {
-    struct comment comment = {0};
-    uint64_t tokens[1000], token;
+    struct tag_comment comment = {0};
+    uint64_t tags[1000], tag;
     size_t count = 0;
 
     (void)state;
     for (;; count++) { /* Runs of three, one of which wraps around. */
-        tokens[count] = count / 3 * UINT64_C(0x9e3779b97f4a7c15) + count % 3 - 1;
-        if (!lsched__comment_add(&comment, tokens[count]))
+        tags[count] = count / 3 * UINT64_C(0x9e3779b97f4a7c15) + count % 3 - 1;
+        if (!lsched__comment_add(&comment, tags[count]))
             break;
     }
     assert_true(count > 100 && strlen(comment.text) <= 1024);
     for (size_t task = 0; task < count; task++)
-        assert_true(lsched__comment_token(lsched__span(comment.text), task, &token) &&
-                    token == tokens[task]);
-    assert_false(lsched__comment_token(lsched__span(comment.text), count, &token));
-    assert_false(lsched__comment_token(lsched__span("lsched:00ff"), 0, &token));
-    assert_false(lsched__comment_token(lsched__span("lsched:000000000000000g"), 0, &token));
-    assert_false(lsched__comment_token(lsched__span("lsched:00000000000000ff+-1"), 0, &token));
+        assert_true(lsched__comment_tag(lsched__span(comment.text), task, &tag) &&
+                    tag == tags[task]);
+    assert_false(lsched__comment_tag(lsched__span(comment.text), count, &tag));
+    assert_false(lsched__comment_tag(lsched__span("lsched:00ff"), 0, &tag));
+    assert_false(lsched__comment_tag(lsched__span("lsched:000000000000000g"), 0, &tag));
+    assert_false(lsched__comment_tag(lsched__span("lsched:00000000000000ff+-1"), 0, &tag));
 }
 
 /* A host that is upgraded must still find the jobs that it left. */
-static void the_token_of_a_key_never_changes(void **state)
+static void the_tag_of_a_key_never_changes(void **state)
 {
     (void)state;
-    assert_int_equal(lsched__token_of("run", "key"), UINT64_C(0x83b6ed7d8ff0fb89));
-    assert_int_not_equal(lsched__token_of("run", "key"), lsched__token_of("runk", "ey"));
+    assert_int_equal(lsched__job_tag_of("run", "key"), UINT64_C(0x83b6ed7d8ff0fb89));
+    assert_int_not_equal(lsched__job_tag_of("run", "key"), lsched__job_tag_of("runk", "ey"));
 }
 
 int main(void)
@@ -274,8 +274,8 @@ int main(void)
         cmocka_unit_test(the_job_id_is_found_among_a_sites_other_words),
         cmocka_unit_test(refusals_that_may_pass_are_told_from_the_rest),
         cmocka_unit_test(reasons_mean_waiting_held_or_never),
-        cmocka_unit_test(a_comment_gives_each_task_its_token_back),
-        cmocka_unit_test(the_token_of_a_key_never_changes),
+        cmocka_unit_test(a_comment_gives_each_task_its_tag_back),
+        cmocka_unit_test(the_tag_of_a_key_never_changes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -63,7 +63,7 @@ static bool says_yes(struct span line, const char *key)
 
 static void read_partition(struct cluster *cluster, struct span line)
 {
-    struct partition partition = {
+    struct cluster_partition partition = {
         .name = value_of(line, ' ', "PartitionName"),
         .allowed_qoses = list_of(line, "AllowQos"),
         .denied_qoses = list_of(line, "DenyQos"),
@@ -97,7 +97,7 @@ int64_t lsched__milligpus_in(struct span gres, bool gpus_only, struct span type)
     return total;
 }
 
-static void count_node(lsched_slurm_cluster *summary, const struct shape *node)
+static void count_node(lsched_slurm_cluster *summary, const struct node_shape *node)
 {
     lsched_resources *total = &summary->total;
     int64_t milligpus = lsched__milligpus_in(node->gres, false, lsched__span(""));
@@ -109,7 +109,7 @@ static void count_node(lsched_slurm_cluster *summary, const struct shape *node)
     total->milligpus = min64(total->milligpus + milligpus, LSCHED_MAX_MILLI);
 }
 
-static bool are_alike(const struct shape *a, const struct shape *b)
+static bool are_alike(const struct node_shape *a, const struct node_shape *b)
 {
     return a->millicores == b->millicores && a->memory_bytes == b->memory_bytes &&
            a->disk_bytes == b->disk_bytes && lsched__span_equals(a->partition, b->partition) &&
@@ -120,7 +120,7 @@ static bool are_alike(const struct shape *a, const struct shape *b)
 static void read_node(struct cluster *cluster, struct span line, struct span *previous)
 {
     struct span name = lsched__span_cut(&line, '|');
-    struct shape node = {.partition = lsched__span_cut(&line, '|')};
+    struct node_shape node = {.partition = lsched__span_cut(&line, '|')};
 
     node.millicores = bounded(lsched__span_cut(&line, '|'), 0) * LSCHED_CORE;
     node.memory_bytes = bounded(lsched__span_cut(&line, '|'), 0) * LSCHED_MIB;
@@ -144,7 +144,7 @@ static void read_node(struct cluster *cluster, struct span line, struct span *pr
 
 static void read_qos(struct cluster *cluster, struct span line)
 {
-    struct qos qos = {0};
+    struct cluster_qos qos = {0};
 
     if (!lsched__span_contains(line, "|"))
         return;
@@ -159,7 +159,7 @@ static void read_qos(struct cluster *cluster, struct span line)
 
 static void read_association(struct cluster *cluster, struct span line)
 {
-    struct association association;
+    struct cluster_association association;
 
     if (!lsched__span_equals(lsched__span_cut(&line, '|'), cluster->name))
         return;
@@ -173,7 +173,7 @@ static void read_association(struct cluster *cluster, struct span line)
 }
 
 /* Room for one element a line. */
-static bool make_room(struct cluster *cluster, enum report report, size_t lines,
+static bool make_room(struct cluster *cluster, enum cluster_report report, size_t lines,
                       const lsched_allocator *allocator)
 {
     size_t capacity = 0;
@@ -194,7 +194,7 @@ static bool make_room(struct cluster *cluster, enum report report, size_t lines,
     }
 }
 
-bool lsched__cluster_read(struct cluster *cluster, enum report report,
+bool lsched__cluster_read(struct cluster *cluster, enum cluster_report report,
                           const lsched_allocator *allocator)
 {
     struct span text = lsched__text_span(&cluster->reports[report]), line, node = lsched__span("");

@@ -7,7 +7,7 @@
 #include <libsched/slurm.h>
 
 /* In the order in which they are asked for. */
-enum report {
+enum cluster_report {
     REPORT_CONFIG,       /* scontrol show config */
     REPORT_PARTITIONS,   /* scontrol --oneliner show partition */
     REPORT_NODES,        /* sinfo --Node, in SINFO_FORMAT */
@@ -25,7 +25,7 @@ enum {
     TRES_LIMIT_COUNT = 3 /* The last three fields of QOS_FORMAT. */
 };
 
-struct partition {
+struct cluster_partition {
     struct span name;
     struct span allowed_qoses; /* Empty for all. */
     struct span denied_qoses;
@@ -39,7 +39,7 @@ struct partition {
 };
 
 /* Like nodes of one partition. */
-struct shape {
+struct node_shape {
     struct span partition;
     struct span gres;
     int64_t count;
@@ -48,14 +48,14 @@ struct shape {
     int64_t disk_bytes;
 };
 
-struct qos {
+struct cluster_qos {
     struct span name;
     struct span flags;
     int64_t max_time_ns; /* 0 if it sets none. */
     struct span limits[TRES_LIMIT_COUNT];
 };
 
-struct association {
+struct cluster_association {
     struct span account;
     struct span qoses;
     struct span default_qos;
@@ -71,16 +71,16 @@ struct cluster {
     struct span boot_time; /* Of the controller. */
     bool enforces_qos;
     bool enforces_limits;
-    struct partition *partitions;
-    struct shape *shapes;
-    struct qos *qoses;
-    struct association *associations;
+    struct cluster_partition *partitions;
+    struct node_shape *shapes;
+    struct cluster_qos *qoses;
+    struct cluster_association *associations;
     size_t partition_count, shape_count, qos_count, association_count;
 };
 
 /* Reads a report that has been put into `reports`, skipping what it cannot understand. False if
  * memory ran out. */
-bool lsched__cluster_read(struct cluster *cluster, enum report report,
+bool lsched__cluster_read(struct cluster *cluster, enum cluster_report report,
                           const lsched_allocator *allocator);
 
 void lsched__cluster_free(struct cluster *cluster, const lsched_allocator *allocator);

@@ -1,10 +1,8 @@
-/* Cancels, releases and renices jobs. Every id comes from the snapshot that has just matched it
- * with its token. */
-#include "backend/slurm/adapter.h"
+#include "backend/slurm/control.h"
 
 #include "backend/slurm/nice.h"
-#include "base/wide.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -12,37 +10,44 @@
 #define LARGEST_NICE 2147483645
 #define LARGEST_OLD_NICE 10000 /* Up to Slurm 15. */
 
-void lsched__slurm_cancel_id(struct slurm *slurm, const char *id)
+void lsched__control_cancel(struct control *control, const char *id)
 {
-    lsched__text_add_bytes(&slurm->to_cancel, id, strlen(id) + 1);
+    lsched__text_add_bytes(&control->to_cancel, id, strlen(id) + 1);
+}
+
+void lsched__control_forget(struct control *control)
+{
+    lsched__text_clear(&control->to_cancel);
+    lsched__text_clear(&control->to_adjust);
 }
 
 /* An ordinary user may not release BadConstraints, but any update clears it. Each try waits four
  * times as long as the last, since the cause may take a while to pass. */
-static void release(struct slurm *slurm, struct slurm_job *job, enum stuck_hold hold)
+static void release(struct control *control, struct slurm_job *job, enum stuck_hold hold)
 {
     const char *id = job->job.native_id;
 
-    if (job->releases >= slurm->options.max_releases || slurm->now_ns < job->next_release_ns)
+    if (job->releases >= control->context->options.max_releases ||
+        control->context->now_ns < job->next_release_ns)
         return;
     if (hold == HOLD_LAUNCH_FAILED)
-        lsched__text_format(&slurm->to_adjust, "release %s\nupdate JobId=%s StartTime=now\n", id,
+        lsched__text_format(&control->to_adjust, "release %s\nupdate JobId=%s StartTime=now\n", id,
                             id);
     else
-        lsched__text_format(&slurm->to_adjust, "update JobId=%s Nice=%" PRId64 "\n", id,
+        lsched__text_format(&control->to_adjust, "update JobId=%s Nice=%" PRId64 "\n", id,
                             job->listing.nice);
     job->releases++;
-    job->next_release_ns =
-        slurm->now_ns + (slurm->options.poll_interval_ns << 2 * min64(job->releases, 4));
-    slurm->stats.releases++;
+    job->next_release_ns = control->context->now_ns + (control->context->options.poll_interval_ns
+                                                       << 2 * min64(job->releases, 4));
+    control->context->stats.releases++;
 }
 
-static void call_stuck(struct slurm *slurm, struct slurm_job *job)
+static void call_stuck(struct control *control, struct slurm_job *job)
 {
     const lsched_slurm_job *seen = &job->listing;
 
     if (!job->was_called_stuck)
-        lsched__notice(&slurm->backend,
+        lsched__notice(control->context->backend,
                        "job %" PRIu64 " (%s) is stuck at priority %" PRId64 " with nice %" PRId64
                        ", state %s, reason %s",
                        seen->id, seen->native_id, seen->priority, seen->nice, seen->state,
@@ -51,29 +56,30 @@ static void call_stuck(struct slurm *slurm, struct slurm_job *job)
 }
 
 /* Gives whether a pending job takes part in the order. */
-static bool tend(struct slurm *slurm, struct slurm_job *job)
+static bool tend(struct control *control, struct slurm_job *job)
 {
     const lsched_slurm_job *seen = &job->listing;
     enum stuck_hold hold = lsched__classify_hold(lsched__span(seen->reason));
-    bool is_low = seen->priority <= slurm->options.held_priority;
+    bool is_low = seen->priority <= control->context->options.held_priority;
 
     if (hold == HOLD_NONE && seen->wait == LSCHED_WAIT_HELD)
         return false;
     if (is_low || (seen->priority == 1 && seen->nice > job->own_nice))
-        call_stuck(slurm, job);
+        call_stuck(control, job);
     if (hold != HOLD_NONE && seen->priority == 0)
-        release(slurm, job, hold);
+        release(control, job, hold);
     return !is_low;
 }
 
-static int64_t nice_in_order(const struct slurm *slurm, const struct slurm_job *job,
+static int64_t nice_in_order(const struct control *control, const struct slurm_job *job,
                              struct nice_walk *walk)
 {
     const lsched_slurm_job *seen = &job->listing;
-    int64_t largest = slurm->has_old_nice_range ? LARGEST_OLD_NICE : LARGEST_NICE;
+    int64_t largest = control->has_old_nice_range ? LARGEST_OLD_NICE : LARGEST_NICE;
     int64_t added = lsched__next_nice(walk, seen->priority, seen->nice - job->own_nice);
 
-    return min64(job->own_nice + min64(max64(added, 0), slurm->options.max_nice), largest);
+    return min64(job->own_nice + min64(max64(added, 0), control->context->options.max_nice),
+                 largest);
 }
 
 /* With no order to keep, nice that we added would only let newer jobs and other users' overtake.
@@ -84,121 +90,147 @@ static int64_t nice_among_equals(struct slurm_job *job)
     return job->was_reniced ? job->own_nice : job->listing.nice;
 }
 
-static void renice(struct slurm *slurm, struct slurm_job *order, bool priorities_differ)
+static void renice(struct control *control, struct slurm_job *order, bool priorities_differ)
 {
-    struct nice_walk walk = {.spread = slurm->options.nice_spread};
+    struct nice_walk walk = {.spread = control->context->options.nice_spread};
     uint32_t count = 0;
 
-    LL_SORT2(order, lsched__slurm_compare, next_in_order);
-    for (struct slurm_job *job = order; job != NULL && count < slurm->options.max_renices;
-         job = job->next_in_order) {
+    LL_SORT2(order, compare_urgency, next_in_order);
+    for (struct slurm_job *job = order;
+         job != NULL && count < control->context->options.max_renices; job = job->next_in_order) {
         const lsched_slurm_job *seen = &job->listing;
         int64_t nice =
-            priorities_differ ? nice_in_order(slurm, job, &walk) : nice_among_equals(job);
+            priorities_differ ? nice_in_order(control, job, &walk) : nice_among_equals(job);
         if (nice != seen->nice) {
-            lsched__text_format(&slurm->to_adjust, "update JobId=%s Nice=%" PRId64 "\n",
+            lsched__text_format(&control->to_adjust, "update JobId=%s Nice=%" PRId64 "\n",
                                 seen->native_id, nice);
             job->was_reniced = true;
             count++;
         }
     }
-    slurm->stats.renices += count;
+    control->context->stats.renices += count;
 }
 
-void lsched__slurm_plan_control(struct slurm *slurm)
+void lsched__control_plan(struct control *control)
 {
     /* A snapshot taken amid adjustments would only have them sent twice. */
-    bool may_adjust = !lsched__slurm_is_running(slurm, &lsched__adjustment);
+    bool may_adjust = control->adjustment.running == 0;
     bool priorities_differ = false;
     struct slurm_job *order = NULL;
 
-    for (struct slurm_job *job = slurm->followed; job != NULL; job = job->next) {
-        if (!job->is_listed)
+    for (struct slurm_job *job = control->jobs->followed; job != NULL; job = job->next) {
+        if (!lsched__jobs_is_listed(control->jobs, job))
             continue;
-        if (job->job.cancelling || job->is_over_budget) {
-            lsched__slurm_cancel_id(slurm, job->job.native_id);
+        if (job->job.cancelling || job->history.is_over_budget) {
+            lsched__control_cancel(control, job->job.native_id);
             if (!job->was_sent_cancel)
-                slurm->cancelled_at_ns = slurm->now_ns;
+                control->cancelled_at_ns = control->context->now_ns;
             job->was_sent_cancel = true;
-        } else if (job->listing.wait != 0 && may_adjust && tend(slurm, job)) {
+        } else if (job->listing.wait != 0 && may_adjust && tend(control, job)) {
             priorities_differ |=
                 order != NULL && order->job.spec.priority != job->job.spec.priority;
             LL_PREPEND2(order, job, next_in_order);
         }
     }
-    renice(slurm, order, priorities_differ);
-    slurm->lacked_memory |= slurm->to_cancel.failed || slurm->to_adjust.failed;
+    renice(control, order, priorities_differ);
+    control->context->lacked_memory |= control->to_cancel.failed || control->to_adjust.failed;
 }
 
-static int64_t due_if_any(const struct slurm *slurm, const struct text *work,
-                          const struct activity *activity)
+static int64_t cancellation_due(const struct activity *activity)
 {
-    return work->length > 0 && !lsched__slurm_is_running(slurm, activity) ? 0 : LSCHED_NEVER;
-}
+    const struct control *control = CONTAINER_OF(activity, struct control, cancellation);
 
-static int64_t cancellation_due(const struct slurm *slurm)
-{
-    return due_if_any(slurm, &slurm->to_cancel, &lsched__cancellation);
+    return control->to_cancel.length > 0 && activity->running == 0 ? 0 : LSCHED_NEVER;
 }
 
 /* From the end, so that what is queued last does not start in the room that the first leave. */
-static void prepare_cancellation(struct slurm *slurm, struct slot *slot)
+static void prepare_cancellation(struct activity *activity, size_t slot,
+                                 struct command_draft *draft)
 {
-    struct text *ids = &slurm->to_cancel;
+    struct control *control = CONTAINER_OF(activity, struct control, cancellation);
+    struct text *ids = &control->to_cancel;
 
     (void)slot;
-    lsched__slurm_add_words(slurm, "scancel --quiet");
+    lsched__draft_add(draft, "scancel --quiet");
     for (size_t count = 0; count < MOST_IN_A_CANCEL && ids->length > 0; count++) {
         do
             ids->length--;
         while (ids->length > 0 && ids->data[ids->length - 1] != '\0');
-        lsched__slurm_add_words(slurm, ids->data + ids->length);
+        lsched__draft_add(draft, ids->data + ids->length);
     }
 }
 
 /* Whatever is left is cancelled again after the next poll. Polls are hurried only for a while, as
  * a job can take hours to leave a sick node. */
-static void finish_cancellation(struct slurm *slurm, struct slot *slot)
+static void finish_cancellation(struct activity *activity, size_t slot, struct command *command)
 {
-    if (slot->command.result != COMMAND_SUCCEEDED) {
-        lsched__slurm_complain(slurm, &slot->command);
-        lsched__text_clear(&slurm->to_cancel);
-    } else if (slurm->snapshot_begun_ns - slurm->cancelled_at_ns <
-               slurm->options.poll_interval_ns) {
-        lsched__slurm_hurry(slurm, slurm->now_ns);
+    struct control *control = CONTAINER_OF(activity, struct control, cancellation);
+
+    (void)slot;
+    if (command->result != COMMAND_SUCCEEDED) {
+        lsched__runner_complain(control->runner, command);
+        lsched__text_clear(&control->to_cancel);
+    } else if (control->pace->begun_ns - control->cancelled_at_ns <
+               control->context->options.poll_interval_ns) {
+        lsched__pace_hurry(control->pace, control->context->now_ns);
     }
 }
 
-const struct activity lsched__cancellation = {cancellation_due, prepare_cancellation,
-                                              finish_cancellation};
-
-static int64_t adjustment_due(const struct slurm *slurm)
+static int64_t adjustment_due(const struct activity *activity)
 {
-    return due_if_any(slurm, &slurm->to_adjust, &lsched__adjustment);
+    const struct control *control = CONTAINER_OF(activity, struct control, adjustment);
+
+    return control->to_adjust.length > 0 && activity->running == 0 ? 0 : LSCHED_NEVER;
 }
 
-static void prepare_adjustment(struct slurm *slurm, struct slot *slot)
+static void prepare_adjustment(struct activity *activity, size_t slot, struct command_draft *draft)
 {
+    struct control *control = CONTAINER_OF(activity, struct control, adjustment);
+
     (void)slot;
-    lsched__slurm_add_words(slurm, "scontrol");
-    lsched__text_add(&slurm->input, slurm->to_adjust.data);
-    lsched__text_clear(&slurm->to_adjust);
+    lsched__draft_add(draft, "scontrol");
+    lsched__text_add(&draft->input, control->to_adjust.data);
+    lsched__text_clear(&control->to_adjust);
 }
 
-static void finish_adjustment(struct slurm *slurm, struct slot *slot)
+static void finish_adjustment(struct activity *activity, size_t slot, struct command *command)
 {
-    struct span errors = lsched__text_span(&slot->command.errors);
+    struct control *control = CONTAINER_OF(activity, struct control, adjustment);
+    struct span errors = lsched__text_span(&command->errors);
 
+    (void)slot;
     if (lsched__span_contains(errors, "nice value")) {
-        if (!slurm->has_old_nice_range)
-            lsched__notice(&slurm->backend,
+        if (!control->has_old_nice_range)
+            lsched__notice(control->context->backend,
                            "this Slurm refuses a large nice, so %d is now the most",
                            LARGEST_OLD_NICE);
-        slurm->has_old_nice_range = true;
-    } else if (slot->command.result != COMMAND_SUCCEEDED &&
+        control->has_old_nice_range = true;
+    } else if (command->result != COMMAND_SUCCEEDED &&
                !lsched__span_contains(errors, "already finished")) {
-        lsched__slurm_complain(slurm, &slot->command);
+        lsched__runner_complain(control->runner, command);
     }
 }
 
-const struct activity lsched__adjustment = {adjustment_due, prepare_adjustment, finish_adjustment};
+void lsched__control_init(struct control *control, struct slurm_context *context,
+                          struct runner *runner, struct poll_pace *pace,
+                          const struct job_table *jobs)
+{
+    *control = (struct control){.cancellation = {.due = cancellation_due,
+                                                 .prepare = prepare_cancellation,
+                                                 .finish = finish_cancellation},
+                                .adjustment = {.due = adjustment_due,
+                                               .prepare = prepare_adjustment,
+                                               .finish = finish_adjustment},
+                                .context = context,
+                                .runner = runner,
+                                .pace = pace,
+                                .jobs = jobs,
+                                .to_cancel.allocator = context->allocator,
+                                .to_adjust.allocator = context->allocator};
+}
+
+void lsched__control_free(struct control *control)
+{
+    lsched__text_free(&control->to_cancel);
+    lsched__text_free(&control->to_adjust);
+}

@@ -1,42 +1,57 @@
-/* Asks the cluster about itself, in a round of reports. */
-#include "backend/slurm/adapter.h"
+#include "backend/slurm/discovery.h"
 
+#include "backend/slurm/output.h"
 #include "base/error.h"
+#include "base/invariant.h"
 
 /* Older reports are renewed when a job depends on them. */
 #define REPORT_LIFE_NS (10 * LSCHED_MINUTE)
 
-void lsched__slurm_want_cluster(struct slurm *slurm, int64_t now_ns)
+void lsched__discovery_renew(struct discovery *discovery)
 {
-    if (slurm->discovered_at_ns == 0 || now_ns - slurm->discovered_at_ns > REPORT_LIFE_NS)
-        slurm->wants_discovery = true;
+    discovery->is_wanted = true;
 }
 
-static bool has_asked_for_all(const struct slurm *slurm)
+void lsched__discovery_renew_if_old(struct discovery *discovery, int64_t now_ns)
 {
-    const struct cluster *cluster = &slurm->next_cluster;
+    if (discovery->discovered_at_ns == 0 || now_ns - discovery->discovered_at_ns > REPORT_LIFE_NS)
+        lsched__discovery_renew(discovery);
+}
 
-    return slurm->next_report == REPORT_COUNT ||
-           (slurm->next_report == REPORT_USER && !cluster->summary.has_accounting) ||
-           (slurm->next_report == REPORT_ASSOCIATIONS && cluster->user.length == 0);
+lsched_status lsched__discovery_tell(struct discovery *discovery, lsched_error *error)
+{
+    discovery->is_untold = false;
+    if (discovery->discovered_at_ns != 0)
+        return LSCHED_OK;
+    return lsched__fail(error, discovery->failure, "%s", discovery->cause.message);
+}
+
+static bool has_asked_for_all(const struct discovery *discovery)
+{
+    const struct cluster *cluster = &discovery->next_cluster;
+
+    return discovery->next_report == REPORT_COUNT ||
+           (discovery->next_report == REPORT_USER && !cluster->summary.has_accounting) ||
+           (discovery->next_report == REPORT_ASSOCIATIONS && cluster->user.length == 0);
 }
 
 /* The others are asked for side by side: the first job waits for them, and sacctmgr is slow. */
-static bool needs_earlier_answers(enum report report)
+static bool needs_earlier_answers(enum cluster_report report)
 {
     return report == REPORT_CONFIG || report == REPORT_PARTITIONS || report == REPORT_QOSES;
 }
 
-static int64_t due(const struct slurm *slurm)
+static int64_t due(const struct activity *activity)
 {
-    if (!slurm->wants_discovery || has_asked_for_all(slurm) ||
-        (needs_earlier_answers(slurm->next_report) &&
-         lsched__slurm_is_running(slurm, &lsched__discovery)))
+    const struct discovery *discovery = CONTAINER_OF(activity, struct discovery, activity);
+
+    if (!discovery->is_wanted || has_asked_for_all(discovery) ||
+        (needs_earlier_answers(discovery->next_report) && activity->running > 0))
         return LSCHED_NEVER;
-    return slurm->discovery_backoff.until_ns;
+    return discovery->backoff.until_ns;
 }
 
-static void prepare(struct slurm *slurm, struct slot *slot)
+static void prepare(struct activity *activity, size_t slot, struct command_draft *draft)
 {
     static const char commands[REPORT_COUNT][128] = {
         [REPORT_CONFIG] = "scontrol show config",
@@ -47,15 +62,16 @@ static void prepare(struct slurm *slurm, struct slot *slot)
         [REPORT_QOSES] = "sacctmgr --noheader --parsable2 show qos format=" QOS_FORMAT,
         [REPORT_ASSOCIATIONS] =
             "sacctmgr --noheader --parsable2 show user withassoc format=" ASSOCIATION_FORMAT};
-    struct span user = slurm->next_cluster.user;
+    struct discovery *discovery = CONTAINER_OF(activity, struct discovery, activity);
+    enum cluster_report report = discovery->asked[slot] = discovery->next_report++;
 
-    slot->report = slurm->next_report++;
-    if (slot->report == REPORT_CONFIG)
-        slurm->round_begun_ns = slurm->now_ns;
-    lsched__slurm_add_words(slurm, commands[slot->report]);
-    if (slot->report == REPORT_ASSOCIATIONS) {
-        lsched__text_format(&slurm->words, "name=%.*s", SPAN_ARGS(user));
-        lsched__text_end_word(&slurm->words);
+    ASSERT(report < REPORT_COUNT);
+    if (report == REPORT_CONFIG)
+        discovery->round_begun_ns = discovery->context->now_ns;
+    lsched__draft_add(draft, commands[report]);
+    if (report == REPORT_ASSOCIATIONS) {
+        lsched__text_format(&draft->words, "name=%.*s", SPAN_ARGS(discovery->next_cluster.user));
+        lsched__text_end_word(&draft->words);
     }
 }
 
@@ -65,46 +81,37 @@ static bool is_temporary(const struct command *command)
            lsched__classify_refusal(lsched__text_span(&command->errors)) == REFUSAL_OUTAGE;
 }
 
-static void end_round(struct slurm *slurm)
+static void end_round(struct discovery *discovery)
 {
-    lsched__cluster_free(&slurm->next_cluster, &slurm->backend.allocator);
+    lsched__cluster_free(&discovery->next_cluster, discovery->context->allocator);
     for (size_t i = 0; i < MOST_COMMANDS; i++)
-        slurm->slots[i].report = REPORT_COUNT;
-    slurm->next_report = REPORT_CONFIG;
-    slurm->wants_discovery = false;
-    slurm->plan_at_ns = 0; /* Fresh jobs ask again. */
+        discovery->asked[i] = REPORT_COUNT;
+    discovery->next_report = REPORT_CONFIG;
+    discovery->is_wanted = false; /* Whoever still needs the reports asks again. */
+    discovery->rounds++;
 }
 
-static void fail(struct slurm *slurm, const char *cause, bool is_final)
+static void fail(struct discovery *discovery, const char *cause, bool is_final)
 {
-    end_round(slurm);
-    lsched__say(&slurm->discovery_error, "%s", cause);
-    slurm->has_untold_failure = true;
-    slurm->discovery_status = slurm->lacked_memory ? LSCHED_E_NO_MEMORY : LSCHED_E_SYSTEM;
-    if (!is_final || slurm->discovered_at_ns != 0)
-        lsched__slurm_back_off(slurm, &slurm->discovery_backoff);
-    if (slurm->discovered_at_ns != 0)
-        return;
-    for (struct slurm_job *job = slurm->fresh, *next; job != NULL; job = next) {
-        next = job->next;
-        if (is_final)
-            lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_NOT_STARTED, cause);
-        else
-            lsched__job_pending(&slurm->backend, &job->job, LSCHED_WAIT_TURN, cause);
-    }
+    end_round(discovery);
+    discovery->failure = discovery->context->lacked_memory ? LSCHED_E_NO_MEMORY : LSCHED_E_SYSTEM;
+    lsched__say(&discovery->cause, "%s", cause);
+    discovery->is_final = is_final;
+    discovery->is_untold = true;
+    if (!is_final || discovery->discovered_at_ns != 0)
+        back_off(&discovery->backoff, discovery->context);
 }
 
-static void adopt_reports(struct slurm *slurm)
+static void adopt_reports(struct discovery *discovery)
 {
-    struct cluster old = slurm->cluster;
+    struct cluster old = discovery->cluster;
 
-    slurm->cluster = slurm->next_cluster;
-    slurm->next_cluster = old;
-    slurm->discovered_at_ns = slurm->round_begun_ns;
-    slurm->boots += !lsched__span_equals(old.boot_time, slurm->cluster.boot_time);
-    slurm->discovery_backoff = (struct backoff){0};
-    slurm->largest_array = slurm->options.max_array_size; /* What was refused may be taken now. */
-    end_round(slurm);
+    discovery->cluster = discovery->next_cluster;
+    discovery->next_cluster = old;
+    discovery->discovered_at_ns = discovery->round_begun_ns;
+    discovery->boots += !lsched__span_equals(old.boot_time, discovery->cluster.boot_time);
+    discovery->backoff = (struct backoff){0};
+    end_round(discovery);
 }
 
 /* The squeue of an older one lacks --me, so jobs could be submitted but never followed. */
@@ -115,34 +122,47 @@ static bool is_too_old(const lsched_slurm_cluster *summary)
 
 /* Jobs can be submitted without any report but the first, and while the accounting database is
  * down; they are then checked less. */
-static void finish(struct slurm *slurm, struct slot *slot)
+static void finish(struct activity *activity, size_t slot, struct command *command)
 {
-    struct command *command = &slot->command;
-    enum report report = slot->report;
+    struct discovery *discovery = CONTAINER_OF(activity, struct discovery, activity);
+    struct cluster *cluster = &discovery->next_cluster;
+    enum cluster_report report = discovery->asked[slot];
 
     if (report == REPORT_COUNT)
         return;
     if (command->result == COMMAND_SUCCEEDED) {
-        slurm->next_cluster.reports[report] = command->output;
+        cluster->reports[report] = command->output;
         command->output.data = NULL;
-        if (!lsched__cluster_read(&slurm->next_cluster, report, &slurm->backend.allocator)) {
-            slurm->lacked_memory = true;
-            fail(slurm, "no memory for the cluster's description", false);
+        if (!lsched__cluster_read(cluster, report, discovery->context->allocator)) {
+            discovery->context->lacked_memory = true;
+            fail(discovery, "no memory for the cluster's description", false);
             return;
         }
-        if (is_too_old(&slurm->next_cluster.summary)) {
-            fail(slurm, "this Slurm is older than 20.02, and cannot be used", true);
+        if (is_too_old(&cluster->summary)) {
+            fail(discovery, "this Slurm is older than 20.02, and cannot be used", true);
             return;
         }
     } else if (report == REPORT_CONFIG || command->result == COMMAND_PUT_OFF ||
                command->lacked_memory || (report < REPORT_USER && is_temporary(command))) {
-        fail(slurm, command->complaint.message, !is_temporary(command));
+        fail(discovery, command->complaint.message, !is_temporary(command));
         return;
     } else {
-        lsched__slurm_complain(slurm, command);
+        lsched__runner_complain(discovery->runner, command);
     }
-    if (has_asked_for_all(slurm) && !lsched__slurm_is_running(slurm, &lsched__discovery))
-        adopt_reports(slurm);
+    if (has_asked_for_all(discovery) && activity->running == 0)
+        adopt_reports(discovery);
 }
 
-const struct activity lsched__discovery = {due, prepare, finish};
+void lsched__discovery_init(struct discovery *discovery, struct slurm_context *context,
+                            struct runner *runner)
+{
+    *discovery = (struct discovery){.activity = {.due = due, .prepare = prepare, .finish = finish},
+                                    .context = context,
+                                    .runner = runner};
+}
+
+void lsched__discovery_free(struct discovery *discovery)
+{
+    lsched__cluster_free(&discovery->cluster, discovery->context->allocator);
+    lsched__cluster_free(&discovery->next_cluster, discovery->context->allocator);
+}

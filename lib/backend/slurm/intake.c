@@ -1,117 +1,113 @@
-/* Decides what becomes of a fresh job: it is adopted, refused, or grouped with its like. */
-#include "backend/slurm/adapter.h"
-
-#include "backend/slurm/script.h"
-
-#include <string.h>
-#include <utlist.h>
-
-static struct gate *gate_for(struct slurm *slurm, const char *qos)
-{
-    char name[LSCHED_NAME_SIZE];
-    struct gate *gate = slurm->gates;
-
-    lsched__span_copy(lsched__span(qos != NULL ? qos : ""), name, sizeof name);
-    while (gate != NULL && strcmp(gate->qos, name) != 0)
-        gate = gate->next;
-    if (gate == NULL && (gate = lsched__calloc(&slurm->backend.allocator, 1, sizeof *gate))) {
-        memcpy(gate->qos, name, strlen(name) + 1);
-        gate->array_size = LSCHED_SLURM_MAX_JOBS;
-        LL_PREPEND(slurm->gates, gate);
-    }
-    return gate;
-}
-
-/* For the plan in slurm->plan. NULL if memory ran out. */
-static struct group *group_for_plan(struct slurm *slurm)
-{
-    const lsched_allocator *allocator = &slurm->backend.allocator;
-    struct gate *gate = gate_for(slurm, lsched__options_text(&slurm->plan.options, OPTION_QOS));
-    struct text *words = &slurm->words;
-    struct group *group;
-
-    lsched__text_clear(words);
-    lsched__plan_write(&slurm->plan, &slurm->planner, false, words);
-    if (gate == NULL || words->failed)
-        return NULL;
-    HASH_FIND(hh, slurm->groups, words->data, (unsigned)words->length, group);
-    if (group != NULL ||
-        (group = lsched__calloc(allocator, 1, sizeof *group + words->length)) == NULL)
-        return group;
-    group->gate = gate;
-    group->length = words->length;
-    memcpy(group->words, words->data, words->length);
-    HASH_ADD_KEYPTR(hh, slurm->groups, group->words, (unsigned)group->length, group);
-    if (HASH_ADDED(group))
-        return group;
-    lsched__free(allocator, group);
-    return NULL;
-}
+#include "backend/slurm/intake.h"
 
 /* False if memory ran out. */
-static bool make_ready(struct slurm *slurm, struct slurm_job *job)
+static bool make_ready(struct intake *intake, struct slurm_job *job)
 {
+    struct plan *plan = intake->plan;
     lsched_error why;
 
-    if (lsched__plan(&slurm->plan, &slurm->planner, &slurm->cluster, &job->job.spec, &why) !=
+    if (lsched__plan(plan, intake->planner, &intake->discovery->cluster, &job->job.spec, &why) !=
         LSCHED_OK) {
-        lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_NOT_STARTED, why.message);
+        lsched__jobs_end_as(intake->jobs, job, LSCHED_OUTCOME_NOT_STARTED, why.message);
         return true;
     }
+    lsched__text_clear(intake->words);
+    lsched__plan_write(plan, intake->planner, false, intake->words);
 
-    struct group *group = group_for_plan(slurm);
-    if (group == NULL)
-        return false;
-    lsched__slurm_move(slurm, job, PHASE_READY, &group->jobs);
-    job->group = group;
-    job->gate = group->gate;
-    group->is_sorted = false;
-    return true;
+    struct array_batch *batch = lsched__batch_for(&intake->jobs->ready, intake->words,
+                                                  lsched__options_text(&plan->options, OPTION_QOS));
+    if (batch != NULL)
+        lsched__jobs_make_ready(intake->jobs, job, batch);
+    return batch != NULL;
 }
 
 /* Whether an earlier host has submitted it, or this one. */
-static bool exists(const struct slurm *slurm, const struct slurm_job *job)
+static bool exists(const struct intake *intake, const struct slurm_job *job)
 {
-    struct record record;
+    struct job_record record;
 
-    if (lsched__token_set_has(&slurm->seen, job->token))
+    if (lsched__tag_set_has(&intake->snapshot->seen, job->tag))
         return true;
-    lsched__record_read(slurm->state_directory, job->token, &record);
+    lsched__record_read(intake->context->state_directory, job->tag, &record);
     return record.runs > 0;
 }
 
-/* False if memory ran out. A job that has to wait stays fresh. */
-static bool move_on(struct slurm *slurm, struct slurm_job *job)
+/* It stays unchecked until a snapshot can tell. */
+static void check(struct intake *intake, struct slurm_job *job)
 {
-    if (job->may_exist && !slurm->knows_old_jobs) {
-        if (slurm->wanted_snapshot <= slurm->complete_snapshot)
-            slurm->wanted_snapshot = slurm->complete_snapshot + 1;
-        return true;
+    if (!intake->snapshot->knows_old_jobs) {
+        lsched__pace_want(intake->pace, intake->pace->complete + 1);
+    } else if (exists(intake, job)) {
+        lsched__jobs_follow(intake->jobs, job, "");
+        lsched__pace_hurry(intake->pace, intake->context->now_ns);
+    } else {
+        lsched__jobs_make_fresh(intake->jobs, job);
     }
-    if (job->may_exist && exists(slurm, job)) {
-        lsched__slurm_follow(slurm, job, NULL);
-        lsched__slurm_hurry(slurm, slurm->now_ns);
+}
+
+/* False if memory ran out. */
+static bool move_on(struct intake *intake, struct slurm_job *job)
+{
+    if (job->phase == PHASE_UNCHECKED)
+        check(intake, job);
+    if (job->phase != PHASE_FRESH)
         return true;
-    }
-    job->may_exist = false;
     if (!job->job.cancelling)
-        return make_ready(slurm, job);
-    lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_CANCELLED, NULL);
+        return make_ready(intake, job);
+    lsched__jobs_end_as(intake->jobs, job, LSCHED_OUTCOME_CANCELLED, NULL);
     return true;
 }
 
-void lsched__slurm_plan_fresh_jobs(struct slurm *slurm)
+static void pass_on_failed_discovery(struct intake *intake)
 {
-    slurm->plan_at_ns = LSCHED_NEVER;
-    if (slurm->fresh != NULL)
-        lsched__slurm_want_cluster(slurm, slurm->now_ns);
-    if (slurm->discovered_at_ns == 0)
-        return;
-    for (struct slurm_job *job = slurm->fresh, *next; job != NULL; job = next) {
+    const char *cause = intake->discovery->cause.message;
+
+    for (struct slurm_job *job = intake->jobs->fresh, *next; job != NULL; job = next) {
         next = job->next;
-        if (!move_on(slurm, job)) {
-            slurm->lacked_memory = true;
-            slurm->plan_at_ns = slurm->now_ns + slurm->options.poll_interval_ns;
+        if (intake->discovery->is_final)
+            lsched__jobs_end_as(intake->jobs, job, LSCHED_OUTCOME_NOT_STARTED, cause);
+        else
+            lsched__job_pending(intake->context->backend, &job->job, LSCHED_WAIT_TURN, cause);
+    }
+}
+
+static int64_t next_look_ns(const struct intake *intake)
+{
+    if (intake->arrivals != intake->jobs->arrivals ||
+        intake->discovery_rounds != intake->discovery->rounds ||
+        intake->complete_snapshot != intake->pace->complete)
+        return 0;
+    return intake->retry_at_ns != 0 ? intake->retry_at_ns : LSCHED_NEVER;
+}
+
+int64_t lsched__intake_due(const struct intake *intake)
+{
+    return intake->jobs->fresh != NULL ? next_look_ns(intake) : LSCHED_NEVER;
+}
+
+void lsched__intake_step(struct intake *intake)
+{
+    struct slurm_context *context = intake->context;
+    bool knows_cluster = intake->discovery->discovered_at_ns != 0;
+
+    if (next_look_ns(intake) > context->now_ns)
+        return;
+    if (!knows_cluster && intake->discovery_rounds != intake->discovery->rounds)
+        pass_on_failed_discovery(intake);
+    intake->arrivals = intake->jobs->arrivals;
+    intake->discovery_rounds = intake->discovery->rounds;
+    intake->complete_snapshot = intake->pace->complete;
+    intake->retry_at_ns = 0;
+
+    if (intake->jobs->fresh != NULL)
+        lsched__discovery_renew_if_old(intake->discovery, context->now_ns);
+    if (!knows_cluster)
+        return;
+    for (struct slurm_job *job = intake->jobs->fresh, *next; job != NULL; job = next) {
+        next = job->next;
+        if (!move_on(intake, job)) {
+            context->lacked_memory = true;
+            intake->retry_at_ns = context->now_ns + context->options.poll_interval_ns;
             return;
         }
     }

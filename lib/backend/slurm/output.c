@@ -1,6 +1,6 @@
 #include "backend/slurm/output.h"
 
-#include "backend/slurm/token.h"
+#include "backend/slurm/job_tag.h"
 
 #include <libsched/units.h>
 
@@ -69,7 +69,7 @@ bool lsched__read_duration(struct span text, int64_t *ns)
            lsched_parse_duration(copy, LSCHED_MINUTE, ns, NULL) == LSCHED_OK;
 }
 
-static void read_state(struct span field, struct row *row)
+static void read_state(struct span field, struct job_row *row)
 {
     row->state = lsched__span_cut(&field, ' '); /* "CANCELLED by 1234" */
     row->stage = ROW_CHANGING;
@@ -111,11 +111,11 @@ static bool read_exit(struct span field, struct job_end *end)
 }
 
 /* The four fields that both formats begin with. */
-static bool read_start(struct span *line, struct row *row, int64_t *task)
+static bool read_start(struct span *line, struct job_row *row, int64_t *task)
 {
     struct span id = next_field(line);
 
-    *row = (struct row){0};
+    *row = (struct job_row){0};
     if (!read_id(id, task))
         return false;
     lsched__span_copy(id, row->id, sizeof row->id);
@@ -127,13 +127,13 @@ static bool read_start(struct span *line, struct row *row, int64_t *task)
     return true;
 }
 
-static void read_comment(struct span comment, int64_t task, struct row *row)
+static void read_comment(struct span comment, int64_t task, struct job_row *row)
 {
     row->has_comment = comment.length > 0;
-    row->has_token = lsched__comment_token(comment, (uint64_t)task, &row->token);
+    row->has_tag = lsched__comment_tag(comment, (uint64_t)task, &row->tag);
 }
 
-bool lsched__read_squeue_row(struct span line, struct row *row)
+bool lsched__read_squeue_row(struct span line, struct job_row *row)
 {
     int64_t task;
 
@@ -149,7 +149,7 @@ bool lsched__read_squeue_row(struct span line, struct row *row)
     return true;
 }
 
-bool lsched__read_sacct_row(struct span line, struct row *row)
+bool lsched__read_sacct_row(struct span line, struct job_row *row)
 {
     int64_t task;
 

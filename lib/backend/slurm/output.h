@@ -19,14 +19,14 @@ enum row_stage {
 };
 
 /* What Slurm says of one job. The spans point into the line. */
-struct row {
+struct job_row {
     char id[LSCHED_NATIVE_ID_SIZE];
     struct span state;
     enum row_stage stage;
     struct job_end end; /* If it has ended. */
     bool has_comment;
-    bool has_token;
-    uint64_t token;
+    bool has_tag;
+    uint64_t tag;
     struct span name;   /* From sacct only. */
     struct span reason; /* This and the rest are from squeue only. */
     int64_t priority;
@@ -35,8 +35,8 @@ struct row {
 };
 
 /* Each gives false for a line that it cannot read. */
-bool lsched__read_squeue_row(struct span line, struct row *row);
-bool lsched__read_sacct_row(struct span line, struct row *row);
+bool lsched__read_squeue_row(struct span line, struct job_row *row);
+bool lsched__read_sacct_row(struct span line, struct job_row *row);
 
 /* Whether it is "4711" or "4711_3". */
 bool lsched__is_job_id(struct span id);

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct demand {
+struct job_demand {
     const struct cluster *cluster;
     const struct sbatch_options *options;
     lsched_resources total;
@@ -38,7 +38,7 @@ static bool is_on_one_node(const struct sbatch_options *options)
     return tasks == 1 || (tasks == 0 && lsched__options_find(options, OPTION_GPUS) == NULL);
 }
 
-static lsched_status measure(struct demand *demand, lsched_error *error)
+static lsched_status measure(struct job_demand *demand, lsched_error *error)
 {
     const struct sbatch_options *options = demand->options;
 
@@ -62,7 +62,7 @@ static lsched_status measure(struct demand *demand, lsched_error *error)
     return LSCHED_OK;
 }
 
-static const struct qos *find_qos(const struct cluster *cluster, struct span name)
+static const struct cluster_qos *find_qos(const struct cluster *cluster, struct span name)
 {
     for (size_t i = 0; i < cluster->qos_count; i++) {
         if (lsched__span_equals(cluster->qoses[i].name, name))
@@ -72,10 +72,10 @@ static const struct qos *find_qos(const struct cluster *cluster, struct span nam
 }
 
 /* Fills in the default account and QOS, and checks that the user may use the QOS. */
-static lsched_status identify(struct demand *demand, lsched_error *error)
+static lsched_status identify(struct job_demand *demand, lsched_error *error)
 {
     const struct cluster *cluster = demand->cluster;
-    const struct association *own = NULL;
+    const struct cluster_association *own = NULL;
     bool is_allowed = false;
 
     demand->account = option_span(demand->options, OPTION_ACCOUNT);
@@ -85,7 +85,7 @@ static lsched_status identify(struct demand *demand, lsched_error *error)
         return LSCHED_OK;
     }
     for (size_t i = 0; i < cluster->association_count; i++) {
-        const struct association *each = &cluster->associations[i];
+        const struct cluster_association *each = &cluster->associations[i];
         if (demand->account.length > 0 ? lsched__span_equals(each->account, demand->account)
                                        : each->is_default) {
             own = each;
@@ -104,7 +104,7 @@ static lsched_status identify(struct demand *demand, lsched_error *error)
     return LSCHED_OK;
 }
 
-static bool has_gpu_types(const struct demand *demand, const struct shape *shape)
+static bool has_gpu_types(const struct job_demand *demand, const struct node_shape *shape)
 {
     for (size_t i = 0; i < demand->options->count; i++) {
         const struct sbatch_option *option = &demand->options->items[i];
@@ -122,13 +122,13 @@ static bool has_gpu_types(const struct demand *demand, const struct shape *shape
     return true;
 }
 
-static int64_t milligpus_of(const struct shape *shape)
+static int64_t milligpus_of(const struct node_shape *shape)
 {
     return lsched__milligpus_in(shape->gres, false, lsched__span(""));
 }
 
 /* NULL if such a node will do. */
-static const char *lack_of(const struct demand *demand, const struct shape *shape)
+static const char *lack_of(const struct job_demand *demand, const struct node_shape *shape)
 {
     if (milligpus_of(shape) < demand->each_node.milligpus || !has_gpu_types(demand, shape))
         return "the GPUs";
@@ -139,15 +139,15 @@ static const char *lack_of(const struct demand *demand, const struct shape *shap
     return shape->disk_bytes < demand->each_node.disk_bytes ? "the --tmp disk" : NULL;
 }
 
-static lsched_status check_nodes(const struct demand *demand, const struct partition *partition,
-                                 lsched_error *why)
+static lsched_status check_nodes(const struct job_demand *demand,
+                                 const struct cluster_partition *partition, lsched_error *why)
 {
     const char *lack = "what it takes";
     u128 millicores = 0, milligpus = 0;
     int64_t nodes = 0;
 
     for (size_t i = 0; i < demand->cluster->shape_count; i++) {
-        const struct shape *shape = &demand->cluster->shapes[i];
+        const struct node_shape *shape = &demand->cluster->shapes[i];
         if (!lsched__span_equals(shape->partition, partition->name))
             continue;
         if (lack_of(demand, shape) != NULL) {
@@ -182,15 +182,15 @@ static int64_t raised(int64_t amount, int64_t nodes, int64_t on_each)
 
 /* Limits count what Slurm would give the job in this partition, which can be more than it asks for:
  * enough nodes for its tasks, and with --exclusive all of their cores and GPUs. */
-static struct demand least_allocation(const struct demand *demand,
-                                      const struct partition *partition)
+static struct job_demand least_allocation(const struct job_demand *demand,
+                                          const struct cluster_partition *partition)
 {
     const struct sbatch_option *exclusive = lsched__options_find(demand->options, OPTION_EXCLUSIVE);
     lsched_resources largest = {0}, smallest = {.millicores = INT64_MAX, .milligpus = INT64_MAX};
-    struct demand least = *demand;
+    struct job_demand least = *demand;
 
     for (size_t i = 0; i < demand->cluster->shape_count; i++) {
-        const struct shape *shape = &demand->cluster->shapes[i];
+        const struct node_shape *shape = &demand->cluster->shapes[i];
         if (!lsched__span_equals(shape->partition, partition->name) || lack_of(demand, shape))
             continue;
         largest.millicores = max64(largest.millicores, shape->millicores);
@@ -208,7 +208,7 @@ static struct demand least_allocation(const struct demand *demand,
 }
 
 /* What the job asks of a trackable resource, in its units; 0 for one that we do not follow. */
-static int64_t asked_of(const struct demand *demand, struct span tres)
+static int64_t asked_of(const struct job_demand *demand, struct span tres)
 {
     int64_t typed = 0;
 
@@ -236,8 +236,8 @@ static bool limits_tres(struct span limits, struct span tres)
     return false;
 }
 
-static lsched_status check_tres(const struct demand *demand, const struct qos *qos, size_t kind,
-                                const struct qos *stronger, lsched_error *why)
+static lsched_status check_tres(const struct job_demand *demand, const struct cluster_qos *qos,
+                                size_t kind, const struct cluster_qos *stronger, lsched_error *why)
 {
     static const char scopes[TRES_LIMIT_COUNT][8] = {"a job", "a user", "in all"};
     char amount[32];
@@ -258,8 +258,8 @@ static lsched_status check_tres(const struct demand *demand, const struct qos *q
 }
 
 /* Where two QOSes set the same limit, only that of the stronger counts. */
-static lsched_status check_limits(const struct demand *demand, const struct qos *qos,
-                                  const struct qos *stronger, lsched_error *why)
+static lsched_status check_limits(const struct job_demand *demand, const struct cluster_qos *qos,
+                                  const struct cluster_qos *stronger, lsched_error *why)
 {
     char longest[LSCHED_FORMAT_SIZE];
 
@@ -275,13 +275,14 @@ static lsched_status check_limits(const struct demand *demand, const struct qos 
     return LSCHED_OK;
 }
 
-static bool has_flag(const struct qos *qos, const char *flag)
+static bool has_flag(const struct cluster_qos *qos, const char *flag)
 {
     return qos != NULL && lsched__list_has(qos->flags, lsched__span(flag));
 }
 
-static lsched_status check_qos_is_allowed(const struct demand *demand,
-                                          const struct partition *partition, lsched_error *why)
+static lsched_status check_qos_is_allowed(const struct job_demand *demand,
+                                          const struct cluster_partition *partition,
+                                          lsched_error *why)
 {
     if (demand->qos.length == 0)
         return LSCHED_OK;
@@ -295,13 +296,13 @@ static lsched_status check_qos_is_allowed(const struct demand *demand,
     return LSCHED_OK;
 }
 
-static lsched_status check_partition(const struct demand *demand, const struct partition *partition,
-                                     lsched_error *why)
+static lsched_status check_partition(const struct job_demand *demand,
+                                     const struct cluster_partition *partition, lsched_error *why)
 {
-    const struct qos *own = find_qos(demand->cluster, demand->qos);
-    const struct qos *partitions = find_qos(demand->cluster, partition->qos);
-    const struct qos *stronger = has_flag(own, "OverPartQOS") ? own : partitions;
-    struct demand least = least_allocation(demand, partition);
+    const struct cluster_qos *own = find_qos(demand->cluster, demand->qos);
+    const struct cluster_qos *partitions = find_qos(demand->cluster, partition->qos);
+    const struct cluster_qos *stronger = has_flag(own, "OverPartQOS") ? own : partitions;
+    struct job_demand least = least_allocation(demand, partition);
     char longest[LSCHED_FORMAT_SIZE];
 
     LSCHED_TRY(check_nodes(demand, partition, why));
@@ -319,7 +320,7 @@ static lsched_status check_partition(const struct demand *demand, const struct p
 
 /* Lower is better: open to the job's account, then the default, then with no GPUs to waste. Lists
  * of accounts only rank, because they may name an ancestor of the job's. */
-static int drawbacks(const struct demand *demand, const struct partition *partition)
+static int drawbacks(const struct job_demand *demand, const struct cluster_partition *partition)
 {
     bool is_closed = partition->is_restricted ||
                      lsched__list_has(partition->denied_accounts, demand->account) ||
@@ -328,7 +329,7 @@ static int drawbacks(const struct demand *demand, const struct partition *partit
     bool wastes_gpus = false;
 
     for (size_t i = 0; i < demand->cluster->shape_count && demand->total.milligpus == 0; i++) {
-        const struct shape *shape = &demand->cluster->shapes[i];
+        const struct node_shape *shape = &demand->cluster->shapes[i];
         wastes_gpus |=
             lsched__span_equals(shape->partition, partition->name) && milligpus_of(shape);
     }
@@ -337,8 +338,8 @@ static int drawbacks(const struct demand *demand, const struct partition *partit
 
 /* Between equals, a job with a time limit gets the shortest partition and one without the longest.
  */
-static bool is_better(const struct demand *demand, const struct partition *a,
-                      const struct partition *b)
+static bool is_better(const struct job_demand *demand, const struct cluster_partition *a,
+                      const struct cluster_partition *b)
 {
     if (b == NULL || drawbacks(demand, a) != drawbacks(demand, b))
         return b == NULL || drawbacks(demand, a) < drawbacks(demand, b);
@@ -346,11 +347,11 @@ static bool is_better(const struct demand *demand, const struct partition *a,
 }
 
 /* Gives the causes of one kind, partition by partition, for as many as fit. */
-static void explain(const struct demand *demand, struct span named, lsched_status kind,
+static void explain(const struct job_demand *demand, struct span named, lsched_status kind,
                     struct text *causes)
 {
     for (size_t i = 0; i < demand->cluster->partition_count; i++) {
-        const struct partition *partition = &demand->cluster->partitions[i];
+        const struct cluster_partition *partition = &demand->cluster->partitions[i];
         lsched_error why;
         if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
             check_partition(demand, partition, &why) == kind)
@@ -360,10 +361,10 @@ static void explain(const struct demand *demand, struct span named, lsched_statu
 }
 
 /* The QOS is to blame only if no partition that has the nodes for the job allows it. */
-static bool is_qos_usable(const struct demand *demand, struct span named)
+static bool is_qos_usable(const struct job_demand *demand, struct span named)
 {
     for (size_t i = 0; i < demand->cluster->partition_count; i++) {
-        const struct partition *partition = &demand->cluster->partitions[i];
+        const struct cluster_partition *partition = &demand->cluster->partitions[i];
         if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
             check_nodes(demand, partition, NULL) == LSCHED_OK &&
             check_qos_is_allowed(demand, partition, NULL) == LSCHED_OK)
@@ -372,7 +373,7 @@ static bool is_qos_usable(const struct demand *demand, struct span named)
     return false;
 }
 
-static lsched_status refuse(const struct demand *demand, struct span named, lsched_error *error)
+static lsched_status refuse(const struct job_demand *demand, struct span named, lsched_error *error)
 {
     char storage[2 * LSCHED_MESSAGE_SIZE];
     struct text causes = FIXED_TEXT(storage);
@@ -397,9 +398,9 @@ static lsched_status refuse(const struct demand *demand, struct span named, lsch
 lsched_status lsched__place(const struct cluster *cluster, const struct sbatch_options *options,
                             struct span *chosen, lsched_error *error)
 {
-    struct demand demand = {.cluster = cluster, .options = options};
+    struct job_demand demand = {.cluster = cluster, .options = options};
     struct span named = option_span(options, OPTION_PARTITION);
-    const struct partition *best = NULL;
+    const struct cluster_partition *best = NULL;
 
     *chosen = lsched__span("");
     LSCHED_TRY(measure(&demand, error));
@@ -408,7 +409,7 @@ lsched_status lsched__place(const struct cluster *cluster, const struct sbatch_o
     if (cluster->partition_count == 0 || lsched__options_find(options, OPTION_RESERVATION) != NULL)
         return LSCHED_OK;
     for (size_t i = 0; i < cluster->partition_count; i++) {
-        const struct partition *partition = &cluster->partitions[i];
+        const struct cluster_partition *partition = &cluster->partitions[i];
         if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
             check_partition(&demand, partition, NULL) == LSCHED_OK &&
             is_better(&demand, partition, best))

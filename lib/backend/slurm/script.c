@@ -1,22 +1,9 @@
-#define _POSIX_C_SOURCE 200809L
-
 #include "backend/slurm/script.h"
 
-#include "backend/slurm/output.h"
-#include "backend/slurm/token.h"
-#include "backend/spec.h"
-#include "base/error.h"
-#include "os/poller.h"
+#include "backend/slurm/job_tag.h"
 
-#include <libsched/units.h>
-
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define RECORD_PATH_SIZE (PATH_SIZE + 64)
 #define SPELL(number) #number
 #define EXIT(status) "exit " SPELL(status)
 
@@ -47,7 +34,7 @@ static const char claim[] =
     "[[ $lsched_state ]] || ((lsched_restarts <= lsched_requeues)) ||\n"
     "  " EXIT(EXIT_NO_REQUEUES_LEFT) "\n"
     "while [[ $lsched_state ]]; do\n"
-    "  lsched_claim=$lsched_state/$lsched_token.$lsched_run\n"
+    "  lsched_claim=$lsched_state/$lsched_tag.$lsched_run\n"
     "  command -p ln -s \"$lsched_self:$lsched_restarts\" \"$lsched_claim\" 2>/dev/null && break\n"
     "  lsched_owner=$(command -p readlink \"$lsched_claim\") || " EXIT(EXIT_CANNOT_CLAIM) "\n"
     "  [[ $lsched_owner == \"$lsched_self\":* && $lsched_owner != *:\"$lsched_restarts\" ]] ||\n"
@@ -127,13 +114,13 @@ static void add_surroundings(struct text *script, const lsched_job_spec *spec, c
     lsched__text_add(script, "; }\n");
 }
 
-void lsched__script_add_task(struct text *script, size_t task, uint64_t token,
+void lsched__script_add_task(struct text *script, size_t task, uint64_t tag,
                              const lsched_job_spec *spec, const struct sbatch_options *own_options)
 {
     const char *name = lsched__options_text(own_options, OPTION_JOB_NAME);
 
-    lsched__text_format(script, "%zu) lsched_token=" TOKEN_FORMAT " lsched_requeues=%" PRIu64 "\n",
-                        task, token, spec->max_requeues);
+    lsched__text_format(script, "%zu) lsched_tag=" TAG_FORMAT " lsched_requeues=%" PRIu64 "\n",
+                        task, tag, spec->max_requeues);
     add_surroundings(script, spec, lsched__options_text(own_options, OPTION_CHDIR));
     lsched__text_add(script, "set --");
     if (name != NULL)
@@ -153,96 +140,4 @@ void lsched__script_end(struct text *script)
     lsched__text_add(script, inner_shell);
     lsched__text_add(script, claim);
     lsched__text_add(script, run);
-}
-
-/* Empty if there is no such link. */
-static struct span read_link(const char *folder, uint64_t token, uint32_t number,
-                             const char *suffix, char *content, size_t size)
-{
-    char path[RECORD_PATH_SIZE];
-
-    snprintf(path, sizeof path, "%s/" TOKEN_FORMAT ".%" PRIu32 "%s", folder, token, number, suffix);
-
-    ssize_t length = readlink(path, content, size);
-    return (struct span){content, length > 0 ? (size_t)length : 0};
-}
-
-static bool read_end(struct span content, struct job_end *end)
-{
-    struct span how = lsched__span_cut(&content, ':');
-    bool was_stopped = lsched__span_skip(&how, "stopped-");
-    int64_t number, seconds;
-
-    if (!lsched__span_to_integer(lsched__span_cut(&content, ':'), &number) || number < 0 ||
-        number > 255 || !lsched__span_to_integer(content, &seconds))
-        return false;
-    *end = (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED, .exit_code = -1};
-    if (seconds > 0 && seconds < INT32_MAX)
-        end->run_time_ns = seconds * LSCHED_SECOND;
-    if (lsched__span_is(how, "directory")) {
-        end->detail = "its directory cannot be entered on the node";
-    } else if (lsched__span_is(how, "output")) {
-        end->detail = "its output file cannot be opened on the node";
-    } else if (was_stopped) {
-        end->outcome = LSCHED_OUTCOME_KILLED;
-        end->signal = lsched__span_is(how, "signal") ? (int)number : 15;
-        end->detail = "stopped by Slurm, which no longer knows why";
-    } else if (lsched__span_is(how, "signal")) {
-        end->outcome = LSCHED_OUTCOME_KILLED;
-        end->signal = (int)number;
-    } else {
-        end->outcome = number == 0 ? LSCHED_OUTCOME_SUCCEEDED : LSCHED_OUTCOME_FAILED;
-        end->exit_code = (int)number;
-        return lsched__span_is(how, "exit");
-    }
-    return true;
-}
-
-void lsched__record_read(const char *state_directory, uint64_t token, struct record *record)
-{
-    char storage[128];
-
-    *record = (struct record){0};
-    while (state_directory != NULL && record->runs <= LSCHED_MAX_REQUEUES) {
-        struct span content =
-            read_link(state_directory, token, record->runs, "", storage, sizeof storage);
-        struct span owner = lsched__span_cut(&content, ':');
-        if (!lsched__is_job_id(owner) || !lsched__span_to_integer(content, &record->restarts))
-            break;
-        lsched__span_copy(owner, record->owner, sizeof record->owner);
-        record->runs++;
-    }
-    if (record->runs > 0)
-        record->has_ended = read_end(
-            read_link(state_directory, token, record->runs - 1, ".end", storage, sizeof storage),
-            &record->end);
-}
-
-bool lsched__record_forbid_start(const char *state_directory, uint64_t token)
-{
-    char path[RECORD_PATH_SIZE];
-    struct record record;
-
-    snprintf(path, sizeof path, "%s/" TOKEN_FORMAT ".0", state_directory, token);
-    if (symlink("lost", path) == 0)
-        return true;
-    lsched__record_read(state_directory, token, &record);
-    return record.runs == 0;
-}
-
-lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_token,
-                                              lsched_error *error)
-{
-    char probe[RECORD_PATH_SIZE];
-    lsched_error what;
-
-    snprintf(probe, sizeof probe, "%s/" TOKEN_FORMAT ".probe", path, unused_token);
-    if ((mkdir(path, 0777) == 0 || errno == EEXIST) && symlink("probe", probe) == 0 &&
-        unlink(probe) == 0)
-        return LSCHED_OK;
-
-    int failure = errno;
-    lsched__say(&what, "cannot make links in the state folder %.300s", path);
-    lsched__say_errno(error, what.message, failure);
-    return LSCHED_E_SYSTEM;
 }

@@ -1,8 +1,10 @@
-/* The batch script that wraps jobs, and the records that it leaves in the state folder.
+/* The batch script that wraps jobs.
  *
- * Records are symbolic links, because making one is atomic even over NFS and gives it its content
- * in the same step. Run N of a job claims TOKEN.N, as "SLURM_ID:RESTARTS", before it does anything,
- * and afterwards leaves TOKEN.N.end, as "HOW:NUMBER:SECONDS". */
+ * Slurm may start a job more often than it was meant to: a request that timed out arrives after it
+ * was repeated, or a killed controller goes back to a state in which the job was pending. The host
+ * can prevent neither, so the script does: it claims its run in the state folder (state_folder.h)
+ * and stands back if another has the claim. It also records how the command ended, which outlasts
+ * Slurm's memory. One script serves a whole array, with a branch for each task. */
 #ifndef LSCHED_BACKEND_SLURM_SCRIPT_H
 #define LSCHED_BACKEND_SLURM_SCRIPT_H
 
@@ -17,26 +19,8 @@
 
 /* `state_directory` may be NULL. Tasks are added in order, from 0. */
 void lsched__script_begin(struct text *script, const char *state_directory);
-void lsched__script_add_task(struct text *script, size_t task, uint64_t token,
+void lsched__script_add_task(struct text *script, size_t task, uint64_t tag,
                              const lsched_job_spec *spec, const struct sbatch_options *own_options);
 void lsched__script_end(struct text *script);
-
-struct record {
-    uint32_t runs;                     /* 0 if the job has claimed nothing. */
-    char owner[LSCHED_NATIVE_ID_SIZE]; /* The Slurm job that has the claims. */
-    int64_t restarts;                  /* Slurm's count of requeues at the last claim. */
-    bool has_ended;                    /* The last run. */
-    struct job_end end;
-};
-
-/* `state_directory` may be NULL, which gives no runs. */
-void lsched__record_read(const char *state_directory, uint64_t token, struct record *record);
-
-/* Takes a job's first claim, so that no copy of it can ever start. False if one was quicker. */
-bool lsched__record_forbid_start(const char *state_directory, uint64_t token);
-
-/* Makes the folder if it is missing, and checks that it takes records. */
-lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_token,
-                                              lsched_error *error);
 
 #endif

@@ -1,19 +1,45 @@
-/* The Slurm backend's public calls, and its side of the common ones. */
+/* The Slurm backend's public calls, its side of the common ones, and the joining of its parts.
+ *
+ * Each part owns a struct and points to the parts beneath it, which are those before it in struct
+ * slurm. None knows this file or a part above it. docs/architecture.md says what each is for. */
 #define _DEFAULT_SOURCE
 
-#include "backend/slurm/adapter.h"
-
-#include "backend/slurm/script.h"
+#include "backend/slurm/intake.h"
+#include "backend/slurm/submission.h"
 #include "base/error.h"
 #include "base/sized.h"
-#include "base/wide.h"
 #include "os/clock.h"
 #include "os/poller.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/random.h>
 
 #define LONGEST_INTERVAL_NS LSCHED_DAY
+
+struct slurm {
+    lsched_backend backend;
+    struct slurm_context context;
+    struct planner planner;
+    struct runner runner;
+    struct discovery discovery;
+    struct poll_pace pace;
+    struct job_table jobs;
+    struct submission submission;
+    struct progress progress;
+    struct lookup lookup;
+    struct control control;
+    struct snapshot snapshot;
+    struct intake intake;
+
+    struct activity *activities[7];
+    bool has_name;
+    uint64_t first_tag; /* Random. Jobs without keys count on from it. */
+    char state_path[PATH_SIZE];
+    char command_path[PATH_SIZE];
+    struct plan plan; /* These two are scratch space. */
+    struct text words;
+};
 
 static struct slurm *slurm_of(lsched_backend *backend)
 {
@@ -25,96 +51,97 @@ static lsched_status plan(struct slurm *slurm, const lsched_job_spec *spec)
     if (spec->key != NULL && !slurm->has_name)
         return lsched__fail(&slurm->backend.error, LSCHED_E_INVALID,
                             "a job with a key needs a backend with a name");
-    return lsched__plan(&slurm->plan, &slurm->planner, &slurm->cluster, spec,
+    return lsched__plan(&slurm->plan, &slurm->planner, &slurm->discovery.cluster, spec,
                         &slurm->backend.error);
 }
 
 static lsched_status submit(lsched_backend *backend, struct job *common)
 {
-    const lsched_allocator *allocator = &backend->allocator;
     struct slurm *slurm = slurm_of(backend);
-    struct slurm_job *job = CONTAINER_OF(common, struct slurm_job, job), *other;
+    struct slurm_job *job = CONTAINER_OF(common, struct slurm_job, job);
     lsched_job_spec *spec = &common->spec;
 
-    if (HASH_COUNT(slurm->by_token) >= LSCHED_SLURM_MAX_JOBS)
+    if (HASH_COUNT(slurm->jobs.by_tag) >= LSCHED_SLURM_MAX_JOBS)
         return lsched__fail(&backend->error, LSCHED_E_QUEUE_FULL,
                             "%d jobs are in flight, which is the most", LSCHED_SLURM_MAX_JOBS);
 
     lsched_status status = plan(slurm, spec);
-    if (status != LSCHED_OK && slurm->discovered_at_ns != 0) /* The cluster may have changed. */
-        lsched__slurm_want_cluster(slurm, lsched__now_ns());
+    if (status != LSCHED_OK && slurm->discovery.discovered_at_ns != 0) /* It may have changed. */
+        lsched__discovery_renew_if_old(&slurm->discovery, lsched__now_ns());
     LSCHED_TRY(status);
 
-    job->may_exist = spec->key != NULL;
-    job->token = job->may_exist ? lsched__token_of(slurm->planner.name, spec->key)
-                                : slurm->first_token + slurm->submitted;
-    HASH_FIND(hh, slurm->by_token, &job->token, sizeof job->token, other);
-    if (other != NULL)
-        return lsched__fail(&backend->error, LSCHED_E_EXISTS, "job %" PRIu64 " has the same key",
-                            other->job.spec.id);
-    HASH_ADD(hh, slurm->by_token, token, sizeof job->token, job);
-    if (!HASH_ADDED(job))
-        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
-                            spec->id);
-    job->sequence = slurm->submitted++;
+    job->tag = spec->key != NULL ? lsched__job_tag_of(slurm->context.name, spec->key)
+                                 : slurm->first_tag + slurm->jobs.added;
     job->own_nice = max64(lsched__options_number(&slurm->plan.options, OPTION_NICE, 0), 0);
     if (spec->priority == 0)
         spec->priority = lsched__options_number(&slurm->plan.own, OPTION_PRIORITY, 0);
-    lsched__slurm_move(slurm, job, PHASE_FRESH, &slurm->fresh);
+
+    const struct slurm_job *other = lsched__jobs_find(&slurm->jobs, job->tag);
+    if (other != NULL)
+        return lsched__fail(&backend->error, LSCHED_E_EXISTS, "job %" PRIu64 " has the same key",
+                            other->job.spec.id);
+    if (!lsched__jobs_add(&slurm->jobs, job))
+        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
+                            spec->id);
     return LSCHED_OK;
 }
 
+/* A job that Slurm may have is cancelled by control.c, once a snapshot has shown its id. */
 static void cancel(lsched_backend *backend, struct job *common)
 {
     struct slurm_job *job = CONTAINER_OF(common, struct slurm_job, job);
     struct slurm *slurm = slurm_of(backend);
 
-    if (job->phase <= PHASE_READY && !job->may_exist) {
-        lsched__slurm_end_as(slurm, job, LSCHED_OUTCOME_CANCELLED, NULL);
+    if (lsched__phase_traits(job->phase)->is_unsent) {
+        lsched__jobs_end_as(&slurm->jobs, job, LSCHED_OUTCOME_CANCELLED, NULL);
     } else {
-        slurm->rest_ns = slurm->options.poll_interval_ns;
-        lsched__slurm_hurry(slurm, 0);
+        lsched__pace_quicken(&slurm->pace);
+        lsched__pace_hurry(&slurm->pace, 0);
     }
 }
 
 static void reprioritize(lsched_backend *backend, struct job *common)
 {
     struct slurm_job *job = CONTAINER_OF(common, struct slurm_job, job);
+
+    if (job->batch != NULL)
+        lsched__batch_disorder(job->batch);
+    lsched__pace_quicken(&slurm_of(backend)->pace);
+}
+
+static lsched_status step(lsched_backend *backend, int64_t now_ns)
+{
     struct slurm *slurm = slurm_of(backend);
 
-    if (job->group != NULL)
-        job->group->is_sorted = false;
-    slurm->rest_ns = slurm->options.poll_interval_ns;
+    slurm->context.now_ns = now_ns;
+    slurm->context.lacked_memory = false;
+    lsched__runner_collect(&slurm->runner);
+    lsched__intake_step(&slurm->intake);
+    lsched__runner_start_what_is_due(&slurm->runner);
+    if (slurm->context.lacked_memory)
+        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY,
+                            "no memory for talking to Slurm; it will be tried again");
+    return LSCHED_OK;
+}
+
+static int64_t deadline(const lsched_backend *backend, int64_t now_ns)
+{
+    const struct slurm *slurm = (const struct slurm *)backend;
+
+    return min64(lsched__intake_due(&slurm->intake),
+                 lsched__runner_deadline(&slurm->runner, now_ns));
 }
 
 static void destroy(lsched_backend *backend)
 {
-    const lsched_allocator *allocator = &backend->allocator;
     struct slurm *slurm = slurm_of(backend);
-    struct group *group = slurm->groups, *next_group;
 
-    for (size_t i = 0; i < MOST_COMMANDS; i++) {
-        if (slurm->slots[i].activity != NULL)
-            lsched__command_free(&slurm->slots[i].command);
-    }
-    HASH_CLEAR(hh, slurm->by_token);
-    HASH_CLEAR(hh, slurm->groups);
-    for (; group != NULL; group = next_group) {
-        next_group = group->hh.next;
-        lsched__free(allocator, group);
-    }
-    for (struct gate *gate = slurm->gates, *next; gate != NULL; gate = next) {
-        next = gate->next;
-        lsched__free(allocator, gate);
-    }
-    lsched__cluster_free(&slurm->cluster, allocator);
-    lsched__cluster_free(&slurm->next_cluster, allocator);
+    lsched__runner_free(&slurm->runner);
+    lsched__discovery_free(&slurm->discovery);
+    lsched__jobs_free(&slurm->jobs);
+    lsched__control_free(&slurm->control);
+    lsched__snapshot_free(&slurm->snapshot);
     lsched__text_free(&slurm->words);
-    lsched__text_free(&slurm->input);
-    lsched__text_free(&slurm->to_cancel);
-    lsched__text_free(&slurm->to_adjust);
-    lsched__free(allocator, slurm->seen.slots);
-    lsched__free(allocator, (void *)slurm->setting.environment);
 }
 
 static const struct backend_kind slurm_kind = {.backend_size = sizeof(struct slurm),
@@ -122,8 +149,8 @@ static const struct backend_kind slurm_kind = {.backend_size = sizeof(struct slu
                                                .submit = submit,
                                                .cancel = cancel,
                                                .reprioritize = reprioritize,
-                                               .step = lsched__slurm_step,
-                                               .deadline = lsched__slurm_deadline,
+                                               .step = step,
+                                               .deadline = deadline,
                                                .destroy = destroy};
 
 static lsched_status settle_interval(int64_t *ns, int64_t otherwise, int64_t least,
@@ -167,42 +194,71 @@ static lsched_status read_options(lsched_slurm_options *ours, const lsched_slurm
     return LSCHED_OK;
 }
 
-static lsched_status set_up_folders(struct slurm *slurm, lsched_error *error)
+/* Cannot fail, and leaves the backend fit to be destroyed. */
+static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
 {
-    if (slurm->options.command_directory != NULL) {
-        LSCHED_TRY(
-            lsched__absolute_path(slurm->options.command_directory, slurm->command_path, error));
-        slurm->setting.directory = slurm->command_path;
-    }
-    if (slurm->options.state_directory == NULL)
-        return LSCHED_OK;
-    LSCHED_TRY(lsched__absolute_path(slurm->options.state_directory, slurm->state_path, error));
-    slurm->state_directory = slurm->state_path;
-    return lsched__state_directory_prepare(slurm->state_path, slurm->first_token, error);
+    struct slurm_context *context = &slurm->context;
+    struct runner *runner = &slurm->runner;
+    struct discovery *discovery = &slurm->discovery;
+    struct poll_pace *pace = &slurm->pace;
+    struct job_table *jobs = &slurm->jobs;
+
+    *context = (struct slurm_context){.backend = &slurm->backend,
+                                      .allocator = &slurm->backend.allocator,
+                                      .options = *options,
+                                      .name = slurm->planner.name};
+    slurm->words.allocator = context->allocator;
+    lsched__discovery_init(discovery, context, runner);
+    lsched__pace_init(pace, context);
+    lsched__jobs_init(jobs, context, discovery, pace);
+    lsched__submission_init(&slurm->submission, context, runner, discovery, pace, jobs,
+                            &slurm->plan);
+    slurm->progress = (struct progress){context, discovery, pace, jobs};
+    lsched__lookup_init(&slurm->lookup, context, runner, pace, jobs, &slurm->progress);
+    lsched__control_init(&slurm->control, context, runner, pace, jobs);
+    lsched__snapshot_init(&slurm->snapshot, context, runner, pace, jobs, &slurm->progress,
+                          &slurm->lookup, &slurm->control);
+    slurm->intake = (struct intake){.context = context,
+                                    .discovery = discovery,
+                                    .pace = pace,
+                                    .jobs = jobs,
+                                    .snapshot = &slurm->snapshot,
+                                    .planner = &slurm->planner,
+                                    .plan = &slurm->plan,
+                                    .words = &slurm->words};
+
+    /* The most urgent first. Ids to cancel or adjust are used before a new poll replaces them. */
+    struct activity *const by_urgency[] = {&slurm->control.cancellation,
+                                           &slurm->control.adjustment,
+                                           &slurm->lookup.activity,
+                                           &slurm->snapshot.activity,
+                                           &discovery->activity,
+                                           &slurm->submission.activity,
+                                           NULL};
+    _Static_assert(sizeof by_urgency == sizeof slurm->activities, "one place for each");
+    memcpy(slurm->activities, by_urgency, sizeof by_urgency);
 }
 
 static lsched_status set_up(struct slurm *slurm, lsched_error *error)
 {
-    const lsched_allocator *allocator = &slurm->backend.allocator;
+    const lsched_slurm_options *options = &slurm->context.options;
 
-    slurm->has_name = slurm->options.name != NULL;
-    slurm->words = slurm->input = slurm->to_cancel = slurm->to_adjust =
-        (struct text){.allocator = allocator};
-    slurm->rest_ns = slurm->options.poll_interval_ns;
-    slurm->hurry_at_ns = LSCHED_NEVER;
-    slurm->setting =
-        (struct command_setting){.allocator = allocator,
-                                 .environment = lsched__scrubbed_environment(allocator),
-                                 .timeout_ns = slurm->options.command_timeout_ns,
-                                 .poller = slurm->backend.poller};
-    if (slurm->setting.environment == NULL)
+    slurm->has_name = options->name != NULL;
+    if (!lsched__runner_init(&slurm->runner, &slurm->context, slurm->activities,
+                             options->command_directory != NULL ? slurm->command_path : NULL))
         return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for the environment");
-    if (getentropy(&slurm->first_token, sizeof slurm->first_token) != 0) {
+    if (getentropy(&slurm->first_tag, sizeof slurm->first_tag) != 0) {
         lsched__say_errno(error, "cannot get a random number", errno);
         return LSCHED_E_SYSTEM;
     }
-    LSCHED_TRY(lsched__planner_init(&slurm->planner, &slurm->options, error));
-    return set_up_folders(slurm, error);
+    LSCHED_TRY(lsched__planner_init(&slurm->planner, options, error));
+    if (options->command_directory != NULL)
+        LSCHED_TRY(lsched__absolute_path(options->command_directory, slurm->command_path, error));
+    if (options->state_directory == NULL)
+        return LSCHED_OK;
+    LSCHED_TRY(lsched__absolute_path(options->state_directory, slurm->state_path, error));
+    slurm->context.state_directory = slurm->state_path;
+    return lsched__state_directory_prepare(slurm->state_path, slurm->first_tag, error);
 }
 
 lsched_status lsched_slurm_create(const lsched_slurm_options *options, lsched_backend **backend,
@@ -215,7 +271,7 @@ lsched_status lsched_slurm_create(const lsched_slurm_options *options, lsched_ba
         return lsched__fail(error, LSCHED_E_INVALID, "the place for the backend is NULL");
     LSCHED_TRY(read_options(&ours, options, error));
     LSCHED_TRY(lsched__backend_create(&slurm_kind, ours.allocator, &made, error));
-    slurm_of(made)->options = ours;
+    join_parts(slurm_of(made), &ours);
 
     lsched_status status = set_up(slurm_of(made), error);
     if (status == LSCHED_OK)
@@ -245,10 +301,10 @@ static lsched_status require_place(lsched_backend *backend, const void *place, c
 
 static bool discovery_is_over(const lsched_backend *backend, const void *context)
 {
-    const struct slurm *slurm = (const struct slurm *)backend;
+    const struct discovery *discovery = &((const struct slurm *)backend)->discovery;
 
     (void)context;
-    return slurm->discovered_at_ns != 0 || slurm->has_untold_failure;
+    return discovery->discovered_at_ns != 0 || discovery->is_untold;
 }
 
 lsched_status lsched_slurm_discover(lsched_backend *backend, int64_t timeout_ns,
@@ -258,16 +314,13 @@ lsched_status lsched_slurm_discover(lsched_backend *backend, int64_t timeout_ns,
     if (cluster != NULL)
         LSCHED_TRY(lsched__check_output(cluster, "lsched_slurm_cluster", &backend->error));
 
-    struct slurm *slurm = slurm_of(backend);
-    if (!slurm->has_untold_failure)
-        lsched__slurm_want_cluster(slurm, lsched__now_ns());
+    struct discovery *discovery = &slurm_of(backend)->discovery;
+    if (!discovery->is_untold)
+        lsched__discovery_renew_if_old(discovery, lsched__now_ns());
     LSCHED_TRY(lsched__backend_run_until(backend, timeout_ns, discovery_is_over, NULL));
-    slurm->has_untold_failure = false;
-    if (slurm->discovered_at_ns == 0)
-        return lsched__fail(&backend->error, slurm->discovery_status, "%s",
-                            slurm->discovery_error.message);
+    LSCHED_TRY(lsched__discovery_tell(discovery, &backend->error));
     if (cluster != NULL)
-        lsched__write_struct(cluster, &slurm->cluster.summary, sizeof *cluster);
+        lsched__write_struct(cluster, &discovery->cluster.summary, sizeof *cluster);
     return LSCHED_OK;
 }
 
@@ -278,7 +331,7 @@ lsched_status lsched_slurm_check(lsched_backend *backend, const lsched_job_spec 
     LSCHED_TRY(require_slurm(backend));
     LSCHED_TRY(lsched__spec_read(&ours, spec, &backend->error));
     LSCHED_TRY(plan(slurm_of(backend), &ours));
-    return slurm_of(backend)->discovered_at_ns != 0 ? LSCHED_OK : LSCHED_NONE;
+    return slurm_of(backend)->discovery.discovered_at_ns != 0 ? LSCHED_OK : LSCHED_NONE;
 }
 
 lsched_status lsched_slurm_command_line(lsched_backend *backend, const lsched_job_spec *spec,
@@ -305,11 +358,15 @@ lsched_status lsched_slurm_list_jobs(lsched_backend *backend, lsched_slurm_job *
 {
     LSCHED_TRY(require_place(backend, count, "count"));
     LSCHED_TRY(lsched__check_array(jobs, job_size, capacity, "lsched_slurm_job", &backend->error));
+
+    const struct job_table *table = &slurm_of(backend)->jobs;
     *count = 0;
-    for (const struct slurm_job *job = slurm_of(backend)->followed; job != NULL; job = job->next) {
-        if (job->is_listed && *count < capacity)
+    for (const struct slurm_job *job = table->followed; job != NULL; job = job->next) {
+        if (!lsched__jobs_is_listed(table, job))
+            continue;
+        if (*count < capacity)
             lsched__write_element(jobs, job_size, *count, &job->listing, sizeof job->listing);
-        *count += job->is_listed;
+        ++*count;
     }
     return LSCHED_OK;
 }
@@ -318,22 +375,23 @@ lsched_status lsched_slurm_request_snapshot(lsched_backend *backend, uint64_t *t
 {
     LSCHED_TRY(require_place(backend, ticket, "ticket"));
 
-    struct slurm *slurm = slurm_of(backend);
-    *ticket = slurm->wanted_snapshot = slurm->begun_snapshot + 1;
-    lsched__slurm_hurry(slurm, 0);
+    struct poll_pace *pace = &slurm_of(backend)->pace;
+    *ticket = pace->begun + 1;
+    lsched__pace_want(pace, *ticket);
+    lsched__pace_hurry(pace, 0);
     return LSCHED_OK;
 }
 
 static bool snapshot_is_complete(const lsched_backend *backend, const void *ticket)
 {
-    return ((const struct slurm *)backend)->complete_snapshot >= *(const uint64_t *)ticket;
+    return ((const struct slurm *)backend)->pace.complete >= *(const uint64_t *)ticket;
 }
 
 lsched_status lsched_slurm_await_snapshot(lsched_backend *backend, uint64_t ticket,
                                           int64_t timeout_ns)
 {
     LSCHED_TRY(require_slurm(backend));
-    if (ticket > slurm_of(backend)->wanted_snapshot)
+    if (ticket > slurm_of(backend)->pace.wanted)
         return lsched__fail(&backend->error, LSCHED_E_NOT_FOUND, "there is no ticket %" PRIu64,
                             ticket);
     return lsched__backend_run_until(backend, timeout_ns, snapshot_is_complete, &ticket);
@@ -343,6 +401,6 @@ lsched_status lsched_slurm_get_stats(lsched_backend *backend, lsched_slurm_stats
 {
     LSCHED_TRY(require_slurm(backend));
     LSCHED_TRY(lsched__check_output(stats, "lsched_slurm_stats", &backend->error));
-    lsched__write_struct(stats, &slurm_of(backend)->stats, sizeof *stats);
+    lsched__write_struct(stats, &slurm_of(backend)->context.stats, sizeof *stats);
     return LSCHED_OK;
 }

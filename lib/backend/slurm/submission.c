@@ -1,48 +1,20 @@
-/* Sends ready jobs to sbatch, as arrays where it can, and acts on the answer. */
-#include "backend/slurm/adapter.h"
+#include "backend/slurm/submission.h"
 
+#include "backend/slurm/job_tag.h"
 #include "backend/slurm/script.h"
-#include "base/wide.h"
+#include "base/invariant.h"
 
 #include <stdio.h>
-#include <utlist.h>
 
 /* Every task reads the whole script, and Slurm refuses one of 4 MiB. */
 #define FULL_SCRIPT_BYTES ((size_t)1 << 20)
 
-static int64_t group_due(const struct group *group)
+static int64_t due(const struct activity *activity)
 {
-    const struct gate *gate = group->gate;
+    const struct submission *submission = CONTAINER_OF(activity, struct submission, activity);
 
-    return gate->has_refused && gate->sending > 0 ? LSCHED_NEVER : gate->backoff.until_ns;
-}
-
-static int64_t due(const struct slurm *slurm)
-{
-    int64_t earliest = LSCHED_NEVER;
-
-    if (slurm->is_unreachable)
-        return LSCHED_NEVER;
-    for (struct group *group = slurm->groups; group != NULL && earliest > 0; group = group->hh.next)
-        earliest = min64(earliest, group_due(group));
-    return earliest;
-}
-
-/* Of the groups that are due, of which there is one, that with the most urgent job. */
-static struct group *first_group(struct slurm *slurm)
-{
-    struct group *first = slurm->groups;
-
-    for (struct group *group = slurm->groups; group != NULL; group = group->hh.next) {
-        if (!group->is_sorted)
-            DL_SORT(group->jobs, lsched__slurm_compare);
-        group->is_sorted = true;
-        if (group_due(group) <= slurm->now_ns &&
-            (group_due(first) > slurm->now_ns ||
-             lsched__slurm_compare(group->jobs, first->jobs) < 0))
-            first = group;
-    }
-    return first;
+    return submission->pace->is_unreachable ? LSCHED_NEVER
+                                            : lsched__batches_due(&submission->jobs->ready);
 }
 
 static size_t smaller(size_t a, size_t b)
@@ -50,154 +22,168 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Writes the script and the comment for as many of the group's first jobs as can go together. */
-static size_t write_script(struct slurm *slurm, const struct group *group, struct comment *comment)
+static size_t largest_array(const struct submission *submission)
 {
-    size_t most = smaller(smaller(group->gate->array_size, slurm->largest_array),
-                          slurm->cluster.summary.max_array_size);
+    return submission->largest_array_for_ns == submission->discovery->discovered_at_ns
+               ? submission->largest_array
+               : submission->context->options.max_array_size;
+}
+
+/* Writes the script and the comment for as many of the batch's first jobs as can go together. */
+static size_t write_script(const struct submission *submission, const struct array_batch *batch,
+                           struct text *script, struct tag_comment *comment)
+{
+    size_t most = smaller(smaller(batch->throttle->array_size, largest_array(submission)),
+                          submission->discovery->cluster.summary.max_array_size);
     size_t count = 0;
 
-    lsched__script_begin(&slurm->input, slurm->state_directory);
-    for (const struct slurm_job *job = group->jobs; job != NULL; job = job->next) {
-        if ((count > 0 && (count >= most || slurm->input.length >= FULL_SCRIPT_BYTES)) ||
-            !lsched__comment_add(comment, job->token))
+    lsched__script_begin(script, submission->context->state_directory);
+    for (const struct slurm_job *job = batch->jobs; job != NULL; job = job->next) {
+        if ((count > 0 && (count >= most || script->length >= FULL_SCRIPT_BYTES)) ||
+            !lsched__comment_add(comment, job->tag))
             break;
-        lsched__plan_read(&slurm->plan, &job->job.spec, NULL);
-        lsched__script_add_task(&slurm->input, count++, job->token, &job->job.spec,
-                                &slurm->plan.own);
+        lsched__plan_read(submission->plan, &job->job.spec, NULL);
+        lsched__script_add_task(script, count++, job->tag, &job->job.spec, &submission->plan->own);
     }
-    lsched__script_end(&slurm->input);
+    lsched__script_end(script);
     return count;
 }
 
-static void prepare(struct slurm *slurm, struct slot *slot)
+static void prepare(struct activity *activity, size_t slot, struct command_draft *draft)
 {
-    struct group *group = first_group(slurm);
-    struct comment comment = {0};
+    struct submission *submission = CONTAINER_OF(activity, struct submission, activity);
+    struct array_batch *batch =
+        lsched__batches_first(&submission->jobs->ready, submission->context->now_ns);
+    struct sbatch_call *call = &submission->calls[slot];
+    struct tag_comment comment = {0};
 
-    slot->batch_size = write_script(slurm, group, &comment);
-    lsched__slurm_add_words(slurm, "sbatch");
-    lsched__text_add(&slurm->words, "--comment=");
-    lsched__slurm_add_words(slurm, comment.text);
-    if (slot->batch_size > 1) {
-        lsched__text_format(&slurm->words, "--array=0-%zu", slot->batch_size - 1);
-        lsched__text_end_word(&slurm->words);
+    ASSERT(call->jobs == NULL);
+    call->count = write_script(submission, batch, &draft->input, &comment);
+    call->throttle = batch->throttle;
+    lsched__draft_add(draft, "sbatch");
+    lsched__text_add(&draft->words, "--comment=");
+    lsched__draft_add(draft, comment.text);
+    if (call->count > 1) {
+        lsched__text_format(&draft->words, "--array=0-%zu", call->count - 1);
+        lsched__text_end_word(&draft->words);
     }
-    lsched__text_add_bytes(&slurm->words, group->words, group->length);
+    lsched__text_add_bytes(&draft->words, batch->words, batch->length);
 
-    group->gate->sending++;
-    slurm->stats.submissions++;
-    for (size_t i = 0; i < slot->batch_size; i++) /* The group may go with the last. */
-        lsched__slurm_move(slurm, group->jobs, PHASE_SENDING, &slot->batch);
+    lsched__throttle_begin_call(call->throttle);
+    submission->context->stats.submissions++;
+    for (size_t i = 0; i < call->count; i++) /* The batch may go with the last. */
+        lsched__jobs_send(submission->jobs, batch->jobs, &call->jobs);
 }
 
-static void accept_batch(struct slurm *slurm, struct slot *slot, int64_t id)
+static void say_why_it_waits(const struct submission *submission, struct slurm_job *job,
+                             const char *reason)
 {
-    struct gate *gate = slot->batch->gate;
+    lsched__job_pending(submission->context->backend, &job->job, LSCHED_WAIT_TURN, reason);
+}
+
+static void accept_jobs(struct submission *submission, struct sbatch_call *call, int64_t id)
+{
     char native_id[LSCHED_NATIVE_ID_SIZE];
 
-    gate->backoff = (struct backoff){0};
-    if (slot->batch_size == gate->array_size)
-        gate->array_size = smaller(2 * gate->array_size, LSCHED_SLURM_MAX_JOBS);
-    for (size_t task = 0; slot->batch != NULL; task++) {
-        struct slurm_job *job = slot->batch;
-        if (slot->batch_size > 1)
+    lsched__throttle_accepted(call->throttle, call->count);
+    for (size_t task = 0; call->jobs != NULL; task++) {
+        struct slurm_job *job = call->jobs;
+        if (call->count > 1)
             snprintf(native_id, sizeof native_id, "%" PRId64 "_%zu", id, task);
         else
             snprintf(native_id, sizeof native_id, "%" PRId64, id);
-        lsched__slurm_follow(slurm, job, native_id);
-        lsched__job_pending(&slurm->backend, &job->job, LSCHED_WAIT_TURN, REASON_SUBMITTED);
+        lsched__jobs_follow(submission->jobs, job, native_id);
+        say_why_it_waits(submission, job, REASON_SUBMITTED);
         if (job->job.cancelling)
-            lsched__slurm_hurry(slurm, slurm->now_ns);
+            lsched__pace_hurry(submission->pace, submission->context->now_ns);
     }
 }
 
-static void fail_batch(struct slurm *slurm, struct slot *slot)
+static void fail_jobs(struct submission *submission, struct sbatch_call *call, const char *cause)
 {
-    while (slot->batch != NULL)
-        lsched__slurm_end_as(slurm, slot->batch, LSCHED_OUTCOME_NOT_STARTED,
-                             slot->command.complaint.message);
+    while (call->jobs != NULL)
+        lsched__jobs_end_as(submission->jobs, call->jobs, LSCHED_OUTCOME_NOT_STARTED, cause);
 }
 
-static void put_batch_back(struct slurm *slurm, struct slot *slot)
+/* They are planned anew, since the cluster's description may have changed meanwhile. */
+static void put_jobs_back(struct submission *submission, struct sbatch_call *call)
 {
-    while (slot->batch != NULL)
-        lsched__slurm_move(slurm, slot->batch, PHASE_FRESH, &slurm->fresh);
+    while (call->jobs != NULL)
+        lsched__jobs_make_fresh(submission->jobs, call->jobs);
 }
 
-static void halve(struct slot *slot)
+/* A full controller makes sbatch hang, which is why this counts as a refusal of the size too. */
+static void doubt_jobs(struct submission *submission, struct sbatch_call *call, const char *cause)
 {
-    slot->batch->gate->array_size = (slot->batch_size + 1) / 2;
-    slot->batch->gate->has_refused = true;
-}
-
-/* An array counts in full against a submit limit, so one larger than the limit would never get in.
- */
-static void meet_submit_limit(struct slurm *slurm, struct slot *slot)
-{
-    struct slurm_job *job = slot->batch;
-
-    halve(slot);
-    if (slot->batch_size == 1) {
-        lsched__slurm_back_off(slurm, &job->gate->backoff);
-        lsched__job_pending(&slurm->backend, &job->job, LSCHED_WAIT_TURN,
-                            slot->command.complaint.message);
-    }
-    put_batch_back(slurm, slot);
-}
-
-/* The jobs may exist, so they are searched for before they are sent again. A full controller makes
- * sbatch hang, which is why the array is halved too. */
-static void doubt_batch(struct slurm *slurm, struct slot *slot)
-{
-    const char *cause = slot->command.result == COMMAND_SUCCEEDED ? "sbatch printed no job id"
-                                                                  : slot->command.complaint.message;
-
-    halve(slot);
-    lsched__slurm_back_off(slurm, &slot->batch->gate->backoff);
-    slurm->is_unreachable = true;
-    while (slot->batch != NULL) {
-        lsched__job_pending(&slurm->backend, &slot->batch->job, LSCHED_WAIT_TURN, cause);
-        lsched__slurm_follow(slurm, slot->batch, NULL);
+    lsched__throttle_refused(call->throttle, call->count);
+    lsched__throttle_delay(call->throttle, submission->context);
+    lsched__pace_lose_contact(submission->pace);
+    while (call->jobs != NULL) {
+        say_why_it_waits(submission, call->jobs, cause);
+        lsched__jobs_follow(submission->jobs, call->jobs, "");
     }
 }
 
-static void meet_refusal(struct slurm *slurm, struct slot *slot)
+static void meet_refusal(struct submission *submission, struct sbatch_call *call,
+                         const struct command *command)
 {
-    enum refusal refusal = lsched__classify_refusal(lsched__text_span(&slot->command.errors));
+    enum refusal refusal = lsched__classify_refusal(lsched__text_span(&command->errors));
+    const char *cause = command->complaint.message;
 
     if (refusal == REFUSAL_OUTAGE) {
-        doubt_batch(slurm, slot);
+        doubt_jobs(submission, call, cause);
     } else if (refusal == REFUSAL_SUBMIT_LIMIT) {
-        meet_submit_limit(slurm, slot);
-    } else if (refusal == REFUSAL_TOO_LARGE && slot->batch_size > 1) {
-        slurm->largest_array = smaller(slurm->largest_array, slot->batch_size / 2);
-        put_batch_back(slurm, slot);
+        lsched__throttle_refused(call->throttle, call->count);
+        if (call->count == 1) {
+            lsched__throttle_delay(call->throttle, submission->context);
+            say_why_it_waits(submission, call->jobs, cause);
+        }
+        put_jobs_back(submission, call);
+    } else if (refusal == REFUSAL_TOO_LARGE && call->count > 1) {
+        submission->largest_array = smaller(largest_array(submission), call->count / 2);
+        submission->largest_array_for_ns = submission->discovery->discovered_at_ns;
+        put_jobs_back(submission, call);
     } else {
-        fail_batch(slurm, slot);
+        fail_jobs(submission, call, cause);
     }
 }
 
-static void finish(struct slurm *slurm, struct slot *slot)
+static void finish(struct activity *activity, size_t slot, struct command *command)
 {
-    const struct command *command = &slot->command;
+    struct submission *submission = CONTAINER_OF(activity, struct submission, activity);
+    struct sbatch_call *call = &submission->calls[slot];
     int64_t id;
 
-    slot->batch->gate->sending--;
-    if (command->result == COMMAND_SUCCEEDED &&
-        lsched__read_sbatch_id(lsched__text_span(&command->output), &id)) {
-        accept_batch(slurm, slot, id);
+    ASSERT(call->jobs != NULL); /* Nothing but this takes a job out of a call. */
+    lsched__throttle_end_call(call->throttle);
+    if (command->result == COMMAND_SUCCEEDED) {
+        if (lsched__read_sbatch_id(lsched__text_span(&command->output), &id))
+            accept_jobs(submission, call, id);
+        else
+            doubt_jobs(submission, call, "sbatch printed no job id");
     } else if (command->result == COMMAND_REFUSED) {
-        meet_refusal(slurm, slot);
+        meet_refusal(submission, call, command);
     } else if (command->result == COMMAND_UNAVAILABLE) {
-        fail_batch(slurm, slot);
+        fail_jobs(submission, call, command->complaint.message);
     } else if (command->result == COMMAND_PUT_OFF) {
-        lsched__slurm_complain(slurm, command);
-        lsched__slurm_back_off(slurm, &slot->batch->gate->backoff);
-        put_batch_back(slurm, slot);
+        lsched__runner_complain(submission->runner, command);
+        lsched__throttle_delay(call->throttle, submission->context);
+        put_jobs_back(submission, call);
     } else {
-        doubt_batch(slurm, slot);
+        doubt_jobs(submission, call, command->complaint.message);
     }
 }
 
-const struct activity lsched__submission = {due, prepare, finish};
+void lsched__submission_init(struct submission *submission, struct slurm_context *context,
+                             struct runner *runner, const struct discovery *discovery,
+                             struct poll_pace *pace, struct job_table *jobs, struct plan *plan)
+{
+    *submission =
+        (struct submission){.activity = {.due = due, .prepare = prepare, .finish = finish},
+                            .context = context,
+                            .runner = runner,
+                            .discovery = discovery,
+                            .pace = pace,
+                            .jobs = jobs,
+                            .plan = plan};
+}

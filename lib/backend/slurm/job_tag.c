@@ -1,12 +1,12 @@
-#include "backend/slurm/token.h"
+#include "backend/slurm/job_tag.h"
 
 #include "base/memory.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define TOKEN_DIGITS 16
-#define LONGEST_ENTRY (sizeof ",+4000000" + TOKEN_DIGITS)
+#define TAG_DIGITS 16
+#define LONGEST_ENTRY (sizeof ",+4000000" + TAG_DIGITS)
 
 static uint64_t stir(uint64_t value)
 {
@@ -15,7 +15,7 @@ static uint64_t stir(uint64_t value)
 }
 
 /* Jobs in flight across an upgrade of the library depend on this never changing. */
-uint64_t lsched__token_of(const char *run_name, const char *key)
+uint64_t lsched__job_tag_of(const char *run_name, const char *key)
 {
     uint64_t hash = 1;
 
@@ -28,39 +28,39 @@ uint64_t lsched__token_of(const char *run_name, const char *key)
     return hash;
 }
 
-bool lsched__comment_add(struct comment *comment, uint64_t token)
+bool lsched__comment_add(struct tag_comment *comment, uint64_t tag)
 {
     size_t size = sizeof comment->text;
 
-    if (comment->run_start > 0 && token == comment->last + 1) {
+    if (comment->run_start > 0 && tag == comment->last + 1) {
         snprintf(comment->text + comment->run_start, size - comment->run_start, "+%" PRIu64,
                  ++comment->run_length);
     } else {
         size_t used = strlen(comment->text);
         if (used + LONGEST_ENTRY > size)
             return false;
-        snprintf(comment->text + used, size - used, "%s" TOKEN_FORMAT,
-                 used > 0 ? "," : COMMENT_PREFIX, token);
+        snprintf(comment->text + used, size - used, "%s" TAG_FORMAT,
+                 used > 0 ? "," : COMMENT_PREFIX, tag);
         comment->run_start = strlen(comment->text);
         comment->run_length = 0;
     }
-    comment->last = token;
+    comment->last = tag;
     return true;
 }
 
-static bool read_token(struct span digits, uint64_t *token)
+static bool read_tag(struct span digits, uint64_t *tag)
 {
-    *token = 0;
+    *tag = 0;
     for (size_t i = 0; i < digits.length; i++) {
         char digit = digits.start[i];
         if (!lsched__is_one_of(digit, "0123456789abcdef"))
             return false;
-        *token = *token << 4 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+        *tag = *tag << 4 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
     }
-    return digits.length == TOKEN_DIGITS;
+    return digits.length == TAG_DIGITS;
 }
 
-bool lsched__comment_token(struct span comment, uint64_t task, uint64_t *token)
+bool lsched__comment_tag(struct span comment, uint64_t task, uint64_t *tag)
 {
     if (!lsched__span_skip(&comment, COMMENT_PREFIX))
         return false;
@@ -70,8 +70,8 @@ bool lsched__comment_token(struct span comment, uint64_t task, uint64_t *token)
         if (run.length > 0 && (!lsched__span_to_integer(run, &more) || more < 0))
             return false;
         if (task <= (uint64_t)more) {
-            bool is_valid = read_token(first, token);
-            *token += task;
+            bool is_valid = read_tag(first, tag);
+            *tag += task;
             return is_valid;
         }
         task -= (uint64_t)more + 1;
@@ -79,7 +79,7 @@ bool lsched__comment_token(struct span comment, uint64_t task, uint64_t *token)
     return false;
 }
 
-bool lsched__token_set_init(struct token_set *set, const lsched_allocator *allocator, size_t most)
+bool lsched__tag_set_init(struct tag_set *set, const lsched_allocator *allocator, size_t most)
 {
     size_t size = 1;
 
@@ -90,22 +90,22 @@ bool lsched__token_set_init(struct token_set *set, const lsched_allocator *alloc
     return set->slots != NULL;
 }
 
-/* Where the token is or would go. An empty slot holds 0, so that one token is never a member. */
-static uint64_t *slot_of(const struct token_set *set, uint64_t token)
+/* Where the tag is or would go. An empty slot holds 0, so that one tag is never a member. */
+static uint64_t *slot_of(const struct tag_set *set, uint64_t tag)
 {
-    size_t index = (size_t)(stir(token) >> 32) & set->mask;
+    size_t index = (size_t)(stir(tag) >> 32) & set->mask;
 
-    while (set->slots[index] != 0 && set->slots[index] != token)
+    while (set->slots[index] != 0 && set->slots[index] != tag)
         index = (index + 1) & set->mask;
     return &set->slots[index];
 }
 
-void lsched__token_set_add(struct token_set *set, uint64_t token)
+void lsched__tag_set_add(struct tag_set *set, uint64_t tag)
 {
-    *slot_of(set, token) = token;
+    *slot_of(set, tag) = tag;
 }
 
-bool lsched__token_set_has(const struct token_set *set, uint64_t token)
+bool lsched__tag_set_has(const struct tag_set *set, uint64_t tag)
 {
-    return set->slots != NULL && *slot_of(set, token) != 0;
+    return set->slots != NULL && *slot_of(set, tag) != 0;
 }

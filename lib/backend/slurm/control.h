@@ -1,0 +1,39 @@
+/* Cancels, releases and renices jobs.
+ *
+ * Slurm takes these orders by id, and a controller that was killed gives ids out again, perhaps to
+ * another job of the same user. So no order is kept. Each snapshot drops what is left of the last
+ * one's and works them out anew, from ids that it has just matched with their tags. That also
+ * repeats an order that was lost, for as long as the job shows that it is needed. */
+#ifndef LSCHED_BACKEND_SLURM_CONTROL_H
+#define LSCHED_BACKEND_SLURM_CONTROL_H
+
+#include "backend/slurm/job_table.h"
+
+struct control {
+    struct activity cancellation;
+    struct activity adjustment;
+    struct slurm_context *context;
+    struct runner *runner;
+    struct poll_pace *pace;
+    const struct job_table *jobs;
+
+    struct text to_cancel;   /* Ids, as words. */
+    struct text to_adjust;   /* Lines for scontrol. */
+    int64_t cancelled_at_ns; /* When a job was last cancelled for the first time. */
+    bool has_old_nice_range;
+};
+
+void lsched__control_init(struct control *control, struct slurm_context *context,
+                          struct runner *runner, struct poll_pace *pace,
+                          const struct job_table *jobs);
+void lsched__control_free(struct control *control);
+
+/* Drops the orders that have not been sent. */
+void lsched__control_forget(struct control *control);
+
+void lsched__control_cancel(struct control *control, const char *id);
+
+/* Decides what to cancel, release and renice, from a snapshot that has just been completed. */
+void lsched__control_plan(struct control *control);
+
+#endif

@@ -1,0 +1,81 @@
+/* A job in the Slurm adapter. Any part may read it; each group of fields names who writes it. */
+#ifndef LSCHED_BACKEND_SLURM_JOB_H
+#define LSCHED_BACKEND_SLURM_JOB_H
+
+#include "backend/backend.h"
+#include "backend/slurm/output.h"
+#include "backend/slurm/phase.h"
+
+#include <libsched/slurm.h>
+
+/* Why a job waits, until Slurm gives a reason. */
+#define REASON_SUBMITTED "submitted"
+
+/* What one verdict on a job leaves for the next. */
+struct job_history {
+    /* Of the id that it is followed under. */
+    uint64_t known_boots; /* The count of the controller's starts when Slurm last had it. */
+    int64_t missed_at_ns; /* When a snapshot first lacked it; 0 if the last had it. */
+    int64_t restarts;     /* Slurm's count of requeues, as last seen. */
+
+    /* Of the job, under whatever id. */
+    uint32_t requeued_runs; /* The requeues that cut a run short. */
+    bool is_over_budget;    /* Requeued too often, and so being cancelled. */
+};
+
+static inline void history_take_new_id(struct job_history *history, uint64_t boots)
+{
+    history->known_boots = boots;
+    history->missed_at_ns = 0;
+    history->restarts = 0;
+}
+
+struct slurm_job {
+    struct job job;
+    uint64_t tag;
+    int64_t own_nice; /* From its options. What we add comes on top. */
+
+    /* job_table.c, which also writes job.native_id */
+    uint64_t sequence;
+    enum job_phase phase;
+    struct slurm_job **list; /* The one that it is on, which its phase decides. */
+    struct slurm_job *prev, *next;
+    UT_hash_handle hh;
+    struct array_batch *batch;     /* While it is ready. */
+    struct qos_throttle *throttle; /* From when it was first ready. */
+    uint64_t known_since; /* Snapshots up to this one began before Slurm could have had it. */
+
+    /* progress.c, from the verdict */
+    struct job_history history;
+    lsched_slurm_job listing; /* What the last snapshot to have it showed. */
+    uint64_t listed_in;       /* The number of that snapshot. */
+
+    /* snapshot.c, while one is applied */
+    struct job_row row;
+    int row_rank; /* 0, or how well `row` fits the job. */
+
+    /* lookup.c */
+    enum lookup_stage {
+        LOOKUP_NONE,
+        LOOKUP_WANTED,
+        LOOKUP_ASKED
+    } lookup;
+
+    /* control.c */
+    bool was_sent_cancel;
+    bool was_reniced;
+    bool was_called_stuck;
+    uint32_t releases;
+    int64_t next_release_ns;
+    struct slurm_job *next_in_order;
+};
+
+/* Negative if `a` should start first. */
+static inline int compare_urgency(const struct slurm_job *a, const struct slurm_job *b)
+{
+    if (a->job.spec.priority != b->job.spec.priority)
+        return a->job.spec.priority > b->job.spec.priority ? -1 : 1;
+    return a->sequence < b->sequence ? -1 : 1;
+}
+
+#endif

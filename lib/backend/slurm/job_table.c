@@ -1,0 +1,119 @@
+#include "backend/slurm/job_table.h"
+
+#include "base/invariant.h"
+
+#include <stdio.h>
+#include <utlist.h>
+
+void lsched__jobs_init(struct job_table *jobs, const struct slurm_context *context,
+                       const struct discovery *discovery, struct poll_pace *pace)
+{
+    *jobs = (struct job_table){.context = context,
+                               .discovery = discovery,
+                               .pace = pace,
+                               .ready.allocator = context->allocator};
+}
+
+void lsched__jobs_free(struct job_table *jobs)
+{
+    const lsched_allocator *allocator = jobs->context->allocator;
+
+    HASH_CLEAR(hh, jobs->by_tag);
+    lsched__batches_free(&jobs->ready);
+}
+
+struct slurm_job *lsched__jobs_find(const struct job_table *jobs, uint64_t tag)
+{
+    struct slurm_job *job;
+
+    HASH_FIND(hh, jobs->by_tag, &tag, sizeof tag, job);
+    return job;
+}
+
+/* A job that stays on its list keeps its place there, so a walk over the list may move it. */
+static void enter(struct job_table *jobs, struct slurm_job *job, enum job_phase phase,
+                  struct slurm_job **list)
+{
+    ASSERT(lsched__phase_traits(job->phase)->next & 1u << phase);
+    ASSERT((job->batch != NULL) == (job->phase == PHASE_READY));
+    ASSERT(job->lookup == LOOKUP_NONE);
+    job->phase = phase;
+    if (job->list == list)
+        return;
+    if (job->list != NULL)
+        DL_DELETE(*job->list, job);
+    if (job->batch != NULL)
+        lsched__batch_drop_if_empty(&jobs->ready, job->batch);
+    job->batch = NULL;
+    job->list = list;
+    if (list == NULL)
+        return;
+    DL_APPEND(*list, job);
+    jobs->arrivals += list == &jobs->fresh;
+}
+
+bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job)
+{
+    const lsched_allocator *allocator = jobs->context->allocator;
+
+    HASH_ADD(hh, jobs->by_tag, tag, sizeof job->tag, job);
+    if (!HASH_ADDED(job))
+        return false;
+    job->sequence = jobs->added++;
+    enter(jobs, job, job->job.spec.key != NULL ? PHASE_UNCHECKED : PHASE_FRESH, &jobs->fresh);
+    return true;
+}
+
+void lsched__jobs_make_fresh(struct job_table *jobs, struct slurm_job *job)
+{
+    ASSERT(job->job.native_id[0] == '\0');
+    enter(jobs, job, PHASE_FRESH, &jobs->fresh);
+}
+
+void lsched__jobs_make_ready(struct job_table *jobs, struct slurm_job *job,
+                             struct array_batch *batch)
+{
+    ASSERT(!job->job.cancelling);
+    enter(jobs, job, PHASE_READY, &batch->jobs);
+    job->batch = batch;
+    job->throttle = batch->throttle;
+    lsched__batch_disorder(batch);
+}
+
+void lsched__jobs_send(struct job_table *jobs, struct slurm_job *job, struct slurm_job **list)
+{
+    ASSERT(!job->job.cancelling);
+    enter(jobs, job, PHASE_SENDING, list);
+}
+
+void lsched__jobs_follow(struct job_table *jobs, struct slurm_job *job, const char *id)
+{
+    enter(jobs, job, *id != '\0' ? PHASE_FOLLOWED : PHASE_SEARCHING, &jobs->followed);
+    snprintf(job->job.native_id, sizeof job->job.native_id, "%s", id);
+    job->known_since = jobs->pace->begun;
+    history_take_new_id(&job->history, jobs->discovery->boots);
+    lsched__pace_quicken(jobs->pace);
+}
+
+void lsched__jobs_end(struct job_table *jobs, struct slurm_job *job, const struct job_end *end)
+{
+    const lsched_allocator *allocator = jobs->context->allocator;
+
+    if (job->throttle != NULL && job->phase == PHASE_FOLLOWED)
+        lsched__throttle_end_delay(job->throttle); /* It has made room under a submit limit. */
+    enter(jobs, job, PHASE_ENDED, NULL);
+    HASH_DEL(jobs->by_tag, job);
+    lsched__job_ended(jobs->context->backend, &job->job, end);
+}
+
+void lsched__jobs_end_as(struct job_table *jobs, struct slurm_job *job,
+                         enum lsched_job_outcome outcome, const char *detail)
+{
+    lsched__jobs_end(jobs, job,
+                     &(struct job_end){.outcome = outcome, .exit_code = -1, .detail = detail});
+}
+
+bool lsched__jobs_is_listed(const struct job_table *jobs, const struct slurm_job *job)
+{
+    return job->listed_in != 0 && job->listed_in == jobs->pace->complete;
+}

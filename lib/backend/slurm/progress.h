@@ -1,0 +1,20 @@
+/* Gathers the evidence on a job, and carries out the verdict. Nothing is decided here. */
+#ifndef LSCHED_BACKEND_SLURM_PROGRESS_H
+#define LSCHED_BACKEND_SLURM_PROGRESS_H
+
+#include "backend/slurm/job_table.h"
+#include "backend/slurm/verdict.h"
+
+struct progress {
+    const struct slurm_context *context;
+    struct discovery *discovery;
+    const struct poll_pace *pace;
+    struct job_table *jobs;
+};
+
+/* Gives what was done, except that VERDICT_LOOK_UP is left to the caller. A job that ends leaves
+ * the table, but is not freed before the step is over. */
+enum verdict_action lsched__progress(const struct progress *progress, struct slurm_job *job,
+                                     const struct testimony *slurm);
+
+#endif

@@ -1,0 +1,36 @@
+/* Takes snapshots of the queue with squeue, and gives each job its row, or the news that it has
+ * none.
+ *
+ * Rows are matched by tag, never by id, so a job is found before sbatch has answered, after the
+ * host has restarted, and not in a stranger who was given its id. A job that was sent twice has two
+ * rows, of which one is chosen. A snapshot proves a job absent only if it began after Slurm could
+ * have had the job and every line that may be ours could be read. One that fails proves nothing. */
+#ifndef LSCHED_BACKEND_SLURM_SNAPSHOT_H
+#define LSCHED_BACKEND_SLURM_SNAPSHOT_H
+
+#include "backend/slurm/control.h"
+#include "backend/slurm/job_tag.h"
+#include "backend/slurm/lookup.h"
+
+struct snapshot {
+    struct activity activity;
+    struct slurm_context *context;
+    struct runner *runner;
+    struct poll_pace *pace;
+    const struct job_table *jobs;
+    const struct progress *progress;
+    struct lookup *lookup;
+    struct control *control;
+
+    struct tag_set seen; /* In the last one. */
+    int64_t first_whole_ns;
+    bool knows_old_jobs; /* `seen` has every job that an earlier host left in the queue. */
+};
+
+void lsched__snapshot_init(struct snapshot *snapshot, struct slurm_context *context,
+                           struct runner *runner, struct poll_pace *pace,
+                           const struct job_table *jobs, const struct progress *progress,
+                           struct lookup *lookup, struct control *control);
+void lsched__snapshot_free(struct snapshot *snapshot);
+
+#endif

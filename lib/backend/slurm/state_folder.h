@@ -1,0 +1,36 @@
+/* The records that jobs leave in the state folder, as the host reads them. script.c writes them.
+ *
+ * Records are symbolic links, because making one is atomic even over NFS and gives it its content
+ * in the same step. Run N of a job claims TAG.N, as "SLURM_ID:RESTARTS", before it does anything,
+ * and afterwards leaves TAG.N.end, as "HOW:NUMBER:SECONDS". A job that was requeued once leaves:
+ *
+ *     00c0ffee00c0ffee.0 -> 4711_3:0     00c0ffee00c0ffee.0.end -> stopped-signal:15:40
+ *     00c0ffee00c0ffee.1 -> 4711_3:1     00c0ffee00c0ffee.1.end -> exit:0:95
+ *
+ * A link that is read is true. One that is missing proves nothing, as a file server may take a
+ * minute to show it; only making a link asks the server itself. These calls are the only ones in
+ * the adapter that wait for another machine, so a file server that hangs stalls the step. */
+#ifndef LSCHED_BACKEND_SLURM_STATE_FOLDER_H
+#define LSCHED_BACKEND_SLURM_STATE_FOLDER_H
+
+#include "backend/backend.h"
+
+struct job_record {
+    uint32_t runs;                     /* 0 if the job has claimed nothing. */
+    char owner[LSCHED_NATIVE_ID_SIZE]; /* The Slurm job that has the claims. */
+    int64_t restarts;                  /* Slurm's count of requeues at the last claim. */
+    bool has_ended;                    /* The last run. */
+    struct job_end end;
+};
+
+/* `state_directory` may be NULL, which gives no runs. */
+void lsched__record_read(const char *state_directory, uint64_t tag, struct job_record *record);
+
+/* Takes a job's first claim, so that no copy of it can ever start. False if one was quicker. */
+bool lsched__record_forbid_start(const char *state_directory, uint64_t tag);
+
+/* Makes the folder if it is missing, and checks that it takes records. */
+lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_tag,
+                                              lsched_error *error);
+
+#endif
