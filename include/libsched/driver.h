@@ -6,7 +6,7 @@
 #define LIBSCHED_DRIVER_H
 
 #include <libsched/backend.h>
-#include <libsched/scheduler.h>
+#include <libsched/task.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,10 +42,13 @@ extern "C" {
  *
  * Leave lsched_next(), lsched_next_many(), lsched_next_event() and the backend's jobs and updates
  * to the driver. Every other call on the scheduler is safe. If one cancels or ends an attempt in
- * flight, the next lsched_driver_next() stops its job. Where the call gave the grant back, nothing
- * more is assigned until that job has ended, so no task runs twice at once and nothing is
- * oversubscribed. **To preempt a task**, call lsched_task_requeue() with ::LSCHED_CAUSE_PREEMPTION;
- * it runs again even if its job succeeds in the meantime.
+ * flight, the next lsched_driver_next() stops its job. Where the call gave the grant back, the
+ * driver keeps that task, and any that needs what the job used, queued until the job has ended. So
+ * no task runs twice at once, and no worker, GPU or limit is oversubscribed. Other tasks go on; to
+ * reach them the driver makes assignments and undoes them, which lsched_stats and feeds show.
+ *
+ * **To preempt a task**, call lsched_task_requeue() with ::LSCHED_CAUSE_PREEMPTION; it runs again
+ * even if its job succeeds in the meantime.
  *
  * A driver, its scheduler and its backend count as one handle: one thread uses them at a time.
  * @{
@@ -55,9 +58,9 @@ extern "C" {
 typedef struct lsched_driver lsched_driver;
 
 /**
- * The host settles each attempt whose task was not cancelled. When its job has ended
- * the task still holds its grant, until lsched_task_finished(), lsched_task_requeue() or
- * lsched_task_failed(). Use this to measure and fetch results, or to retry with more memory.
+ * The host settles each attempt whose task was not cancelled. When its job has ended the task still
+ * holds its grant, until lsched_driver_settle() or a report such as lsched_task_finished(). Use
+ * this to measure and fetch results, or to retry with more memory.
  */
 #define LSCHED_DRIVER_HOST_SETTLES 0x1u
 /** Set neither `CUDA_VISIBLE_DEVICES` nor `OMP_NUM_THREADS`; see lsched_driver_start(). */
@@ -95,9 +98,12 @@ LSCHED_API const char *lsched_driver_last_error(const lsched_driver *driver);
 enum lsched_driver_event_kind {
     /** A task may run. Call lsched_driver_start() or lsched_driver_abandon(), now or later. */
     LSCHED_DRIVER_ASSIGNED = 1,
-    /** News of its job, in `update`. Each assignment gets exactly one ::LSCHED_UPDATE_ENDED. */
+    /** An `update` of its job. Each assignment gets exactly one ::LSCHED_UPDATE_ENDED. */
     LSCHED_DRIVER_UPDATE = 2,
-    /** The scheduler decided something by itself, in `decision`. */
+    /**
+     * The scheduler decided something by itself, in `decision`. No ::LSCHED_EVENT_TIME_LIMIT comes
+     * after the end of its attempt.
+     */
     LSCHED_DRIVER_DECISION = 3
 };
 
@@ -170,6 +176,25 @@ LSCHED_API lsched_status lsched_driver_start(lsched_driver *driver, uint64_t tok
  */
 LSCHED_API lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token,
                                                const char *reason);
+
+/**
+ * @brief Settle an attempt as the driver would, for a host with ::LSCHED_DRIVER_HOST_SETTLES.
+ *
+ * The host may have called lsched_task_finished() already. It needs memory only as
+ * lsched_task_requeue() does, and a failure changes nothing.
+ * @param driver   The driver.
+ * @param task     The task.
+ * @param token    From its assignment.
+ * @param outcome  An ::lsched_job_outcome: the job's, or another if the host knows better, as when
+ *                 the results are missing.
+ * @param retry    How to requeue the task, if the outcome calls for that. NULL takes the cause from
+ *                 the outcome.
+ * @param state    Receives the task's new ::lsched_state; may be NULL.
+ * @retval LSCHED_E_STALE  The attempt has been settled already.
+ */
+LSCHED_API lsched_status lsched_driver_settle(lsched_driver *driver, uint64_t task, uint64_t token,
+                                              uint32_t outcome, const lsched_requeue *retry,
+                                              uint32_t *state);
 
 /**
  * @brief Cancel every task in flight, and assign no more for good. Needs no memory.

@@ -1,12 +1,18 @@
-/* Carries assignments from a scheduler to a backend, and news of jobs back. It knows both only by
- * their public calls. */
+/* Carries assignments from a scheduler to a backend, and updates of jobs back. It knows both only
+ * by their public calls.
+ *
+ * Each call gives one event, and nothing is queued here: it asks the backend for an update, then
+ * the scheduler for a decision, then for an assignment. So an event is true when the host gets it,
+ * whatever the host did after the one before. */
 #include <libsched/driver.h>
 
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/wide.h"
-#include "driver/driver_flights.h"
-#include "driver/driver_job.h"
+#include "driver/attempts.h"
+#include "driver/headroom.h"
+#include "driver/job_spec.h"
+#include "driver/settle.h"
 #include "os/clock.h"
 #include "os/poller.h"
 
@@ -15,6 +21,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <utlist.h>
 
 #define DEFAULT_WINDOW 1000
 
@@ -28,7 +35,8 @@ struct lsched_driver {
     uint32_t batch;
     int64_t clock_offset_ns; /* The scheduler's time less the monotonic clock's. */
 
-    struct flights flights;
+    struct driver_attempts attempts;
+    uint64_t first_token; /* Earlier attempts are the host's own. */
     bool window_is_shut;
     bool stopped;
     bool has_more; /* Something has happened since we last found no event. */
@@ -92,10 +100,16 @@ lsched_status lsched_driver_create(lsched *s, lsched_backend *backend,
                             .window = ours.window,
                             .batch = ours.batch,
                             .clock_offset_ns = scheduler_time(s) - lsched__now_ns(),
-                            .flights = {.s = s, .backend = backend, .allocator = &made->allocator},
+                            .first_token = UINT64_MAX,
                             .has_more = true,
                             .storage.devices.allocator = &made->allocator};
-    lsched__flights_note(&made->flights);
+
+    lsched_status status =
+        lsched__driver_attempts_open(&made->attempts, s, backend, &made->allocator);
+    if (status != LSCHED_OK) {
+        lsched__free(&allocator, made);
+        return lsched__fail(error, status, "%s", lsched_last_error(s));
+    }
     *driver = made;
     return LSCHED_OK;
 }
@@ -106,7 +120,7 @@ void lsched_driver_destroy(lsched_driver *driver)
         return;
 
     const lsched_allocator allocator = driver->allocator;
-    lsched__flights_free(&driver->flights);
+    lsched__driver_attempts_close(&driver->attempts);
     lsched__job_storage_free(&driver->storage);
     lsched__free(&allocator, driver);
 }
@@ -145,119 +159,111 @@ static lsched_status keep_time(lsched_driver *driver)
     return from_scheduler(driver, lsched_set_time(driver->s, min64(now, LSCHED_NEVER - 1)));
 }
 
-static uint32_t count_flights(const lsched_driver *driver)
+static uint32_t count_attempts(const lsched_driver *driver)
 {
-    return HASH_COUNT(driver->flights.by_token);
+    return HASH_COUNT(driver->attempts.by_token);
 }
 
-/* The job of a stale attempt still uses resources that the scheduler counts as free, and its task
- * may be queued again. */
 static bool may_assign(const lsched_driver *driver)
 {
-    return !driver->stopped && !driver->window_is_shut && driver->flights.stale_count == 0;
+    return !driver->stopped && !driver->window_is_shut;
 }
 
-/* `if_forgotten` is for schedulers that forget a task as soon as it ends. */
-static uint32_t state_of(lsched *s, uint64_t task, uint32_t if_forgotten)
+static uint32_t state_of(const lsched_driver *driver, const struct driver_attempt *attempt)
 {
-    lsched_task_info info = {.size = sizeof info};
+    bool has_ended = attempt->state == LSCHED_TASK_DONE || attempt->state == LSCHED_TASK_FAILED ||
+                     attempt->state == LSCHED_TASK_CANCELLED;
 
-    return lsched_task_get(s, task, &info) == LSCHED_OK ? info.state : if_forgotten;
+    /* The id of a task that has ended may be another's by now. One that was requeued, and is gone
+     * without having run again, can only have been cancelled. */
+    if (has_ended)
+        return attempt->state;
+    return lsched__driver_state_of(driver->s, attempt->assignment.task, LSCHED_TASK_CANCELLED);
 }
 
-static uint32_t requeue(lsched *s, const lsched_assignment *attempt, enum lsched_cause cause)
-{
-    lsched_requeue how = {.size = sizeof how, .cause = cause};
-
-    lsched_task_requeue(s, attempt->task, attempt->token, &how);
-    return state_of(s, attempt->task, LSCHED_TASK_FAILED);
-}
-
-/* Gives the task's new state. Giving resources back cannot fail for an attempt that is current. */
-static uint32_t settle(lsched_driver *driver, const lsched_assignment *attempt, uint32_t outcome)
-{
-    lsched *s = driver->s;
-    lsched_task_info info;
-
-    if (!lsched__attempt_is_current(s, attempt, &info))
-        return info.state;
-    if (info.state == LSCHED_TASK_CANCELLING) {
-        lsched_task_stopped(s, attempt->task, attempt->token);
-        return LSCHED_TASK_CANCELLED;
-    }
-    if ((driver->flags & LSCHED_DRIVER_HOST_SETTLES) != 0)
-        return info.state;
-
-    switch (outcome) {
-    case LSCHED_OUTCOME_SUCCEEDED:
-        lsched_task_finished(s, attempt->task, attempt->token, LSCHED_DISK_AS_GRANTED);
-        lsched_task_retrieved(s, attempt->task, attempt->token);
-        return LSCHED_TASK_DONE;
-    case LSCHED_OUTCOME_NOT_STARTED:
-    case LSCHED_OUTCOME_CANCELLED:
-        lsched_task_failed(s, attempt->task, attempt->token);
-        return LSCHED_TASK_FAILED;
-    case LSCHED_OUTCOME_NODE_FAILED:
-    case LSCHED_OUTCOME_PREEMPTED:
-    case LSCHED_OUTCOME_REQUEUED:
-    case LSCHED_OUTCOME_LOST:
-        return requeue(s, attempt, LSCHED_CAUSE_LOSS);
-    default:
-        return requeue(s, attempt, LSCHED_CAUSE_FAILURE);
-    }
-}
-
-/* Applies driver->update to its flight, and makes the event for it. */
-static void follow(lsched_driver *driver, struct flight *flight, lsched_driver_event *event)
+static void end_attempt(lsched_driver *driver, struct driver_attempt *attempt, uint32_t *state)
 {
     lsched_job_update *update = &driver->update;
+    bool host_settles = (driver->flags & LSCHED_DRIVER_HOST_SETTLES) != 0;
 
-    driver->assignment = flight->assignment;
-    event->assignment = &driver->assignment;
-    event->task = flight->assignment.task;
-    if (update->kind == LSCHED_UPDATE_STARTED && !flight->has_run) {
-        flight->has_run = true;
-        lsched_task_started(driver->s, event->task, flight->assignment.token);
+    if (update->outcome == LSCHED_OUTCOME_CANCELLED && attempt->given_up_as != 0 &&
+        !attempt->has_run) {
+        update->outcome = attempt->given_up_as;
+        snprintf(update->message, sizeof update->message, "%s", attempt->reason.message);
     }
-    if (update->kind != LSCHED_UPDATE_ENDED) {
-        event->state = state_of(driver->s, event->task, LSCHED_TASK_CANCELLED);
-        return;
-    }
-    if (update->outcome == LSCHED_OUTCOME_CANCELLED && flight->given_up_as != 0 &&
-        !flight->has_run) {
-        update->outcome = flight->given_up_as;
-        snprintf(update->message, sizeof update->message, "%s", flight->reason.message);
-    }
-    event->state = settle(driver, &flight->assignment, update->outcome);
-    lsched__flights_remove(&driver->flights, flight,
-                           !flight->is_stale && (event->state == LSCHED_TASK_ASSIGNED ||
-                                                 event->state == LSCHED_TASK_RUNNING));
-    if (driver->window - count_flights(driver) >= driver->batch)
+    /* Giving resources back cannot fail for an attempt that is not stale. */
+    if (!attempt->is_stale && (!host_settles || *state == LSCHED_TASK_CANCELLING))
+        lsched__settle(driver->s, attempt->assignment.task, attempt->assignment.token,
+                       update->outcome, NULL, state);
+    lsched__driver_attempt_remove(&driver->attempts, attempt);
+    if (driver->window - count_attempts(driver) >= driver->batch)
         driver->window_is_shut = false;
+}
+
+/* Applies driver->update to its attempt, and makes the event for it. */
+static void follow(lsched_driver *driver, struct driver_attempt *attempt,
+                   lsched_driver_event *event)
+{
+    driver->assignment = attempt->assignment;
+    event->assignment = &driver->assignment;
+    event->task = attempt->assignment.task;
+    if (driver->update.kind == LSCHED_UPDATE_STARTED && !attempt->has_run) {
+        attempt->has_run = true;
+        lsched_task_started(driver->s, event->task, attempt->assignment.token);
+    }
+    event->state = state_of(driver, attempt);
+    if (driver->update.kind == LSCHED_UPDATE_ENDED)
+        end_attempt(driver, attempt, &event->state);
 }
 
 static bool take_update(lsched_driver *driver, lsched_driver_event *event)
 {
     lsched_job_update *update = &driver->update;
-    struct flight *flight = lsched__flights_take_grounded(&driver->flights);
+    struct driver_attempt *attempt = lsched__driver_attempt_take_jobless(&driver->attempts);
 
     update->size = sizeof *update;
-    if (flight != NULL) {
+    if (attempt != NULL) {
         *update = (lsched_job_update){.size = sizeof *update,
                                       .kind = LSCHED_UPDATE_ENDED,
-                                      .id = flight->assignment.token,
+                                      .id = attempt->assignment.token,
                                       .outcome = LSCHED_OUTCOME_CANCELLED,
                                       .exit_code = -1};
     } else if (lsched_backend_next_update(driver->backend, update) == LSCHED_OK) {
-        flight = lsched__flights_find(&driver->flights, update->id);
+        attempt = lsched__driver_attempt_find(&driver->attempts, update->id);
     } else {
         return false;
     }
     event->kind = LSCHED_DRIVER_UPDATE;
     event->update = update;
-    if (flight != NULL)
-        follow(driver, flight, event);
+    if (attempt != NULL)
+        follow(driver, attempt, event);
     return true;
+}
+
+/* The scheduler learns of a job's end only when the host next calls us, and its time may pass the
+ * limit first. A limit says nothing about an attempt that is over. */
+static bool is_outdated(const lsched_driver *driver, const lsched_event *decision)
+{
+    if (decision->kind != LSCHED_EVENT_TIME_LIMIT || decision->token < driver->first_token)
+        return false;
+
+    const struct driver_attempt *attempt =
+        lsched__driver_attempt_find(&driver->attempts, decision->token);
+    return attempt == NULL || attempt->is_stale;
+}
+
+static uint32_t state_after(lsched *s, const lsched_event *decision)
+{
+    switch (decision->kind) {
+    case LSCHED_EVENT_CANCELLED:
+        return LSCHED_TASK_CANCELLED;
+    case LSCHED_EVENT_TOO_MANY_FAILURES:
+    case LSCHED_EVENT_TOO_MANY_LOSSES:
+    case LSCHED_EVENT_DEPENDENCY_FAILED:
+        return LSCHED_TASK_FAILED;
+    default: /* Decisions come before assignments, so a task that is gone has not run since. */
+        return lsched__driver_state_of(s, decision->task, LSCHED_TASK_CANCELLED);
+    }
 }
 
 static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
@@ -265,36 +271,77 @@ static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
     lsched_event *decision = &driver->decision;
 
     decision->size = sizeof *decision;
-    if (lsched_next_event(driver->s, decision) != LSCHED_OK)
-        return false;
+    do {
+        if (lsched_next_event(driver->s, decision) != LSCHED_OK)
+            return false;
+    } while (is_outdated(driver, decision));
     event->kind = LSCHED_DRIVER_DECISION;
     event->task = decision->task;
     if (decision->task != 0)
-        event->state = state_of(driver->s, decision->task,
-                                decision->kind == LSCHED_EVENT_CANCELLED ? LSCHED_TASK_CANCELLED
-                                                                         : LSCHED_TASK_FAILED);
+        event->state = state_after(driver->s, decision);
     event->decision = decision;
     return true;
 }
 
+static lsched_status begin_attempt(lsched_driver *driver, struct driver_attempt **attempt)
+{
+    lsched_assignment assignment = {.size = sizeof assignment};
+
+    LSCHED_TRY(from_scheduler(driver, lsched_next(driver->s, &assignment)));
+    *attempt = lsched__driver_attempt_add(&driver->attempts, &assignment);
+    if (*attempt != NULL)
+        return LSCHED_OK;
+    lsched_task_undo(driver->s, assignment.task, assignment.token);
+    return lsched__fail(&driver->error, LSCHED_E_NO_MEMORY, "no memory to follow task %" PRIu64,
+                        assignment.task);
+}
+
+/* An assignment that a dying job is in the way of stands while we ask for the next, so that the
+ * scheduler looks past its task and gives its room to nobody else. Then it is undone. */
+static lsched_status begin_attempt_within(lsched_driver *driver, struct headroom *headroom,
+                                          struct driver_attempt **attempt)
+{
+    struct driver_attempt *blocked = NULL, *next;
+    lsched_status status = LSCHED_NONE;
+
+    for (uint32_t tries = 0; tries < driver->window; tries++) {
+        status = begin_attempt(driver, attempt);
+        if (status != LSCHED_OK || lsched__headroom_admits(headroom, *attempt))
+            break;
+        LL_PREPEND(blocked, *attempt);
+        status = LSCHED_NONE;
+    }
+    for (; blocked != NULL; blocked = next) {
+        next = blocked->next;
+        lsched_task_undo(driver->s, blocked->assignment.task, blocked->assignment.token);
+        lsched__driver_attempt_remove(&driver->attempts, blocked);
+    }
+    return status;
+}
+
 static lsched_status take_assignment(lsched_driver *driver, lsched_driver_event *event)
 {
-    lsched_assignment *assignment = &driver->assignment;
+    struct driver_attempt *attempt = NULL;
+    struct headroom headroom;
 
     if (!may_assign(driver))
         return LSCHED_NONE;
-    assignment->size = sizeof *assignment;
-    LSCHED_TRY(from_scheduler(driver, lsched_next(driver->s, assignment)));
-    if (!lsched__flights_add(&driver->flights, assignment)) {
-        lsched_task_undo(driver->s, assignment->task, assignment->token);
-        return lsched__fail(&driver->error, LSCHED_E_NO_MEMORY, "no memory to follow task %" PRIu64,
-                            assignment->task);
-    }
-    driver->window_is_shut = count_flights(driver) == driver->window;
+
+    lsched_status status = lsched__headroom_measure(&headroom, &driver->attempts)
+                               ? begin_attempt_within(driver, &headroom, &attempt)
+                               : lsched__fail(&driver->error, LSCHED_E_NO_MEMORY,
+                                              "no memory to count what dying jobs use");
+    lsched__headroom_free(&headroom);
+    LSCHED_TRY(status);
+
+    driver->assignment = attempt->assignment;
+    if (driver->first_token == UINT64_MAX)
+        driver->first_token = attempt->assignment.token;
+    driver->window_is_shut = count_attempts(driver) == driver->window;
     event->kind = LSCHED_DRIVER_ASSIGNED;
-    event->task = assignment->task;
+    event->task = attempt->assignment.task;
     event->state = LSCHED_TASK_ASSIGNED;
-    event->assignment = assignment;
+    event->assignment = &driver->assignment;
     return LSCHED_OK;
 }
 
@@ -303,6 +350,7 @@ static lsched_status take_assignment(lsched_driver *driver, lsched_driver_event 
 static lsched_status take_event(lsched_driver *driver, lsched_driver_event *event)
 {
     LSCHED_TRY(keep_time(driver));
+    lsched__driver_attempts_catch_up(&driver->attempts);
     if (take_update(driver, event) || take_decision(driver, event))
         return LSCHED_OK;
 
@@ -322,9 +370,11 @@ static int64_t scheduler_deadline(const lsched_driver *driver)
     lsched_stats stats = {.size = sizeof stats};
 
     lsched_get_stats(driver->s, &stats);
-    bool could_assign = stats.tasks[LSCHED_TASK_QUEUED] > 0 && may_assign(driver);
-    return could_assign || count_flights(driver) > 0 ? lsched_next_deadline(driver->s)
-                                                     : LSCHED_NEVER;
+    int64_t deadline = lsched_next_deadline(driver->s);
+    if (stats.tasks[LSCHED_TASK_QUEUED] > 0 && may_assign(driver))
+        return deadline;
+    /* One that has come already waits for lsched_next(), and would keep us from ever sleeping. */
+    return count_attempts(driver) > 0 && deadline > stats.now_ns ? deadline : LSCHED_NEVER;
 }
 
 int64_t lsched_driver_timeout_ns(const lsched_driver *driver)
@@ -360,9 +410,7 @@ lsched_status lsched_driver_next(lsched_driver *driver, int64_t timeout_ns,
     int64_t end = time_after(lsched__now_ns(), timeout_ns);
     for (;;) {
         lsched_driver_event ours = {0};
-        lsched__flights_review(&driver->flights);
         lsched_status status = take_event(driver, &ours);
-        lsched__flights_note(&driver->flights);
         driver->has_more = status != LSCHED_NONE;
         if (status == LSCHED_OK)
             lsched__write_struct(event, &ours, sizeof ours);
@@ -377,12 +425,13 @@ lsched_status lsched_driver_next(lsched_driver *driver, int64_t timeout_ns,
     }
 }
 
-static lsched_status require_flight(lsched_driver *driver, uint64_t token, struct flight **flight)
+static lsched_status require_attempt(lsched_driver *driver, uint64_t token,
+                                     struct driver_attempt **attempt)
 {
     if (driver == NULL)
         return LSCHED_E_INVALID;
-    *flight = lsched__flights_find(&driver->flights, token);
-    if (*flight == NULL)
+    *attempt = lsched__driver_attempt_find(&driver->attempts, token);
+    if (*attempt == NULL)
         return lsched__fail(&driver->error, LSCHED_E_STALE,
                             "no attempt in flight has the token %" PRIu64, token);
     return LSCHED_OK;
@@ -398,16 +447,16 @@ static bool has_devices(lsched *s, uint64_t worker)
 
 lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const lsched_job_spec *job)
 {
-    struct flight *flight;
+    struct driver_attempt *attempt;
     lsched_job_spec ours;
 
-    LSCHED_TRY(require_flight(driver, token, &flight));
-    const lsched_assignment *assignment = &flight->assignment;
-    lsched__flights_review(&driver->flights);
-    if (flight->given_up_as != 0)
+    LSCHED_TRY(require_attempt(driver, token, &attempt));
+    const lsched_assignment *assignment = &attempt->assignment;
+    lsched__driver_attempts_catch_up(&driver->attempts);
+    if (attempt->given_up_as != 0)
         return lsched__fail(&driver->error, LSCHED_E_STALE,
                             "this attempt of task %" PRIu64 " was given up", assignment->task);
-    if (flight->has_job)
+    if (attempt->has_job)
         return lsched__fail(&driver->error, LSCHED_E_STATE, "task %" PRIu64 " has a job already",
                             assignment->task);
 
@@ -418,18 +467,31 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
                                                has_devices(driver->s, assignment->worker),
                                                &driver->storage, &driver->error));
     LSCHED_TRY(from_backend(driver, lsched_backend_submit(driver->backend, &ours)));
-    flight->has_job = true;
+    attempt->has_job = true;
     return LSCHED_OK;
 }
 
 lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token, const char *reason)
 {
-    struct flight *flight;
+    struct driver_attempt *attempt;
 
-    LSCHED_TRY(require_flight(driver, token, &flight));
-    lsched__flights_give_up(&driver->flights, flight, LSCHED_OUTCOME_NOT_STARTED, reason);
+    LSCHED_TRY(require_attempt(driver, token, &attempt));
+    lsched__driver_attempt_give_up(&driver->attempts, attempt, LSCHED_OUTCOME_NOT_STARTED, reason);
     driver->has_more = true;
     return LSCHED_OK;
+}
+
+lsched_status lsched_driver_settle(lsched_driver *driver, uint64_t task, uint64_t token,
+                                   uint32_t outcome, const lsched_requeue *retry, uint32_t *state)
+{
+    if (driver == NULL)
+        return LSCHED_E_INVALID;
+    /* A number that is no outcome has the name that 0 has. */
+    if (strcmp(lsched_job_outcome_name(outcome), lsched_job_outcome_name(0)) == 0)
+        return lsched__fail(&driver->error, LSCHED_E_INVALID, "there is no outcome %" PRIu32,
+                            outcome);
+    driver->has_more = true;
+    return from_scheduler(driver, lsched__settle(driver->s, task, token, outcome, retry, state));
 }
 
 lsched_status lsched_driver_stop(lsched_driver *driver)
@@ -437,12 +499,12 @@ lsched_status lsched_driver_stop(lsched_driver *driver)
     if (driver == NULL)
         return LSCHED_E_INVALID;
     driver->stopped = driver->has_more = true;
-    for (struct flight *flight = driver->flights.by_token; flight != NULL;
-         flight = flight->hh.next) {
-        lsched_task_info info;
-        if (lsched__attempt_is_current(driver->s, &flight->assignment, &info))
-            lsched_task_cancel(driver->s, info.id);
-        lsched__flights_give_up(&driver->flights, flight, LSCHED_OUTCOME_CANCELLED, NULL);
+    lsched__driver_attempts_catch_up(&driver->attempts);
+    for (struct driver_attempt *attempt = driver->attempts.by_token; attempt != NULL;
+         attempt = attempt->hh.next) {
+        if (!attempt->is_stale)
+            lsched_task_cancel(driver->s, attempt->assignment.task);
     }
+    lsched__driver_attempts_catch_up(&driver->attempts); /* This stops their jobs. */
     return LSCHED_OK;
 }

@@ -127,7 +127,7 @@ def test_every_call_after_close_raises(tmp_path):
     valid = {
         "name": "x", "qos": "q", "account": "a", "resource": "cores", "total": 1, "cores": 1,
         "tasks": [], "assignments": [], "usage": libsched.Usage(used={}), "argv": ["true"],
-        "native_ids": [], "priority": 1, "assignment": things[3],
+        "native_ids": [], "priority": 1, "assignment": things[3], "outcome": "lost",
     }  # fmt: skip
     for thing in *things, local, slurm, job, driver:
         assert repr(thing)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 from collections.abc import Iterable, Iterator
 from typing import Any, Union
 
@@ -12,7 +13,7 @@ from ._c import blocking_lib, lib, structs
 from ._c import constants as c
 from ._convert import Path
 from ._core import Event
-from ._enums import State, UpdateKind
+from ._enums import Outcome, State, UpdateKind
 from ._errors import StateError
 from ._handle import Handle, owning_pointer
 from ._scheduler import Scheduler
@@ -34,7 +35,7 @@ class Driver(Source[News]):
     Args:
         window: The most attempts in flight; 1,000 by default.
         batch: A full window is refilled once this many have ended; by default a tenth of it.
-        settle: If false, report on each assignment yourself once its job has ended.
+        settle: If false, call `settle`, or report on the assignment, once its job has ended.
         set_environment: Give each job OMP_NUM_THREADS and CUDA_VISIBLE_DEVICES to suit its grant.
     """
 
@@ -94,6 +95,20 @@ class Driver(Source[News]):
         """Give up an attempt whose job cannot be made or will never start. Its task fails."""
         token = self._core.own(assignment, "assignment", Assignment)._token
         self._call(lib.lsched_driver_abandon, token, convert.optional_text(reason, "reason"))
+
+    def settle(self, assignment: Assignment, outcome: Outcome | str) -> None:
+        """Do for an attempt what the driver would have done with ``settle=True``.
+
+        `outcome` is the job's, or another if you know better, as when the results are missing.
+        """
+        token = self._core.own(assignment, "assignment", Assignment)._token
+        number = convert.choice(outcome, "outcome", Outcome).value
+        state = ctypes.c_uint32()
+        with self._locked():
+            self._core.tick()
+            self._call(lib.lsched_driver_settle, assignment.task._id, token, number, None, state)
+            if State(state.value).ended:
+                self._core.end(assignment.task, State(state.value))
 
     def stop(self) -> None:
         """Cancel every task in flight, and assign no more. Take news to see the jobs end."""

@@ -64,26 +64,26 @@ static void show_output(struct run *run, struct attempt *attempt, int stream, co
         lose_output(run, attempt, name, failure);
 }
 
-struct attempt attempt_end(struct run *run, const struct news *news)
+struct attempt attempt_end(struct run *run, const struct update *update)
 {
-    uint32_t outcome = news->update.outcome;
-    int64_t age_ns = read_clock(CLOCK_MONOTONIC) - news->seen_ns;
-    struct attempt attempt = {.task = task_on_line(&run->file, news->task),
-                              .assignment = news->assignment,
-                              .end = news->update,
+    uint32_t outcome = update->job.outcome;
+    int64_t age_ns = read_clock(CLOCK_MONOTONIC) - update->seen_ns;
+    struct attempt attempt = {.task = task_on_line(&run->file, update->task),
+                              .assignment = update->assignment,
+                              .end = update->job,
                               .outcome = outcome == LSCHED_OUTCOME_SUCCEEDED
                                              ? LOG_SUCCESS
                                              : lsched_job_outcome_name(outcome),
                               .ended_ns = read_clock(CLOCK_REALTIME) - age_ns,
-                              .is_current = news->state != LSCHED_TASK_CANCELLED};
+                              .is_current = update->state != LSCHED_TASK_CANCELLED};
 
     /* The task had nowhere to complain of this, and may not have noticed. */
     if (is_full(run->workspace.text))
         lose_output(run, &attempt, run->workspace.text, ENOSPC);
     show_output(run, &attempt, STDOUT_FILENO, "standard output");
     show_output(run, &attempt, STDERR_FILENO, "standard error");
-    timeline_add(run, attempt.task, TRACK_TASKS, news->seen_ns - attempt.end.run_time_ns,
-                 news->seen_ns, attempt.outcome);
+    timeline_add(run, attempt.task, TRACK_TASKS, update->seen_ns - attempt.end.run_time_ns,
+                 update->seen_ns, attempt.outcome);
     return attempt;
 }
 
@@ -100,35 +100,24 @@ static const char *qos_of(struct run *run, const struct attempt *attempt)
 }
 
 /* Gives whether the task will run again. */
-static bool retry_or_fail(struct run *run, const struct attempt *attempt, bool was_adopted)
+static bool settle(struct run *run, const struct attempt *attempt, bool was_adopted)
 {
-    uint64_t id = attempt->assignment.task, token = attempt->assignment.token;
-    lsched_requeue how = {.size = sizeof how, .cause = LSCHED_CAUSE_FAILURE};
-    lsched_task_info info = {.size = sizeof info};
-    uint32_t outcome = attempt->end.outcome;
+    /* --retries counts attempts, whoever was at fault. */
+    lsched_requeue retry = {.size = sizeof retry, .cause = LSCHED_CAUSE_FAILURE};
+    uint32_t outcome = attempt->end.outcome, state;
 
     if (was_adopted && outcome == LSCHED_OUTCOME_CANCELLED) {
         /* It was stopped with the earlier run, and this one is to finish it. */
-        how.cause = LSCHED_CAUSE_PREEMPTION;
-    } else if (outcome == LSCHED_OUTCOME_SUCCEEDED || outcome == LSCHED_OUTCOME_CANCELLED ||
-               outcome == LSCHED_OUTCOME_NOT_STARTED || run->stopping) {
-        lsched_task_failed(run->scheduler, id, token);
-        return false;
+        outcome = LSCHED_OUTCOME_PREEMPTED;
+        retry.cause = LSCHED_CAUSE_PREEMPTION;
+    } else if (!attempt_succeeded(attempt) &&
+               (outcome == LSCHED_OUTCOME_SUCCEEDED || run->stopping)) {
+        /* We spoilt it ourselves, or are leaving: it fails for good. */
+        outcome = LSCHED_OUTCOME_CANCELLED;
     }
-    lsched_task_requeue(run->scheduler, id, token, &how);
-    return lsched_task_get(run->scheduler, id, &info) == LSCHED_OK &&
-           info.state == LSCHED_TASK_QUEUED;
-}
-
-static void succeed(struct run *run, const struct attempt *attempt)
-{
-    uint64_t id = attempt->assignment.task, token = attempt->assignment.token;
-
-    if (attempt->is_current && run->mover == NULL)
-        lsched_task_finished(run->scheduler, id, token, LSCHED_DISK_AS_GRANTED);
-    if (attempt->is_current)
-        lsched_task_retrieved(run->scheduler, id, token);
-    set_fate(run, attempt->task, FATE_SUCCEEDED);
+    return lsched_driver_settle(run->driver, attempt->assignment.task, attempt->assignment.token,
+                                outcome, &retry, &state) == LSCHED_OK &&
+           state == LSCHED_TASK_QUEUED;
 }
 
 void attempt_conclude(struct run *run, const struct attempt *attempt)
@@ -146,11 +135,12 @@ void attempt_conclude(struct run *run, const struct attempt *attempt)
         run->is_broken = true;
     }
 
+    bool runs_again = attempt->is_current && settle(run, attempt, was_adopted);
     if (attempt_succeeded(attempt)) {
-        succeed(run, attempt);
+        set_fate(run, task, FATE_SUCCEEDED);
     } else if (!attempt->is_current && attempt->end.outcome == LSCHED_OUTCOME_CANCELLED) {
         set_fate(run, task, FATE_CANCELLED);
-    } else if (attempt->is_current && retry_or_fail(run, attempt, was_adopted)) {
+    } else if (runs_again) {
         report_retry(run, task, attempt->end.message);
     } else {
         report_failure(run, task, attempt->end.message);

@@ -2,12 +2,12 @@
 #ifndef RUN_ATTEMPT_H
 #define RUN_ATTEMPT_H
 
-#include "news.h"
+#include "updates.h"
 
 void attempt_start(struct run *run, const struct task *task, const lsched_assignment *assignment);
 
 /* Shows the job's output, and says what became of it. */
-struct attempt attempt_end(struct run *run, const struct news *news);
+struct attempt attempt_end(struct run *run, const struct update *update);
 
 /* Something after the job went wrong, so that the attempt is no success. */
 PRINTF_LIKE(3)

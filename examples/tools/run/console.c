@@ -1,3 +1,17 @@
+/* lsched-run has one thread, which both writes the tasks' output and tends the jobs. That makes
+ * writing hard in two ways.
+ *
+ * A reader can stall. With `lsched-run tasks | less`, a write blocks until someone scrolls, and no
+ * time limit or interrupt would be served meanwhile. The streams are shared with other programs, so
+ * we may not make them non-blocking. Instead a timer breaks off each write after a tick, and a
+ * chore that tends the jobs runs between the pieces. The chore may call say(), so put() can be
+ * entered again from inside itself, once.
+ *
+ * The terminal is shared too: by our messages, the tasks' output, and two lines of progress that
+ * stay at the bottom. Whatever writes first erases those lines, and we track whether a task left
+ * the cursor in mid-line, as its last line would otherwise be drawn over.
+ *
+ * The state is in globals because the streams, the timer and the cursor belong to the process. */
 #include "console.h"
 
 #include "files.h"
@@ -77,8 +91,7 @@ static void do_chore_if_due(void)
     meanwhile.due_ns = now_ns + TICK_MS * LSCHED_MILLISECOND / 2;
 }
 
-/* Takes about a tick at most. The stream is shared with other programs, so we must not make it
- * non-blocking, though one of them may have. */
+/* Takes about a tick at most, even if another program has made the stream non-blocking. */
 static ssize_t write_some(int stream, const char *bytes, size_t length)
 {
     const struct timeval tick = {.tv_usec = TICK_MS * 1000L};

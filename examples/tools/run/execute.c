@@ -3,11 +3,11 @@
 #include "attempt.h"
 #include "console.h"
 #include "mover.h"
-#include "news.h"
 #include "plan.h"
 #include "progress.h"
 #include "report.h"
 #include "signals.h"
+#include "updates.h"
 #include "workspace.h"
 
 #include <poll.h>
@@ -19,25 +19,25 @@ static bool must_leave(const struct run *run)
     return interruptions() > 1 || (run->options.slurm && terminal_is_gone() && !run->stopping);
 }
 
-static void on_pending(struct run *run, const struct news *news, struct progress *progress)
+static void on_pending(struct run *run, const struct update *update, struct progress *progress)
 {
-    const lsched_job_update *update = &news->update;
+    const lsched_job_update *job = &update->job;
     struct problem problem;
 
-    progress->pending = news->task;
-    snprintf(progress->pending_reason, sizeof progress->pending_reason, "%s", update->message);
-    if (update->wait == LSCHED_WAIT_NEVER) {
-        complain(&problem, 0, "Slurm would never start it: %s", update->message);
-        lsched_driver_abandon(run->driver, news->assignment.token, problem.message);
-    } else if (update->wait == LSCHED_WAIT_HELD) {
-        complain(&problem, 0, "job %s is held: %s", update->native_id, update->message);
-        report_news(run, task_on_line(&run->file, news->task), problem.message);
+    progress->pending = update->task;
+    snprintf(progress->pending_reason, sizeof progress->pending_reason, "%s", job->message);
+    if (job->wait == LSCHED_WAIT_NEVER) {
+        complain(&problem, 0, "Slurm would never start it: %s", job->message);
+        lsched_driver_abandon(run->driver, update->assignment.token, problem.message);
+    } else if (job->wait == LSCHED_WAIT_HELD) {
+        complain(&problem, 0, "job %s is held: %s", job->native_id, job->message);
+        report_remark(run, task_on_line(&run->file, update->task), problem.message);
     }
 }
 
-static void on_end(struct run *run, const struct news *news)
+static void on_end(struct run *run, const struct update *update)
 {
-    struct attempt attempt = attempt_end(run, news);
+    struct attempt attempt = attempt_end(run, update);
 
     if (must_leave(run) && !attempt_succeeded(&attempt))
         return;
@@ -47,27 +47,27 @@ static void on_end(struct run *run, const struct news *news)
         attempt_conclude(run, &attempt);
 }
 
-static void on_update(struct run *run, const struct news *news, struct progress *progress)
+static void on_job_update(struct run *run, const struct update *update, struct progress *progress)
 {
-    const lsched_job_update *update = &news->update;
+    const lsched_job_update *job = &update->job;
 
-    if (update->kind == LSCHED_UPDATE_NOTICE)
-        say("warning: %s", update->message);
-    else if (update->kind == LSCHED_UPDATE_PENDING)
-        on_pending(run, news, progress);
-    else if (update->kind == LSCHED_UPDATE_ENDED)
-        on_end(run, news);
+    if (job->kind == LSCHED_UPDATE_NOTICE)
+        say("warning: %s", job->message);
+    else if (job->kind == LSCHED_UPDATE_PENDING)
+        on_pending(run, update, progress);
+    else if (job->kind == LSCHED_UPDATE_ENDED)
+        on_end(run, update);
 }
 
-static void on_news(struct run *run, const struct news *news, struct progress *progress)
+static void on_update(struct run *run, const struct update *update, struct progress *progress)
 {
-    if (news->kind == LSCHED_DRIVER_ASSIGNED)
-        attempt_start(run, task_on_line(&run->file, news->task), &news->assignment);
-    else if (news->kind == LSCHED_DRIVER_UPDATE)
-        on_update(run, news, progress);
-    else if (news->kind == LSCHED_DRIVER_DECISION && !run->stopping &&
-             news->decision.kind == LSCHED_EVENT_DEPENDENCY_FAILED)
-        set_fate(run, task_on_line(&run->file, news->task), FATE_SKIPPED);
+    if (update->kind == LSCHED_DRIVER_ASSIGNED)
+        attempt_start(run, task_on_line(&run->file, update->task), &update->assignment);
+    else if (update->kind == LSCHED_DRIVER_UPDATE)
+        on_job_update(run, update, progress);
+    else if (update->kind == LSCHED_DRIVER_DECISION && !run->stopping &&
+             update->decision.kind == LSCHED_EVENT_DEPENDENCY_FAILED)
+        set_fate(run, task_on_line(&run->file, update->task), FATE_SKIPPED);
 }
 
 static void stop_if_asked(struct run *run)
@@ -102,7 +102,7 @@ static void sleep_until_due(const struct run *run, int64_t timeout_ns)
 
 static void tend_jobs(void *run)
 {
-    news_put_by(run);
+    updates_put_by(run);
 }
 
 void execute(struct run *run)
@@ -112,21 +112,21 @@ void execute(struct run *run)
 
     console_meanwhile(tend_jobs, run);
     while (!must_leave(run)) {
-        struct news news;
+        struct update update;
         stop_if_asked(run);
 
-        lsched_status status = news_take(run, &news);
+        lsched_status status = updates_take(run, &update);
         if (status < 0) {
             run->is_broken = true;
             say("%s", lsched_driver_last_error(run->driver));
             break;
         }
         if (status == LSCHED_OK)
-            on_news(run, &news, &progress);
+            on_update(run, &update, &progress);
 
         bool has_moved = mover_step(run);
         int64_t until_redraw_ns = progress_update(run, &progress);
-        if (status == LSCHED_OK || has_moved || run->first_news != NULL)
+        if (status == LSCHED_OK || has_moved || run->first_update != NULL)
             continue;
         if (is_holding) {
             is_holding = false;
@@ -138,6 +138,6 @@ void execute(struct run *run)
         }
     }
     console_meanwhile(NULL, NULL);
-    news_discard(run);
+    updates_discard(run);
     console_erase();
 }

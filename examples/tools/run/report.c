@@ -10,7 +10,7 @@ struct sentence {
     char text[2 * LSCHED_MESSAGE_SIZE];
 };
 
-static struct sentence describe(struct run *run, const struct task *task, const char *news)
+static struct sentence describe(struct run *run, const struct task *task, const char *remark)
 {
     const char *label = task->name != NULL ? task->name : task_read(task, &run->request)->command;
     struct sentence sentence;
@@ -18,13 +18,13 @@ static struct sentence describe(struct run *run, const struct task *task, const 
     bool is_cut = label[copy_printable(excerpt, sizeof excerpt, label)] != '\0';
 
     snprintf(sentence.text, sizeof sentence.text, "line %" PRIu32 " (%s%s): %s", task->line,
-             excerpt, is_cut ? "..." : "", news);
+             excerpt, is_cut ? "..." : "", remark);
     return sentence;
 }
 
-void report_news(struct run *run, const struct task *task, const char *news)
+void report_remark(struct run *run, const struct task *task, const char *remark)
 {
-    say("%s", describe(run, task, news).text);
+    say("%s", describe(run, task, remark).text);
 }
 
 void report_retry(struct run *run, const struct task *task, const char *cause)

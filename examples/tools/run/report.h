@@ -4,7 +4,7 @@
 
 #include "run.h"
 
-void report_news(struct run *run, const struct task *task, const char *news);
+void report_remark(struct run *run, const struct task *task, const char *remark);
 void report_retry(struct run *run, const struct task *task, const char *cause);
 
 /* Also settles the task's fate. */

@@ -49,8 +49,8 @@ struct run {
     lsched_resources capacity; /* Of its one worker. */
     lsched_backend *backend;
     lsched_driver *driver;
-    lsched_backend *helpers;             /* Local, for work of our own. */
-    struct news *first_news, *last_news; /* Put by; see news.h. */
+    lsched_backend *helpers;                   /* Local, for work of our own. */
+    struct update *first_update, *last_update; /* Put by; see updates.h. */
 
     /* Absolute. */
     struct path origin;

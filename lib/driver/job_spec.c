@@ -1,4 +1,4 @@
-#include "driver/driver_job.h"
+#include "driver/job_spec.h"
 
 #include "backend/devices.h"
 #include "base/error.h"

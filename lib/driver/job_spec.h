@@ -1,6 +1,6 @@
 /* Completing a job's spec from the assignment that it carries out. */
-#ifndef LSCHED_DRIVER_JOB_H
-#define LSCHED_DRIVER_JOB_H
+#ifndef LSCHED_DRIVER_JOB_SPEC_H
+#define LSCHED_DRIVER_JOB_SPEC_H
 
 #include "base/text.h"
 

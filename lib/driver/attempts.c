@@ -1,0 +1,123 @@
+/* An attempt has two ends: its job's, which the backend reports, and the one in the scheduler's
+ * books. Usually the first causes the second. But the host may call the scheduler behind our back,
+ * and then the books come first while the job still runs. Say it preempts task 7:
+ *
+ *   1. lsched_task_requeue() frees the grant and queues task 7. The scheduler's feed lists that.
+ *   2. We read the feed, mark the attempt *stale*, and ask the backend to cancel its job.
+ *   3. The job takes its time to die. Meanwhile headroom.c keeps others off what it still uses.
+ *   4. The backend reports the end. There is nothing to settle, and the attempt is removed.
+ *
+ * A cancelled task is simpler: it is CANCELLING and keeps its grant, so it never becomes stale.
+ *
+ * What the driver itself settles is in the feed too, but by then the attempt has been removed and
+ * its token is unknown. So every change that finds an attempt here is the host's doing. */
+#include "driver/attempts.h"
+
+#include "base/error.h"
+
+#include <utlist.h>
+
+lsched_status lsched__driver_attempts_open(struct driver_attempts *attempts, lsched *s,
+                                           lsched_backend *backend,
+                                           const lsched_allocator *allocator)
+{
+    const uint32_t job_must_stop = 1u << LSCHED_TASK_QUEUED | 1u << LSCHED_TASK_WAITING_RETRIEVAL |
+                                   1u << LSCHED_TASK_CANCELLING | 1u << LSCHED_TASK_DONE |
+                                   1u << LSCHED_TASK_FAILED | 1u << LSCHED_TASK_CANCELLED;
+
+    *attempts = (struct driver_attempts){.s = s, .backend = backend, .allocator = allocator};
+    return lsched_feed_open(s, job_must_stop, &attempts->feed);
+}
+
+void lsched__driver_attempts_close(struct driver_attempts *attempts)
+{
+    const lsched_allocator *allocator = attempts->allocator;
+    struct driver_attempt *attempt = attempts->by_token, *next;
+
+    HASH_CLEAR(hh, attempts->by_token);
+    for (; attempt != NULL; attempt = next) {
+        next = attempt->hh.next;
+        lsched__free(allocator, attempt);
+    }
+    lsched_feed_close(attempts->feed);
+}
+
+void lsched__driver_attempts_catch_up(struct driver_attempts *attempts)
+{
+    lsched_change change = {.size = sizeof change};
+
+    while (lsched_feed_next(attempts->feed, &change) == LSCHED_OK) {
+        struct driver_attempt *attempt = lsched__driver_attempt_find(attempts, change.token);
+        if (attempt == NULL)
+            continue;
+        attempt->state = change.state;
+        lsched__driver_attempt_give_up(attempts, attempt, LSCHED_OUTCOME_CANCELLED, NULL);
+        if (change.state != LSCHED_TASK_CANCELLING && !attempt->is_stale) {
+            attempt->is_stale = true;
+            attempts->stale_count++;
+        }
+    }
+}
+
+struct driver_attempt *lsched__driver_attempt_add(struct driver_attempts *attempts,
+                                                  const lsched_assignment *assignment)
+{
+    const lsched_allocator *allocator = attempts->allocator;
+    struct driver_attempt *attempt = lsched__calloc(allocator, 1, sizeof *attempt);
+    lsched_task_info task = {.size = sizeof task};
+
+    if (attempt == NULL)
+        return NULL;
+    lsched_task_get(attempts->s, assignment->task, &task);
+    attempt->assignment = *assignment;
+    attempt->state = task.state;
+    memcpy(attempt->qos, task.qos, sizeof task.qos);
+    memcpy(attempt->account, task.account, sizeof task.account);
+    attempt->is_exclusive = (task.flags & LSCHED_TASK_FLAG_EXCLUSIVE) != 0;
+    HASH_ADD(hh, attempts->by_token, assignment.token, sizeof assignment->token, attempt);
+    if (HASH_ADDED(attempt))
+        return attempt;
+    lsched__free(allocator, attempt);
+    return NULL;
+}
+
+struct driver_attempt *lsched__driver_attempt_find(const struct driver_attempts *attempts,
+                                                   uint64_t token)
+{
+    struct driver_attempt *attempt;
+
+    HASH_FIND(hh, attempts->by_token, &token, sizeof token, attempt);
+    return attempt;
+}
+
+void lsched__driver_attempt_give_up(struct driver_attempts *attempts,
+                                    struct driver_attempt *attempt, uint32_t outcome,
+                                    const char *reason)
+{
+    if (attempt->given_up_as == LSCHED_OUTCOME_CANCELLED)
+        return;
+    if (attempt->has_job)
+        lsched_backend_cancel(attempts->backend, attempt->assignment.token);
+    else if (attempt->given_up_as == 0)
+        DL_APPEND(attempts->jobless, attempt);
+    attempt->given_up_as = outcome;
+    lsched__say(&attempt->reason, "%s", reason != NULL ? reason : lsched_job_outcome_name(outcome));
+}
+
+struct driver_attempt *lsched__driver_attempt_take_jobless(struct driver_attempts *attempts)
+{
+    struct driver_attempt *attempt = attempts->jobless;
+
+    if (attempt != NULL)
+        DL_DELETE(attempts->jobless, attempt);
+    return attempt;
+}
+
+void lsched__driver_attempt_remove(struct driver_attempts *attempts, struct driver_attempt *attempt)
+{
+    const lsched_allocator *allocator = attempts->allocator;
+
+    HASH_DEL(attempts->by_token, attempt);
+    attempts->stale_count -= attempt->is_stale;
+    lsched__free(allocator, attempt);
+}
