@@ -39,9 +39,9 @@ struct account *lsched__account_create(struct books *books, const char *name,
     }
 
     account->limit = NO_LIMIT;
-    lsched__gate_init(&account->gate, &account->limit,
-                      parent != NULL ? LSCHED_SCOPE_ACCOUNT : LSCHED_SCOPE_SCHEDULER, NULL,
-                      account);
+    lsched__quota_init(&account->quota, &account->limit,
+                       parent != NULL ? LSCHED_SCOPE_ACCOUNT : LSCHED_SCOPE_SCHEDULER, NULL,
+                       account);
     lsched__share_init(books, &account->whole);
     lsched__share_init(books, &account->own);
     account->whole.age = ++books->serial;
@@ -58,7 +58,7 @@ void lsched__account_destroy(struct books *books, struct account *account)
 
     if (account->parent != NULL)
         leave_parent(account);
-    list_remove(&account->gate.changed);
+    list_remove(&account->quota.changed);
     HASH_DEL(books->accounts, account);
     lsched__free(allocator, account);
 }
@@ -98,17 +98,17 @@ static void carry(struct books *books, const struct account *moved, int64_t sign
                           moved->whole.rates.accruing * (uint64_t)sign};
 
     for (struct account *above = moved->parent; above != NULL; above = above->parent) {
-        above->gate.running += sign * moved->gate.running;
-        above->gate.queued += sign * moved->gate.queued;
+        above->quota.running += sign * moved->quota.running;
+        above->quota.queued += sign * moved->quota.queued;
         for (uint32_t r = 0; r < books->catalog.count; r++) {
             u128 change = wide_sign * moved->ledger.of[r].accruing;
 
-            above->gate.held[r] += wide_sign * moved->gate.held[r];
+            above->quota.held[r] += wide_sign * moved->quota.held[r];
             ledger_shift(&above->ledger, r, change, change * (uint64_t)books->now);
         }
         if (rates.held != 0)
             lsched__share_change(books, &above->whole, rates);
-        gate_touch(books, &above->gate);
+        quota_touch(books, &above->quota);
     }
 }
 

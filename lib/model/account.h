@@ -1,18 +1,19 @@
-/* The tree of accounts. The root's gate holds the totals of the shared resources. */
+/* The tree of accounts. The root's quota holds the totals of the shared resources. */
 #ifndef LSCHED_MODEL_ACCOUNT_H
 #define LSCHED_MODEL_ACCOUNT_H
 
 #include "base/hash.h"
-#include "model/gate.h"
 #include "model/ledger.h"
+#include "model/quota.h"
 
 struct account {
     struct account *parent; /* NULL for the root. */
     size_t children;
-    size_t tenancies;         /* Not zero while it has a task of its own that has not ended. */
-    struct group *last_group; /* Where its last task went, and most likely its next; or NULL. */
+    size_t associations; /* Not zero while it has a task of its own that has not ended. */
+    struct task_class
+        *last_class; /* Where its last task went, and most likely its next; or NULL. */
     struct limit limit;
-    struct gate gate;
+    struct quota quota;
     struct share whole; /* With all accounts below it. */
     struct share own;   /* Its own tasks, as a child of `whole`. */
     struct ledger ledger;

@@ -1,38 +1,38 @@
 #include "model/attempt.h"
 
-#include "model/outlook.h"
+#include "model/release_profile.h"
 
 /* Starts (sign 1) or stops (sign -1) counting what the attempt holds as usage. */
 static inline void accrue(const struct books *books, const struct attempt *attempt, int64_t sign)
 {
-    const struct group *group = attempt->task->group;
+    const struct task_class *class = attempt->task->class;
     int64_t now = books->now;
 
     FOR_EACH_BIT (r, attempt->held.nonzero) {
         int64_t change = sign * attempt->held.of[r];
         u128 so_far = (u128)((i128)change * now);
 
-        ledger_shift(&group->qos->ledger, r, widen(change), so_far);
-        for (struct account *account = group->account; account != NULL; account = account->parent)
+        ledger_shift(&class->qos->ledger, r, widen(change), so_far);
+        for (struct account *account = class->account; account != NULL; account = account->parent)
             ledger_shift(&account->ledger, r, widen(change), so_far);
     }
 }
 
-static inline void charge_gates(struct books *books, const struct attempt *attempt, int64_t sign)
+static inline void charge_quotas(struct books *books, const struct attempt *attempt, int64_t sign)
 {
-    const struct group *group = attempt->task->group;
+    const struct task_class *class = attempt->task->class;
     int64_t slots = attempt->active ? sign : 0;
 
     FOR_EACH_BIT (r, attempt->held.nonzero) {
         u128 change = widen(sign * attempt->held.of[r]);
 
-        FOR_EACH_GATE (gate, group)
-            gate->held[r] += change;
+        FOR_EACH_QUOTA (quota, class)
+            quota->held[r] += change;
     }
-    FOR_EACH_GATE (gate, group) {
-        gate->running += slots;
-        if (limit_restricts(gate->limit))
-            gate_touch(books, gate);
+    FOR_EACH_QUOTA (quota, class) {
+        quota->running += slots;
+        if (limit_restricts(quota->limit))
+            quota_touch(books, quota);
     }
 }
 
@@ -43,14 +43,14 @@ static inline void charge(struct books *books, const struct attempt *attempt, in
     if (!attempt->active)
         attempt->worker->unretrieved_disk += sign * attempt->held.of[DISK];
     worker_touch(books, attempt->worker);
-    charge_gates(books, attempt, sign);
+    charge_quotas(books, attempt, sign);
     if (attempt->accruing)
         accrue(books, attempt, sign);
 }
 
 static void set_rate(struct books *books, struct attempt *attempt, uint64_t rate)
 {
-    const struct group *group = attempt->task->group;
+    const struct task_class *class = attempt->task->class;
     struct rates rates = {rate, attempt->accruing ? rate : 0};
     struct rates change = {rates.held - attempt->rates.held,
                            rates.accruing - attempt->rates.accruing};
@@ -58,14 +58,14 @@ static void set_rate(struct books *books, struct attempt *attempt, uint64_t rate
     if (change.held == 0 && change.accruing == 0)
         return;
     attempt->rates = rates;
-    lsched__share_change(books, &group->qos->bill, change);
-    for (struct share *share = &group->account->own; share != NULL; share = share->parent)
+    lsched__share_change(books, &class->qos->bill, change);
+    for (struct share *share = &class->account->own; share != NULL; share = share->parent)
         lsched__share_change(books, share, change);
 }
 
 static void bill(struct books *books, struct attempt *attempt)
 {
-    uint32_t factor = attempt->task->group->qos->set.factor_milli;
+    uint32_t factor = attempt->task->class->qos->set.factor_milli;
 
     set_rate(books, attempt, lsched__billing_rate(&books->catalog, &attempt->held, factor));
 }
@@ -75,7 +75,7 @@ static void stop_clock(struct books *books, struct attempt *attempt)
     if (attempt->deadline == LSCHED_NEVER)
         return;
     if (attempt->slot != 0)
-        lsched__outlook_remove(attempt->worker->outlook, attempt);
+        lsched__release_profile_remove(attempt->worker->release_profile, attempt);
     attempt->deadline = LSCHED_NEVER;
     lsched__task_set_timer(books, attempt->task, 0);
     worker_touch(books, attempt->worker);
@@ -92,8 +92,8 @@ static void start_clock(struct books *books, struct attempt *attempt)
         return;
     attempt->deadline = deadline;
     lsched__task_set_timer(books, attempt->task, deadline);
-    if (books->keeps_outlooks)
-        lsched__outlook_add(attempt->worker->outlook, attempt);
+    if (books->keeps_release_profiles)
+        lsched__release_profile_add(attempt->worker->release_profile, attempt);
     worker_touch(books, attempt->worker);
 }
 
@@ -103,8 +103,8 @@ bool lsched__attempt_begin(struct books *books, struct task *task, struct worker
     int64_t time_limit = task_time_limit(task);
     struct attempt *attempt;
 
-    if (!lsched__timers_reserve(books) ||
-        (time_limit != 0 && books->keeps_outlooks && !lsched__outlook_reserve(books, worker)))
+    if (!lsched__timers_reserve(books) || (time_limit != 0 && books->keeps_release_profiles &&
+                                           !lsched__release_profile_reserve(books, worker)))
         return false;
     attempt = lsched__alloc(&books->allocator, sizeof *attempt);
     if (attempt == NULL)

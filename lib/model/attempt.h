@@ -1,5 +1,5 @@
 /* One try at running a task. All charging and giving back happens here, on the worker, in every
- * gate and in the ledger, so an attempt gives back exactly what it was charged. */
+ * quota and in the ledger, so an attempt gives back exactly what it was charged. */
 #ifndef LSCHED_MODEL_ATTEMPT_H
 #define LSCHED_MODEL_ATTEMPT_H
 
@@ -16,7 +16,7 @@ struct attempt {
     struct rates rates;
     bool active;   /* It holds its whole grant. */
     bool accruing; /* Its usage counts: false while it waits on a batch queue. */
-    uint8_t zone;  /* Which heap of the worker's outlook it is in, */
+    uint8_t zone;  /* Which heap of the worker's release_profile it is in, */
     uint32_t slot; /* and where; 0 if it is in none. */
     struct amounts held;
 };

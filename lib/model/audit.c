@@ -3,7 +3,7 @@
 #include "model/audit.h"
 
 #include "base/error.h"
-#include "model/outlook.h"
+#include "model/release_profile.h"
 
 #include <inttypes.h>
 
@@ -28,14 +28,14 @@ static void count_holdings(struct holdings *holdings, const struct attempt *atte
     holdings->exclusive += sign * (attempt->active && attempt->task->exclusive);
 }
 
-static void count_in_gate(struct gate *gate, const struct task *task, int64_t sign)
+static void count_in_quota(struct quota *quota, const struct task *task, int64_t sign)
 {
-    gate->queued += sign * (task->state == LSCHED_TASK_QUEUED);
+    quota->queued += sign * (task->state == LSCHED_TASK_QUEUED);
     if (task->attempt == NULL)
         return;
-    gate->running += sign * task->attempt->active;
+    quota->running += sign * task->attempt->active;
     for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
-        gate->held[r] += widen(sign * task->attempt->held.of[r]);
+        quota->held[r] += widen(sign * task->attempt->held.of[r]);
 }
 
 static void count_rates(struct share *share, const struct attempt *attempt, int64_t sign)
@@ -61,20 +61,20 @@ static void count_on_worker(const struct attempt *attempt, int64_t sign)
     worker->tasks_by_state[attempt->task->state] += (uint64_t)sign;
     worker->unretrieved_disk += attempt->active ? 0 : sign * attempt->held.of[DISK];
     count_holdings(&worker->used, attempt, sign);
-    if (attempt->slot != 0 && attempt->deadline < worker->outlook->cursor)
-        count_holdings(&worker->outlook->before, attempt, sign);
-    if (attempt->slot != 0 && attempt->deadline <= worker->outlook->cursor)
-        count_holdings(&worker->outlook->by, attempt, sign);
+    if (attempt->slot != 0 && attempt->deadline < worker->release_profile->cursor)
+        count_holdings(&worker->release_profile->before, attempt, sign);
+    if (attempt->slot != 0 && attempt->deadline <= worker->release_profile->cursor)
+        count_holdings(&worker->release_profile->by, attempt, sign);
 }
 
 static void count_task(struct books *books, const struct task *task, int64_t sign)
 {
-    struct group *group = task->group;
+    struct task_class *class = task->class;
 
     books->tasks_by_state[task->state] += (uint64_t)sign;
-    if (group == NULL)
+    if (class == NULL)
         return;
-    group->tasks += (size_t)sign;
+    class->tasks += (size_t)sign;
     books->dependent_tasks += task->extras != NULL && task->extras->unmet > 0 ? (uint64_t)sign : 0;
     books->timers.count += task->timer != 0 ? (size_t)sign : 0;
     if (task->attempt != NULL) {
@@ -82,12 +82,12 @@ static void count_task(struct books *books, const struct task *task, int64_t sig
         count_on_worker(task->attempt, sign);
     }
 
-    count_in_gate(&group->tenancy->gate, task, sign);
-    count_in_gate(&group->qos->gate, task, sign);
-    count_usage(&group->qos->ledger, &group->qos->bill, task->attempt, sign);
-    count_rates(&group->account->own, task->attempt, sign);
-    for (struct account *account = group->account; account != NULL; account = account->parent) {
-        count_in_gate(&account->gate, task, sign);
+    count_in_quota(&class->association->quota, task, sign);
+    count_in_quota(&class->qos->quota, task, sign);
+    count_usage(&class->qos->ledger, &class->qos->bill, task->attempt, sign);
+    count_rates(&class->account->own, task->attempt, sign);
+    for (struct account *account = class->account; account != NULL; account = account->parent) {
+        count_in_quota(&account->quota, task, sign);
         count_usage(&account->ledger, &account->whole, task->attempt, sign);
     }
 }
@@ -103,9 +103,9 @@ static void count_all(struct books *books, int64_t sign)
     }
 }
 
-static bool gate_is_empty(const struct gate *gate)
+static bool quota_is_empty(const struct quota *quota)
 {
-    return gate->running == 0 && gate->queued == 0 && is_zero(gate->held, sizeof gate->held);
+    return quota->running == 0 && quota->queued == 0 && is_zero(quota->held, sizeof quota->held);
 }
 
 static bool nothing_accrues(const struct ledger *ledger, const struct share *share)
@@ -119,12 +119,13 @@ static bool nothing_accrues(const struct ledger *ledger, const struct share *sha
 
 static bool worker_is_empty(const struct worker *worker)
 {
-    const struct outlook *outlook = worker->outlook;
+    const struct release_profile *release_profile = worker->release_profile;
 
     return worker->unretrieved_disk == 0 && is_zero(&worker->used, sizeof worker->used) &&
            is_zero(worker->tasks_by_state, sizeof worker->tasks_by_state) &&
-           (outlook == NULL || (is_zero(&outlook->before, sizeof outlook->before) &&
-                                is_zero(&outlook->by, sizeof outlook->by)));
+           (release_profile == NULL ||
+            (is_zero(&release_profile->before, sizeof release_profile->before) &&
+             is_zero(&release_profile->by, sizeof release_profile->by)));
 }
 
 static lsched_status check_nothing_is_left(const struct books *books, lsched_error *error)
@@ -137,16 +138,16 @@ static lsched_status check_nothing_is_left(const struct books *books, lsched_err
     LIST_FOR_EACH (struct worker, worker, &books->workers_by_age, by_age)
         AUDIT(worker_is_empty(worker), "the use of worker %" PRIu64 " is wrong", worker->link.id);
     for (const struct qos *qos = books->qoses; qos != NULL; qos = qos->hh.next)
-        AUDIT(gate_is_empty(&qos->gate) && nothing_accrues(&qos->ledger, &qos->bill),
+        AUDIT(quota_is_empty(&qos->quota) && nothing_accrues(&qos->ledger, &qos->bill),
               "the use of QOS \"%s\" is wrong", qos->name);
     for (const struct account *a = books->accounts; a != NULL; a = a->hh.next)
-        AUDIT(gate_is_empty(&a->gate) && nothing_accrues(&a->ledger, &a->whole) &&
+        AUDIT(quota_is_empty(&a->quota) && nothing_accrues(&a->ledger, &a->whole) &&
                   nothing_accrues(&a->ledger, &a->own),
               "the use of account \"%s\" is wrong", a->name);
-    for (const struct group *group = books->groups; group != NULL; group = group->hh.next)
-        AUDIT(group->tasks == 0 && gate_is_empty(&group->tenancy->gate),
-              "the use of account \"%s\" in QOS \"%s\" is wrong", group->account->name,
-              group->qos->name);
+    for (const struct task_class *class = books->classes; class != NULL; class = class->hh.next)
+        AUDIT(class->tasks == 0 && quota_is_empty(&class->association->quota),
+              "the use of account \"%s\" in QOS \"%s\" is wrong", class->account->name,
+              class->qos->name);
     return LSCHED_OK;
 }
 
@@ -172,7 +173,7 @@ static lsched_status check_attempt(const struct books *books, const struct task 
                                    lsched_error *error)
 {
     const struct attempt *attempt = task->attempt;
-    uint32_t factor = task->group->qos->set.factor_milli;
+    uint32_t factor = task->class->qos->set.factor_milli;
     bool has_deadline = attempt->deadline != LSCHED_NEVER;
 
     AUDIT(holds_what_its_state_should(task), "task %" PRIu64 " holds the wrong amounts",
@@ -180,7 +181,7 @@ static lsched_status check_attempt(const struct books *books, const struct task 
     AUDIT(attempt->rates.held == lsched__billing_rate(&books->catalog, &attempt->held, factor),
           "task %" PRIu64 " is billed at the wrong rate", task->link.id);
     AUDIT(task_timer(books, task) == (has_deadline ? attempt->deadline : 0) &&
-              (attempt->slot != 0) == (has_deadline && books->keeps_outlooks),
+              (attempt->slot != 0) == (has_deadline && books->keeps_release_profiles),
           "the deadline of task %" PRIu64 " is not watched", task->link.id);
     return LSCHED_OK;
 }
@@ -192,7 +193,7 @@ static bool waits_for_what_it_should(const struct books *books, const struct tas
     for (size_t i = 0; i < extras->dependency_count; i++) {
         const struct task *other = task_find(books, extras->dependencies[i].on);
 
-        if (extras->dependencies[i].on != 0 && (other == NULL || other->group == NULL))
+        if (extras->dependencies[i].on != 0 && (other == NULL || other->class == NULL))
             return false;
         unmet += other != NULL;
     }
@@ -205,7 +206,7 @@ static lsched_status check_task(const struct books *books, const struct task *ta
     bool ended = state_has_ended(task->state);
     const struct heap_entry *timers = books->timers.entries;
 
-    AUDIT((task->group == NULL) == ended && !task->marked &&
+    AUDIT((task->class == NULL) == ended && !task->marked &&
               (task->attempt == NULL) == (ended || task->state == LSCHED_TASK_QUEUED),
           "task %" PRIu64 " does not have what a %s task has", task->link.id,
           lsched_state_name(task->state));
@@ -225,9 +226,9 @@ lsched_status lsched__books_audit(struct books *books, lsched_error *error)
 
     for (const struct task *task = NULL; (task = task_next(books, task)) != NULL;)
         LSCHED_TRY(check_task(books, task, error));
-    for (const struct group *group = books->groups; group != NULL; group = group->hh.next)
-        AUDIT(group->tasks > 0, "a group of account \"%s\" outlived its tasks",
-              group->account->name);
+    for (const struct task_class *class = books->classes; class != NULL; class = class->hh.next)
+        AUDIT(class->tasks > 0, "a class of account \"%s\" outlived its tasks",
+              class->account->name);
 
     count_all(books, -1);
     status = check_nothing_is_left(books, error);

@@ -7,7 +7,7 @@ bool lsched__books_init(struct books *books)
     list_init(&books->workers_by_age);
     list_init(&books->idle_selectors);
     list_init(&books->changed_workers);
-    list_init(&books->changed_gates);
+    list_init(&books->changed_quotas);
     lsched__catalog_init(&books->catalog);
 
     if (!lsched__ids_init(&books->tasks, &books->allocator) ||
@@ -33,8 +33,8 @@ void lsched__books_free(struct books *books)
     free_tasks(books);
     LIST_FOR_EACH (struct worker, worker, &books->workers_by_age, by_age)
         lsched__worker_destroy(books, worker);
-    while (books->groups != NULL)
-        lsched__group_destroy(books, books->groups);
+    while (books->classes != NULL)
+        lsched__class_destroy(books, books->classes);
     while (books->selectors != NULL)
         lsched__selector_destroy(books, books->selectors);
     while (books->qoses != NULL)

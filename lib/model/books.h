@@ -22,7 +22,7 @@ struct books {
     int64_t now;
     int64_t tick_ns; /* Between decays of billed usage; LSCHED_NEVER for none. */
     bool fair_share;
-    bool keeps_outlooks; /* Only backfilling asks when a worker will have room. */
+    bool keeps_release_profiles; /* Only backfilling asks when a worker will have room. */
     struct catalog catalog;
 
     struct id_table tasks;
@@ -41,8 +41,8 @@ struct books {
     /* uthash tables, which iterate oldest first. */
     struct qos *qoses;
     struct account *accounts;
-    struct tenancy *tenancies;
-    struct group *groups;
+    struct association *associations;
+    struct task_class *classes;
     struct selector *selectors;
 
     struct qos *built_in_qos, *default_qos, *gpu_qos;
@@ -52,7 +52,7 @@ struct books {
     struct list idle_selectors;
     size_t idle_selector_count;
 
-    struct list changed_workers, changed_gates;
+    struct list changed_workers, changed_quotas;
 };
 
 /* `books` is zeroed and has its allocator. Free it even if this fails. */

@@ -18,7 +18,7 @@ struct qos *lsched__qos_create(struct books *books, const char *name)
 
     qos->set.factor_milli = 1000;
     qos->set.limit = qos->set.per_account = NO_LIMIT;
-    lsched__gate_init(&qos->gate, &qos->set.limit, LSCHED_SCOPE_QOS, qos, NULL);
+    lsched__quota_init(&qos->quota, &qos->set.limit, LSCHED_SCOPE_QOS, qos, NULL);
     lsched__share_init(books, &qos->bill);
     return qos;
 }
@@ -27,7 +27,7 @@ void lsched__qos_destroy(struct books *books, struct qos *qos)
 {
     const lsched_allocator *allocator = &books->allocator;
 
-    list_remove(&qos->gate.changed);
+    list_remove(&qos->quota.changed);
     HASH_DEL(books->qoses, qos);
     lsched__free(allocator, qos);
 }

@@ -3,8 +3,8 @@
 #define LSCHED_MODEL_QOS_H
 
 #include "base/hash.h"
-#include "model/gate.h"
 #include "model/ledger.h"
+#include "model/quota.h"
 
 struct qos_settings {
     int32_t priority;
@@ -17,8 +17,8 @@ struct qos_settings {
 
 struct qos {
     struct qos_settings set;
-    size_t tenancies; /* Not zero while it has a task that has not ended. */
-    struct gate gate;
+    size_t associations; /* Not zero while it has a task that has not ended. */
+    struct quota quota;
     struct share bill;
     struct ledger ledger;
     UT_hash_handle hh;

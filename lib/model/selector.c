@@ -67,13 +67,13 @@ struct selector *lsched__selector_get(struct books *books, uint64_t worker_id,
 
 void lsched__selector_use(struct books *books, struct selector *selector)
 {
-    selector->groups++;
+    selector->classes++;
     end_idle(books, selector);
 }
 
 void lsched__selector_unuse(struct books *books, struct selector *selector)
 {
-    if (--selector->groups == 0)
+    if (--selector->classes == 0)
         make_idle(books, selector);
 }
 

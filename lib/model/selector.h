@@ -10,9 +10,9 @@ struct selector {
     UT_hash_handle hh;
     uint64_t worker_id; /* 0 for any. */
     struct labels all, any;
-    size_t groups;
-    struct list idle;      /* In books.idle_selectors while no group uses it. */
-    struct roster *roster; /* The queue's. */
+    size_t classes;
+    struct list idle;                  /* In books.idle_selectors while no class uses it. */
+    struct worker_index *worker_index; /* The queue's. */
     char key[];
 };
 

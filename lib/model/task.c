@@ -76,8 +76,8 @@ bool lsched__task_is_eligible(const struct task *task)
     if (task->state != LSCHED_TASK_QUEUED || task->held || task->timer != 0 ||
         (task->extras != NULL && task->extras->unmet > 0))
         return false;
-    if (!qos_bounds_tasks(task->group->qos))
+    if (!qos_bounds_tasks(task->class->qos))
         return true;
     task_request(task, &request);
-    return lsched__qos_admits(task->group->qos, &request, task->time_limit);
+    return lsched__qos_admits(task->class->qos, &request, task->time_limit);
 }

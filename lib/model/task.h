@@ -2,7 +2,7 @@
 #ifndef LSCHED_MODEL_TASK_H
 #define LSCHED_MODEL_TASK_H
 
-#include "model/group.h"
+#include "model/association.h"
 
 #include <string.h>
 
@@ -45,9 +45,9 @@ struct task_extras {
 
 struct task {
     struct id_link link;
-    struct ranked rank;      /* By priority, then age. */
-    struct group *group;     /* NULL once it has ended. */
-    struct attempt *attempt; /* NULL unless it holds something. */
+    struct ranked rank;       /* By priority, then age. */
+    struct task_class *class; /* NULL once it has ended. */
+    struct attempt *attempt;  /* NULL unless it holds something. */
     struct task_extras *extras;
     int64_t request[BUILT_IN_RESOURCES];
     int64_t time_limit; /* Its own; 0 for none. */
@@ -60,7 +60,7 @@ struct task {
     bool held : 1;
     bool exclusive : 1;
     bool chose_qos : 1; /* Or else it has a default. */
-    bool has_hold : 1;  /* On some gate, or on the workers. */
+    bool has_hold : 1;  /* On some quota, or on the workers. */
     bool marked : 1;    /* While one call looks for repeats in a list. */
 };
 
@@ -135,7 +135,7 @@ static inline void task_set_priority(struct task *task, int64_t priority)
 /* Its own, else its QOS's longest, else 0. */
 static inline int64_t task_time_limit(const struct task *task)
 {
-    return task->time_limit != 0 ? task->time_limit : task->group->qos->set.max_time_limit;
+    return task->time_limit != 0 ? task->time_limit : task->class->qos->set.max_time_limit;
 }
 
 /* When its timer goes off; 0 if it has none. */
@@ -157,14 +157,14 @@ static inline bool task_matches(const struct books *books, const struct task *ta
                                 const struct worker *worker)
 {
     return worker_takes(worker, books->now, task_time_limit(task)) &&
-           selector_admits(task->group->selector, worker);
+           selector_admits(task->class->selector, worker);
 }
 
-/* Counts a queued task in each of its gates (sign 1), or stops counting it (sign -1). */
+/* Counts a queued task in each of its quotas (sign 1), or stops counting it (sign -1). */
 static inline void task_count_queued(const struct task *task, int64_t sign)
 {
-    FOR_EACH_GATE (gate, task->group)
-        gate->queued += sign;
+    FOR_EACH_QUOTA (quota, task->class)
+        quota->queued += sign;
 }
 
 #endif

@@ -1,6 +1,6 @@
 #include "model/worker.h"
 
-#include "model/outlook.h"
+#include "model/release_profile.h"
 
 struct worker *lsched__worker_create(struct books *books, uint64_t id)
 {
@@ -12,7 +12,7 @@ struct worker *lsched__worker_create(struct books *books, uint64_t id)
     worker->age = ++books->serial;
     worker->end_ns = LSCHED_NEVER;
     list_init(&worker->changed);
-    list_init(&worker->seats);
+    list_init(&worker->entries);
     list_init(&worker->attempts);
     list_append(&books->workers_by_age, &worker->by_age);
     lsched__ids_add(&books->workers, &books->allocator, &worker->link);
@@ -25,7 +25,7 @@ void lsched__worker_destroy(struct books *books, struct worker *worker)
     lsched__ids_remove(&books->workers, &worker->link);
     list_remove(&worker->by_age);
     list_remove(&worker->changed);
-    lsched__outlook_free(books, worker->outlook);
+    lsched__release_profile_free(books, worker->release_profile);
     lsched__free(&books->allocator, worker->labels.text);
     lsched__free(&books->allocator, worker);
 }

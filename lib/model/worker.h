@@ -31,12 +31,12 @@ struct worker {
     bool draining, batch_queue;
     bool reshaped;       /* Since the queue last looked, more changed than what is held. */
     struct list changed; /* In books.changed_workers. */
-    struct list seats;   /* The queue's. */
+    struct list entries; /* The queue's. */
     struct list attempts;
     struct list by_age;
     int64_t end_ns; /* LSCHED_NEVER if it has none. */
     struct labels labels;
-    struct outlook *outlook; /* NULL until a task here has a time limit. */
+    struct release_profile *release_profile; /* NULL until a task here has a time limit. */
     int64_t unretrieved_disk;
     uint64_t tasks_by_state[STATE_COUNT];
     struct amounts total, outside;

@@ -1,5 +1,5 @@
 /* Calls on accounts. */
-#include "queue/holds.h"
+#include "policy/holds.h"
 #include "scheduler/handle.h"
 
 #define ALL_ACCOUNT_FIELDS (2 * LSCHED_ACCOUNT_SET_LIMIT - 1)
@@ -67,15 +67,15 @@ static lsched_status need_new_parent(lsched *s, const struct account *account, c
 
 static void move_account(lsched *s, struct account *account, struct account *parent)
 {
-    bool has_tasks = account->tenancies > 0 || account->children > 0;
+    bool has_tasks = account->associations > 0 || account->children > 0;
 
     if (has_tasks) {
         lsched__index_drop(&s->queue);
         lsched__holds_end_for_account(&s->queue, account);
     }
     lsched__account_move(&s->books, account, parent);
-    for (struct tenancy *t = s->books.tenancies; has_tasks && t != NULL; t = t->hh.next)
-        lsched__tenancy_find_gates(t);
+    for (struct association *t = s->books.associations; has_tasks && t != NULL; t = t->hh.next)
+        lsched__association_find_quotas(t);
 }
 
 lsched_status lsched_account_update(lsched *s, const lsched_account_spec *spec, uint32_t fields)
@@ -95,7 +95,7 @@ lsched_status lsched_account_update(lsched *s, const lsched_account_spec *spec, 
         LSCHED_TRY(lsched__limit_read(&limit, &ours.limit, &s->books.catalog, "limit", &s->error));
         lsched__index_relimit(&s->queue, &account->limit, &limit);
         account->limit = limit;
-        gate_touch(&s->books, &account->gate);
+        quota_touch(&s->books, &account->quota);
         s->queue.review_holds = true;
     }
     if ((fields & LSCHED_ACCOUNT_SET_SHARES) != 0) {
@@ -114,7 +114,7 @@ lsched_status lsched_account_remove(lsched *s, const char *name)
     LSCHED_TRY(need_real_account(s, name, &account));
     if (account->children > 0)
         return REFUSE(s, LSCHED_E_IN_USE, "account \"%s\" has accounts below it", name);
-    if (account->tenancies > 0)
+    if (account->associations > 0)
         return REFUSE(s, LSCHED_E_IN_USE, "account \"%s\" has tasks that have not ended", name);
     lsched__account_destroy(&s->books, account);
     return LSCHED_OK;
@@ -127,7 +127,7 @@ static void describe_account(lsched_account_info *info, const struct account *ac
     if (account->parent != NULL)
         copy_name(info->parent, account->parent->name);
     lsched__limit_write(&info->limit, &account->limit);
-    lsched__gate_write_load(&info->load, &account->gate);
+    lsched__quota_write_load(&info->load, &account->quota);
 }
 
 lsched_status lsched_account_get(lsched *s, const char *name, lsched_account_info *info)

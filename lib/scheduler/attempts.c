@@ -1,5 +1,5 @@
 /* Calls that report on an attempt, by its token. */
-#include "scheduler/terms.h"
+#include "scheduler/task_change.h"
 #include "scheduler/transitions.h"
 
 /* Measured disk may pass a worker's total, but must leave the sums room to work in. */
@@ -212,7 +212,7 @@ static lsched_status retry_as_asked(lsched *s, struct task *task, const lsched_r
                                     bool *queued)
 {
     lsched_task_spec spec;
-    struct terms terms;
+    struct task_change change;
     uint32_t fields;
 
     LSCHED_TRY(read_changes(s, task, how, &spec, &fields));
@@ -224,12 +224,12 @@ static lsched_status retry_as_asked(lsched *s, struct task *task, const lsched_r
         *queued = lsched__task_retry(s, task, (enum lsched_cause)how->cause);
         return LSCHED_OK;
     }
-    LSCHED_TRY(lsched__terms_prepare(s, task, &spec, fields, &terms));
+    LSCHED_TRY(lsched__task_change_prepare(s, task, &spec, fields, &change));
     *queued = lsched__task_retry(s, task, (enum lsched_cause)how->cause);
     if (*queued)
-        lsched__task_change(s, task, &terms);
+        lsched__task_change(s, task, &change);
     else
-        lsched__terms_discard(s, &terms);
+        lsched__task_change_discard(s, &change);
     return LSCHED_OK;
 }
 

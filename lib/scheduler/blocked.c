@@ -22,45 +22,45 @@ struct answer {
 };
 
 static lsched_status ask(lsched *s, struct answer *answer,
-                         void (*add)(void *, const struct finding *))
+                         void (*add)(void *, const struct blocker *))
 {
-    struct inquiry inquiry = {.report = add, .context = answer, .reasons = UINT32_MAX};
+    struct why_query why_query = {.report = add, .context = answer, .reasons = UINT32_MAX};
 
     if (answer->task->state != LSCHED_TASK_QUEUED)
         return LSCHED_OK;
-    if (!lsched__inquiry_open(&inquiry, &s->queue))
+    if (!lsched__why_query_open(&why_query, &s->queue))
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to find why task %" PRIu64 " waits",
                       answer->task->link.id);
-    lsched__why(&inquiry, answer->task);
-    lsched__inquiry_close(&inquiry);
+    lsched__why(&why_query, answer->task);
+    lsched__why_query_close(&why_query);
     return LSCHED_OK;
 }
 
-static void add_blocker(void *context, const struct finding *finding)
+static void add_blocker(void *context, const struct blocker *blocker)
 {
     struct answer *answer = context;
 
     if (answer->count++ >= answer->capacity)
         return;
 
-    lsched_blocker blocker = {.reason = finding->reason,
-                              .scope = finding->scope,
-                              .resource = finding->resource,
-                              .needed = finding->needed,
-                              .available = finding->available,
-                              .total = finding->total,
-                              .until_ns = finding->until_ns,
-                              .worker = finding->worker,
-                              .other_task = finding->other_task};
+    lsched_blocker written = {.reason = blocker->reason,
+                              .scope = blocker->scope,
+                              .resource = blocker->resource,
+                              .needed = blocker->needed,
+                              .available = blocker->available,
+                              .total = blocker->total,
+                              .until_ns = blocker->until_ns,
+                              .worker = blocker->worker,
+                              .other_task = blocker->other_task};
 
-    if (finding->qos != NULL)
-        copy_name(blocker.qos, finding->qos->name);
-    if (finding->account != NULL)
-        copy_name(blocker.account, finding->account->name);
-    lsched__say_finding(&answer->line, answer->books, answer->task, finding, NAME_THE_TASK);
-    memcpy(blocker.text, answer->line.message, strlen(answer->line.message) + 1);
-    lsched__write_element(answer->blockers, answer->element_size, answer->count - 1, &blocker,
-                          sizeof blocker);
+    if (blocker->qos != NULL)
+        copy_name(written.qos, blocker->qos->name);
+    if (blocker->account != NULL)
+        copy_name(written.account, blocker->account->name);
+    lsched__say_blocker(&answer->line, answer->books, answer->task, blocker, NAME_THE_TASK);
+    memcpy(written.text, answer->line.message, strlen(answer->line.message) + 1);
+    lsched__write_element(answer->blockers, answer->element_size, answer->count - 1, &written,
+                          sizeof written);
 }
 
 lsched_status lsched_task_why(lsched *s, uint64_t id, lsched_blocker *blockers, size_t element_size,
@@ -83,18 +83,18 @@ lsched_status lsched_task_why(lsched *s, uint64_t id, lsched_blocker *blockers, 
 }
 
 /* Once a sentence does not fit the line whole, the rest are only counted. */
-static void add_sentence(void *context, const struct finding *finding)
+static void add_sentence(void *context, const struct blocker *blocker)
 {
     const size_t room = LSCHED_MESSAGE_SIZE - sizeof ". . There are 4294967295 more reasons";
     struct answer *answer = context;
     lsched_error sentence;
 
     if (answer->count++ == 0) {
-        lsched__say_finding(&answer->line, answer->books, answer->task, finding, NAME_THE_TASK);
+        lsched__say_blocker(&answer->line, answer->books, answer->task, blocker, NAME_THE_TASK);
         return;
     }
     if (answer->unsaid == 0)
-        lsched__say_finding(&sentence, answer->books, answer->task, finding, SAY_ALSO);
+        lsched__say_blocker(&sentence, answer->books, answer->task, blocker, SAY_ALSO);
     if (answer->unsaid == 0 && strlen(answer->line.message) + strlen(sentence.message) <= room)
         lsched__say(&answer->line, "%s. %s", answer->line.message, sentence.message);
     else

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/ring.h"
 #include "base/sized.h"
-#include "queue/index.h"
+#include "index/index.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Listing and counting tasks. It needs no memory: the caller's array serves as a heap of the best
  * ranked so far, with the worst of them on top. */
-#include "queue/rank.h"
-#include "queue/why.h"
+#include "model/rank.h"
+#include "policy/why.h"
 #include "scheduler/handle.h"
 
 struct listing {
@@ -10,7 +10,7 @@ struct listing {
     struct qos *qos;
     struct account *account;
     struct worker *worker;
-    struct inquiry inquiry; /* Open if its reasons are not 0. */
+    struct why_query why_query; /* Open if its reasons are not 0. */
     bool has_blocker;
     uint64_t *heap;
     size_t capacity, count;
@@ -45,37 +45,37 @@ static lsched_status read_filter(lsched *s, struct listing *listing,
     return LSCHED_OK;
 }
 
-static void note_finding(void *context, const struct finding *finding)
+static void note_blocker(void *context, const struct blocker *blocker)
 {
     struct listing *listing = context;
     uint32_t scope = listing->filter.scope;
 
-    listing->has_blocker |= scope == 0 || (scope == finding->scope &&
-                                           (listing->account == NULL || finding->account == NULL ||
-                                            listing->account == finding->account));
+    listing->has_blocker |= scope == 0 || (scope == blocker->scope &&
+                                           (listing->account == NULL || blocker->account == NULL ||
+                                            listing->account == blocker->account));
 }
 
 static bool passes(struct listing *listing, const struct task *task)
 {
     const lsched_task_filter *filter = &listing->filter;
-    const struct group *group = task->group;
+    const struct task_class *class = task->class;
 
     if ((filter->states != 0 && (filter->states & BIT(task->state)) == 0) ||
-        (listing->qos != NULL && (group == NULL || group->qos != listing->qos)) ||
+        (listing->qos != NULL && (class == NULL || class->qos != listing->qos)) ||
         (listing->account != NULL &&
-         (group == NULL || !lsched__account_is_within(group->account, listing->account))))
+         (class == NULL || !lsched__account_is_within(class->account, listing->account))))
         return false;
     listing->has_blocker = filter->reasons == 0;
     if (filter->reasons != 0 && task->state == LSCHED_TASK_QUEUED)
-        lsched__why(&listing->inquiry, task);
+        lsched__why(&listing->why_query, task);
     return listing->has_blocker;
 }
 
 static bool goes_before(const struct books *books, const struct task *a, const struct task *b)
 {
-    if (a->group != NULL && b->group != NULL)
+    if (a->class != NULL && b->class != NULL)
         return task_before(books, a, b);
-    return a->group != b->group ? a->group != NULL : a->rank.key.minor < b->rank.key.minor;
+    return a->class != b->class ? a->class != NULL : a->rank.key.minor < b->rank.key.minor;
 }
 
 static const struct task *heap_get(const struct listing *listing, size_t index)
@@ -156,15 +156,15 @@ lsched_status lsched_task_list(lsched *s, const lsched_task_filter *filter, uint
     struct listing listing = {.books = &s->books, .heap = ids, .capacity = capacity};
 
     LSCHED_TRY(read_filter(s, &listing, filter));
-    listing.inquiry = (struct inquiry){.report = note_finding,
-                                       .context = &listing,
-                                       .reasons = listing.filter.reasons,
-                                       .brief = true};
-    if (listing.filter.reasons != 0 && !lsched__inquiry_open(&listing.inquiry, &s->queue))
+    listing.why_query = (struct why_query){.report = note_blocker,
+                                           .context = &listing,
+                                           .reasons = listing.filter.reasons,
+                                           .brief = true};
+    if (listing.filter.reasons != 0 && !lsched__why_query_open(&listing.why_query, &s->queue))
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to find why tasks wait");
     offer_all(&listing);
     if (listing.filter.reasons != 0)
-        lsched__inquiry_close(&listing.inquiry);
+        lsched__why_query_close(&listing.why_query);
     turn_heap_into_ids(&listing);
     *count = listing.count;
     return LSCHED_OK;

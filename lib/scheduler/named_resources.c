@@ -1,5 +1,5 @@
 /* Calls on resources that are defined by name. */
-#include "queue/holds.h"
+#include "policy/holds.h"
 #include "scheduler/handle.h"
 
 static uint32_t number_of(const struct catalog *catalog, const char *name)

@@ -1,5 +1,5 @@
 /* Time passing, and tasks starting. */
-#include "queue/choose.h"
+#include "policy/choose.h"
 #include "scheduler/feeds.h"
 #include "scheduler/transitions.h"
 

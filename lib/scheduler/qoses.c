@@ -1,5 +1,5 @@
 /* Calls on qualities of service. */
-#include "queue/holds.h"
+#include "policy/holds.h"
 #include "scheduler/handle.h"
 
 #define ALL_QOS_FIELDS (2 * LSCHED_QOS_SET_DENY_ON_LIMIT - 1)
@@ -78,7 +78,7 @@ lsched_status lsched_qos_add(lsched *s, const lsched_qos_spec *spec)
 static void reindex_tasks(lsched *s, const struct qos *qos)
 {
     for (struct task *task = NULL; (task = task_next(&s->books, task)) != NULL;) {
-        if (task->state != LSCHED_TASK_QUEUED || task->group->qos != qos)
+        if (task->state != LSCHED_TASK_QUEUED || task->class->qos != qos)
             continue;
         lsched__index_remove_task(&s->queue, task);
         if (task->has_hold && !lsched__task_is_eligible(task))
@@ -87,11 +87,12 @@ static void reindex_tasks(lsched *s, const struct qos *qos)
     }
 }
 
-static void touch_account_gates(struct books *books, const struct qos *qos)
+static void touch_account_quotas(struct books *books, const struct qos *qos)
 {
-    for (struct tenancy *tenancy = books->tenancies; tenancy != NULL; tenancy = tenancy->hh.next) {
-        if (tenancy->key.qos == qos)
-            gate_touch(books, &tenancy->gate);
+    for (struct association *association = books->associations; association != NULL;
+         association = association->hh.next) {
+        if (association->key.qos == qos)
+            quota_touch(books, &association->quota);
     }
 }
 
@@ -114,12 +115,12 @@ lsched_status lsched_qos_update(lsched *s, const lsched_qos_spec *spec, uint32_t
         find_top_priority(&s->books);
         lsched__holds_rebind(&s->queue);
     }
-    if (qos->tenancies == 0)
+    if (qos->associations == 0)
         return LSCHED_OK;
     if (CHANGES(fields, USAGE_FACTOR))
         lsched__attempts_rebill(&s->books);
     if (CHANGES(fields, PER_ACCOUNT))
-        touch_account_gates(&s->books, qos);
+        touch_account_quotas(&s->books, qos);
     if (CHANGES(fields, MAX_REQUEST) || CHANGES(fields, MIN_REQUEST) ||
         CHANGES(fields, MAX_TIME_LIMIT))
         reindex_tasks(s, qos);
@@ -135,7 +136,7 @@ lsched_status lsched_qos_remove(lsched *s, const char *name)
         return REFUSE(s, LSCHED_E_INVALID, "the built-in QOS cannot be removed");
     if (qos == s->books.default_qos || qos == s->books.gpu_qos)
         return REFUSE(s, LSCHED_E_IN_USE, "QOS \"%s\" is a default", name);
-    if (qos->tenancies > 0)
+    if (qos->associations > 0)
         return REFUSE(s, LSCHED_E_IN_USE, "QOS \"%s\" has tasks that have not ended", name);
     lsched__qos_destroy(&s->books, qos);
     find_top_priority(&s->books);
@@ -168,7 +169,7 @@ static void describe_qos(lsched_qos_info *info, const struct qos *qos)
     lsched__limit_write(&info->per_account, &set->per_account);
     lsched__amounts_write(&info->max_request, set->max_request.of, set->max_request.stated);
     lsched__amounts_write(&info->min_request, set->min_request.of, set->min_request.stated);
-    lsched__gate_write_load(&info->load, &qos->gate);
+    lsched__quota_write_load(&info->load, &qos->quota);
 }
 
 lsched_status lsched_qos_get(lsched *s, const char *name, lsched_qos_info *info)
@@ -186,16 +187,16 @@ lsched_status lsched_qos_get(lsched *s, const char *name, lsched_qos_info *info)
 lsched_status lsched_qos_get_account_load(lsched *s, const char *qos, const char *account,
                                           lsched_load *load)
 {
-    struct tenancy_key key;
-    const struct tenancy *tenancy;
+    struct association_key key;
+    const struct association *association;
 
     LSCHED_TRY(need_qos(s, qos, &key.qos));
     LSCHED_TRY(need_account(s, account, &key.account));
     LSCHED_TRY(need_pointer(s, load, "the lsched_load"));
-    tenancy = lsched__tenancy_find(&s->books, key.qos, key.account);
+    association = lsched__association_find(&s->books, key.qos, key.account);
     *load = (lsched_load){0};
-    if (tenancy != NULL)
-        lsched__gate_write_load(load, &tenancy->gate);
+    if (association != NULL)
+        lsched__quota_write_load(load, &association->quota);
     return LSCHED_OK;
 }
 

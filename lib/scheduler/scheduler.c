@@ -1,6 +1,6 @@
 /* A scheduler's life, and what is asked of it as a whole. */
+#include "index/audit.h"
 #include "model/audit.h"
-#include "queue/audit.h"
 #include "scheduler/feeds.h"
 
 #define DEFAULT_RESERVE_AFTER (60 * LSCHED_SECOND)
@@ -55,7 +55,7 @@ static void apply_options(lsched *s, const lsched_options *options)
     s->books.last_token = options->first_token > 0 ? options->first_token - 1 : 0;
     s->books.tick_ns = half_life == LSCHED_NEVER ? LSCHED_NEVER : half_life / TICKS_PER_HALF_LIFE;
     s->books.fair_share = (options->flags & LSCHED_OPT_NO_FAIR_SHARE) == 0;
-    s->books.keeps_outlooks = options->order == LSCHED_ORDER_BACKFILL;
+    s->books.keeps_release_profiles = options->order == LSCHED_ORDER_BACKFILL;
     s->queue.books = &s->books;
     s->queue.order = (enum lsched_order)options->order;
     s->queue.placement = (enum lsched_placement)options->placement;
@@ -127,7 +127,7 @@ lsched_status lsched_get_stats(lsched *s, lsched_stats *stats)
     FOR_EACH_BIT (r, books->catalog.shared)
         total[r] = widen(books->root->limit.most.of[r]);
     lsched__amounts_write_sums(&ours.total, total);
-    lsched__amounts_write_sums(&ours.used, books->root->gate.held);
+    lsched__amounts_write_sums(&ours.used, books->root->quota.held);
     lsched__write_struct(stats, &ours, sizeof ours);
     return LSCHED_OK;
 }

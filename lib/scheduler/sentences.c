@@ -24,39 +24,39 @@ static const char *rounded(uint32_t resource, int64_t amount, char text[LSCHED_F
     return text;
 }
 
-/* One of the finding's amounts. They are exact if rounding would hide the shortage. */
-static void add_amount(lsched_error *out, const struct finding *finding, int64_t amount)
+/* One of the blocker's amounts. They are exact if rounding would hide the shortage. */
+static void add_amount(lsched_error *out, const struct blocker *blocker, int64_t amount)
 {
     char text[LSCHED_FORMAT_SIZE], other[LSCHED_FORMAT_SIZE];
-    uint32_t resource = finding->resource;
+    uint32_t resource = blocker->resource;
 
-    if (strcmp(rounded(resource, finding->needed, text),
-               rounded(resource, finding->available, other)) == 0)
+    if (strcmp(rounded(resource, blocker->needed, text),
+               rounded(resource, blocker->available, other)) == 0)
         ADD(out, "%" PRId64 " %s", amount, resource == LSCHED_LACK_TIME ? "ns" : "B");
     else
         add_text(out, rounded(resource, amount, text));
 }
 
 static void add_need(lsched_error *out, const struct catalog *catalog,
-                     const struct finding *finding)
+                     const struct blocker *blocker)
 {
-    uint32_t resource = finding->resource;
+    uint32_t resource = blocker->resource;
 
     if (resource == LSCHED_LACK_SLOT) {
         add_text(out, " needs a slot to run in");
         return;
     }
-    if (resource == LSCHED_LACK_TIME && finding->needed == LSCHED_NEVER) {
+    if (resource == LSCHED_LACK_TIME && blocker->needed == LSCHED_NEVER) {
         add_text(out, " asks for unlimited time");
         return;
     }
     if (resource == LSCHED_LACK_TIME)
         add_text(out, " has a time limit of ");
     else
-        add_text(out, finding->scope == LSCHED_SCOPE_QOS_MIN ? " asks for " : " needs ");
-    add_amount(out, finding, finding->needed);
+        add_text(out, blocker->scope == LSCHED_SCOPE_QOS_MIN ? " asks for " : " needs ");
+    add_amount(out, blocker, blocker->needed);
     if (resource == CORES || resource == GPUS)
-        ADD(out, " %s%s", resource == CORES ? "core" : "GPU", finding->needed == 1000 ? "" : "s");
+        ADD(out, " %s%s", resource == CORES ? "core" : "GPU", blocker->needed == 1000 ? "" : "s");
     else if (resource < BUILT_IN_RESOURCES)
         ADD(out, " of %s", catalog->names[resource]);
     else if (resource < LSCHED_MAX_RESOURCES)
@@ -71,46 +71,46 @@ static void add_account(lsched_error *out, const struct account *account)
         ADD(out, "account \"%s\"", account->name);
 }
 
-/* Who has the room: the worker, QOS or account, whichever the finding names first. */
-static void add_keeper(lsched_error *out, const struct finding *finding)
+/* Who has the room: the worker, QOS or account, whichever the blocker names first. */
+static void add_keeper(lsched_error *out, const struct blocker *blocker)
 {
-    if (finding->scope == LSCHED_SCOPE_WORKER)
-        ADD(out, "worker %" PRIu64, finding->worker);
-    else if (finding->scope == LSCHED_SCOPE_SCHEDULER)
+    if (blocker->scope == LSCHED_SCOPE_WORKER)
+        ADD(out, "worker %" PRIu64, blocker->worker);
+    else if (blocker->scope == LSCHED_SCOPE_SCHEDULER)
         add_text(out, "the scheduler");
-    else if (finding->qos == NULL)
-        add_account(out, finding->account);
-    else if (finding->qos->name[0] == '\0')
+    else if (blocker->qos == NULL)
+        add_account(out, blocker->account);
+    else if (blocker->qos->name[0] == '\0')
         add_text(out, "the built-in QOS");
     else
-        ADD(out, "QOS \"%s\"", finding->qos->name);
+        ADD(out, "QOS \"%s\"", blocker->qos->name);
 }
 
-static void add_tenant(lsched_error *out, const struct finding *finding)
+static void add_tenant(lsched_error *out, const struct blocker *blocker)
 {
-    if (finding->scope == LSCHED_SCOPE_QOS_ACCOUNT) {
+    if (blocker->scope == LSCHED_SCOPE_QOS_ACCOUNT) {
         add_text(out, " for ");
-        add_account(out, finding->account);
+        add_account(out, blocker->account);
     }
 }
 
-void lsched__say_owner(lsched_error *out, const struct gate *gate)
+void lsched__say_owner(lsched_error *out, const struct quota *quota)
 {
-    struct finding finding = {.scope = gate->scope, .qos = gate->qos, .account = gate->account};
+    struct blocker blocker = {.scope = quota->scope, .qos = quota->qos, .account = quota->account};
 
     out->message[0] = '\0';
-    add_keeper(out, &finding);
-    add_tenant(out, &finding);
+    add_keeper(out, &blocker);
+    add_tenant(out, &blocker);
 }
 
-static void add_bound(lsched_error *out, const struct finding *finding)
+static void add_bound(lsched_error *out, const struct blocker *blocker)
 {
-    enum lsched_scope scope = finding->scope;
+    enum lsched_scope scope = blocker->scope;
     bool has_it = scope == LSCHED_SCOPE_WORKER || scope == LSCHED_SCOPE_SCHEDULER;
 
     if (scope == LSCHED_SCOPE_WORKER)
         add_text(out, ", which comes closest,");
-    if (finding->total == 0) {
+    if (blocker->total == 0) {
         add_text(out, has_it ? " has none" : " allows none");
         return;
     }
@@ -118,41 +118,41 @@ static void add_bound(lsched_error *out, const struct finding *finding)
         add_text(out, " requires at least ");
     else
         add_text(out, has_it ? " has only " : " allows at most ");
-    add_amount(out, finding, finding->total);
+    add_amount(out, blocker, blocker->total);
     if (scope == LSCHED_SCOPE_QOS_MAX)
         add_text(out, " for one task");
 }
 
 /* Parts of different devices do not add up, so the room is then the largest part. */
-static bool is_part_of_a_device(const struct books *books, const struct finding *finding)
+static bool is_part_of_a_device(const struct books *books, const struct blocker *blocker)
 {
-    return finding->scope == LSCHED_SCOPE_WORKER && finding->resource == GPUS &&
-           finding->available % LSCHED_GPU != 0 &&
-           !worker_find(books, finding->worker)->batch_queue;
+    return blocker->scope == LSCHED_SCOPE_WORKER && blocker->resource == GPUS &&
+           blocker->available % LSCHED_GPU != 0 &&
+           !worker_find(books, blocker->worker)->batch_queue;
 }
 
 static void add_shortage(lsched_error *out, const struct books *books,
-                         const struct finding *finding)
+                         const struct blocker *blocker)
 {
-    add_need(out, &books->catalog, finding);
+    add_need(out, &books->catalog, blocker);
     add_text(out, "; ");
-    add_keeper(out, finding);
-    if (finding->reason == LSCHED_REASON_TOO_LARGE) {
-        add_bound(out, finding);
-    } else if (is_part_of_a_device(books, finding)) {
+    add_keeper(out, blocker);
+    if (blocker->reason == LSCHED_REASON_TOO_LARGE) {
+        add_bound(out, blocker);
+    } else if (is_part_of_a_device(books, blocker)) {
         add_text(out, " has at most ");
-        add_amount(out, finding, finding->available);
+        add_amount(out, blocker, blocker->available);
         add_text(out, " free on any one device");
     } else {
         add_text(out, " has ");
-        add_amount(out, finding, finding->available);
+        add_amount(out, blocker, blocker->available);
         add_text(out, " of ");
-        add_amount(out, finding, finding->total);
+        add_amount(out, blocker, blocker->total);
         add_text(out, " free");
     }
-    add_tenant(out, finding);
-    if (finding->other_task != 0)
-        ADD(out, ", not counting what is reserved for task %" PRIu64, finding->other_task);
+    add_tenant(out, blocker);
+    if (blocker->other_task != 0)
+        ADD(out, ", not counting what is reserved for task %" PRIu64, blocker->other_task);
 }
 
 static void add_labels(lsched_error *out, const struct labels *labels, const char *conjunction)
@@ -161,9 +161,9 @@ static void add_labels(lsched_error *out, const struct labels *labels, const cha
         ADD(out, "%s\"%s\"", at > 0 ? conjunction : "", labels->text + at);
 }
 
-static void add_mismatch(lsched_error *out, const struct task *task, const struct finding *finding)
+static void add_mismatch(lsched_error *out, const struct task *task, const struct blocker *blocker)
 {
-    const struct selector *selector = task->group->selector;
+    const struct selector *selector = task->class->selector;
 
     if (selector->worker_id != 0)
         ADD(out, " needs worker %" PRIu64, selector->worker_id);
@@ -175,48 +175,48 @@ static void add_mismatch(lsched_error *out, const struct task *task, const struc
     if (selector->all.bytes != 0 && selector->any.bytes != 0)
         add_text(out, ", and also ");
     add_labels(out, &selector->any, " or ");
-    if (!finding->some_worker_admitted)
+    if (!blocker->some_worker_admitted)
         add_text(out, "; there is no such worker");
     else
         ADD(out, "; %s is draining or ends too soon", selector->worker_id != 0 ? "it" : "each one");
 }
 
 static void add_predicate(lsched_error *out, const struct books *books, const struct task *task,
-                          const struct finding *finding)
+                          const struct blocker *blocker)
 {
-    if (finding->reason == LSCHED_REASON_HELD) {
+    if (blocker->reason == LSCHED_REASON_HELD) {
         add_text(out, " is held");
-    } else if (finding->until_ns == LSCHED_NEVER) {
+    } else if (blocker->until_ns == LSCHED_NEVER) {
         add_text(out, " waits for a time that never comes");
-    } else if (finding->reason == LSCHED_REASON_NOT_BEFORE) {
+    } else if (blocker->reason == LSCHED_REASON_NOT_BEFORE) {
         char text[LSCHED_FORMAT_SIZE];
-        int64_t left = max64(finding->until_ns - books->now, LSCHED_MILLISECOND);
+        int64_t left = max64(blocker->until_ns - books->now, LSCHED_MILLISECOND);
 
         ADD(out, " may not start for another %s", rounded(LSCHED_LACK_TIME, left, text));
-    } else if (finding->reason == LSCHED_REASON_DEPENDENCY) {
-        ADD(out, " waits for task %" PRIu64, finding->other_task);
-    } else if (finding->reason == LSCHED_REASON_NO_MATCHING_WORKER) {
-        add_mismatch(out, task, finding);
-    } else if (finding->resource == LSCHED_LACK_SOLE_USE) {
+    } else if (blocker->reason == LSCHED_REASON_DEPENDENCY) {
+        ADD(out, " waits for task %" PRIu64, blocker->other_task);
+    } else if (blocker->reason == LSCHED_REASON_NO_MATCHING_WORKER) {
+        add_mismatch(out, task, blocker);
+    } else if (blocker->resource == LSCHED_LACK_SOLE_USE) {
         ADD(out, " %s; worker %" PRIu64 " %s",
-            task->exclusive ? "needs a worker to itself" : "needs a worker", finding->worker,
+            task->exclusive ? "needs a worker to itself" : "needs a worker", blocker->worker,
             task->exclusive ? "is busy" : "runs an exclusive task");
-    } else if (finding->resource != LSCHED_LACK_NOTHING) {
-        add_shortage(out, books, finding);
-    } else if (finding->worker != 0) {
+    } else if (blocker->resource != LSCHED_LACK_NOTHING) {
+        add_shortage(out, books, blocker);
+    } else if (blocker->worker != 0) {
         ADD(out, " fits only worker %" PRIu64 ", which is reserved for task %" PRIu64,
-            finding->worker, finding->other_task);
+            blocker->worker, blocker->other_task);
     } else {
-        ADD(out, " waits behind task %" PRIu64 ", which has no room yet", finding->other_task);
+        ADD(out, " waits behind task %" PRIu64 ", which has no room yet", blocker->other_task);
     }
 }
 
-void lsched__say_finding(lsched_error *out, const struct books *books, const struct task *task,
-                         const struct finding *finding, enum subject subject)
+void lsched__say_blocker(lsched_error *out, const struct books *books, const struct task *task,
+                         const struct blocker *blocker, enum subject subject)
 {
     if (subject == NAME_THE_TASK)
         lsched__say(out, "task %" PRIu64, task->link.id);
     else
         lsched__say(out, "The task also");
-    add_predicate(out, books, task, finding);
+    add_predicate(out, books, task, blocker);
 }

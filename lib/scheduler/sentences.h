@@ -2,17 +2,17 @@
 #ifndef LSCHED_SCHEDULER_SENTENCES_H
 #define LSCHED_SCHEDULER_SENTENCES_H
 
-#include "queue/why.h"
+#include "policy/why.h"
 
 enum subject {
     NAME_THE_TASK,
     SAY_ALSO /* In a sentence that follows another. */
 };
 
-void lsched__say_finding(lsched_error *out, const struct books *books, const struct task *task,
-                         const struct finding *finding, enum subject subject);
+void lsched__say_blocker(lsched_error *out, const struct books *books, const struct task *task,
+                         const struct blocker *blocker, enum subject subject);
 
-/* Whose limit a gate is, such as: QOS "gpu" for account "ana" */
-void lsched__say_owner(lsched_error *out, const struct gate *gate);
+/* Whose limit a quota is, such as: QOS "gpu" for account "ana" */
+void lsched__say_owner(lsched_error *out, const struct quota *quota);
 
 #endif

@@ -1,6 +1,6 @@
 /* Adding tasks: one, or all of many. */
 #include "scheduler/feeds.h"
-#include "scheduler/terms.h"
+#include "scheduler/task_change.h"
 #include "scheduler/transitions.h"
 
 enum {
@@ -115,7 +115,7 @@ static struct task *task_create(lsched *s, const lsched_task_spec *spec)
  * failed already, that is only noted in `doomed`. */
 static lsched_status add_task(lsched *s, const lsched_task_spec *spec, struct list *doomed)
 {
-    struct terms terms;
+    struct task_change change;
     struct task *task;
     lsched_status status;
 
@@ -123,13 +123,13 @@ static lsched_status add_task(lsched *s, const lsched_task_spec *spec, struct li
     task = feeds_reserve(s, CHANGES_PER_TASK) ? task_create(s, spec) : NULL;
     if (task == NULL)
         return refuse_no_memory(s, spec->id);
-    status = lsched__terms_prepare(s, task, spec, ALL_TASK_FIELDS, &terms);
+    status = lsched__task_change_prepare(s, task, spec, ALL_TASK_FIELDS, &change);
     if (status != LSCHED_OK) {
         lsched__task_free(&s->books, task);
         return status;
     }
 
-    lsched__terms_apply(s, task, &terms);
+    lsched__task_change_apply(s, task, &change);
     if (spec->dependency_count > 0)
         link_dependencies(s, task, spec, doomed);
     lsched__ids_add(&s->books.tasks, &s->books.allocator, &task->link);

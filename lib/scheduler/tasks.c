@@ -1,11 +1,11 @@
 /* Calls on a task by its id alone. */
-#include "scheduler/terms.h"
+#include "scheduler/task_change.h"
 #include "scheduler/transitions.h"
 
 lsched_status lsched_task_update(lsched *s, const lsched_task_spec *spec, uint32_t fields)
 {
     lsched_task_spec ours;
-    struct terms terms;
+    struct task_change change;
     struct task *task;
 
     LSCHED_TRY(need_handle(s));
@@ -23,8 +23,8 @@ lsched_status lsched_task_update(lsched *s, const lsched_task_spec *spec, uint32
     if (fields == 0)
         return LSCHED_OK;
 
-    LSCHED_TRY(lsched__terms_prepare(s, task, &ours, fields, &terms));
-    lsched__task_change(s, task, &terms);
+    LSCHED_TRY(lsched__task_change_prepare(s, task, &ours, fields, &change));
+    lsched__task_change(s, task, &change);
     return LSCHED_OK;
 }
 
@@ -106,9 +106,9 @@ lsched_status lsched_task_get(lsched *s, uint64_t id, lsched_task_info *info)
     } else {
         ours.not_before_ns = task_timer(&s->books, task);
     }
-    if (task->group != NULL) {
-        copy_name(ours.qos, task->group->qos->name);
-        copy_name(ours.account, task->group->account->name);
+    if (task->class != NULL) {
+        copy_name(ours.qos, task->class->qos->name);
+        copy_name(ours.account, task->class->account->name);
     }
     lsched__write_struct(info, &ours, sizeof ours);
     return LSCHED_OK;

@@ -1,6 +1,6 @@
 #include "scheduler/transitions.h"
 
-#include "queue/holds.h"
+#include "policy/holds.h"
 #include "scheduler/feeds.h"
 
 void lsched__task_leave_queue(lsched *s, struct task *task)
@@ -17,10 +17,10 @@ void lsched__task_enter_queue(lsched *s, struct task *task)
     lsched__index_add_task(&s->queue, task);
 }
 
-void lsched__group_release(lsched *s, struct group *group)
+void lsched__class_release(lsched *s, struct task_class *class)
 {
-    if (--group->tasks == 0)
-        lsched__index_remove_group(&s->queue, group);
+    if (--class->tasks == 0)
+        lsched__index_remove_class(&s->queue, class);
 }
 
 void lsched__report_if_drained(lsched *s, const struct worker *worker)
@@ -58,8 +58,8 @@ static void let_go(lsched *s, struct task *task)
         extras->unmet = 0;
         s->books.dependent_tasks--;
     }
-    lsched__group_release(s, task->group);
-    task->group = NULL;
+    lsched__class_release(s, task->class);
+    task->class = NULL;
 }
 
 static void release_dependents(lsched *s, struct list *dependents)

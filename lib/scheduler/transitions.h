@@ -24,8 +24,8 @@ void lsched__fail_dependents(lsched *s, struct list *doomed);
 void lsched__task_leave_queue(lsched *s, struct task *task);
 void lsched__task_enter_queue(lsched *s, struct task *task);
 
-/* Gives up one task's use of a group. */
-void lsched__group_release(lsched *s, struct group *group);
+/* Gives up one task's use of a class. */
+void lsched__class_release(lsched *s, struct task_class *class);
 
 /* Removes a task that has ended, or one that was only just submitted. */
 void lsched__task_erase(lsched *s, struct task *task);

@@ -1,5 +1,5 @@
 /* Calls on workers. */
-#include "queue/holds.h"
+#include "policy/holds.h"
 #include "scheduler/transitions.h"
 
 #define ALL_WORKER_FLAGS (LSCHED_WORKER_BATCH_QUEUE | LSCHED_WORKER_DRAINING)
