@@ -40,7 +40,8 @@ static void create(lsched_driver_options options)
     faulty_allocator_init(&faulty);
     options.size = sizeof options;
     options.allocator = &faulty.allocator;
-    assert_ok(lsched_create(OPTIONS(.flags = LSCHED_OPT_AUTO_FORGET), &s, NULL));
+    assert_ok(
+        lsched_create(OPTIONS(.flags = LSCHED_OPT_AUTO_FORGET, .reserve_after_ns = 1), &s, NULL));
     add_worker(s, .id = 1, .total = machine);
     assert_ok(
         lsched_local_create(SIZED(lsched_local_options, .grace_ns = LSCHED_HOUR), &backend, NULL));
@@ -314,7 +315,6 @@ static void a_full_window_sleeps_though_a_reservation_is_due(void **state)
     submit(s, .id = 3);
     expect_assignment(1);
     expect_assignment(3);
-    assert_ok(lsched_set_time(s, LSCHED_DAY));
     expect_nothing();
     assert_true(lsched_driver_timeout_ns(driver) > 0);
 }
