@@ -14,8 +14,9 @@ extern "C" {
 /**
  * @defgroup units Units
  *
- * The parsers ignore letter case and surrounding blanks, do not depend on the locale, and round
- * a fraction up, so that no request shrinks to nothing.
+ * The parsers ignore letter case and surrounding blanks, and do not depend on the locale. Sizes and
+ * durations round up. A part of a core or a GPU rounds down, so that three thirds fit in one. No
+ * fraction shrinks to nothing.
  * @{
  */
 
@@ -47,7 +48,7 @@ extern "C" {
 LSCHED_API lsched_status lsched_parse_size(const char *text, int64_t bare_unit, int64_t *bytes,
                                            lsched_error *error);
 
-/** @brief Read a number of cores or GPUs, such as "4" or "0.25", into thousandths. */
+/** @brief Read a number of cores or GPUs, such as "4", "0.25" or "1/3", into thousandths. */
 LSCHED_API lsched_status lsched_parse_milli(const char *text, int64_t *thousandths,
                                             lsched_error *error);
 

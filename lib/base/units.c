@@ -81,13 +81,14 @@ static u128 read_digits(const char **text)
     return value < TOO_LARGE ? value : TOO_LARGE;
 }
 
-/* The digits from `first` to `end` as a fraction of `unit`, rounded up; exact at any length. */
-static u128 fraction_of(const char *first, const char *end, int64_t unit)
+/* The digits from `first` to `end` as a fraction of `unit`; exact at any length. */
+static u128 fraction_of(const char *first, const char *end, int64_t unit, bool rounds_up)
 {
     u128 value = 0;
 
     while (end > first)
-        value = (value + (u128)(unsigned)(*--end - '0') * (uint64_t)unit + 9) / 10;
+        value =
+            (value + (u128)(unsigned)(*--end - '0') * (uint64_t)unit + (rounds_up ? 9 : 0)) / 10;
     return value;
 }
 
@@ -106,8 +107,29 @@ static bool read_decimal(const char *text, const struct unit *units, int64_t uni
             units++;
         unit = units->value;
     }
-    *total = whole * (uint64_t)unit + fraction_of(fraction, end, unit);
+    /* Parts of a core or a GPU round down, so that three thirds fit in one; but not to nothing. */
+    u128 part = units == no_units ? fraction_of(fraction, end, unit, false) : 0;
+    *total = whole * (uint64_t)unit + (part != 0 ? part : fraction_of(fraction, end, unit, true));
     return unit != 0;
+}
+
+/* Such as "1/3", rounded in the same way. */
+static bool read_ratio(const char *text, int64_t unit, u128 *total)
+{
+    if (!is_digit(*text))
+        return false;
+
+    u128 above = read_digits(&text);
+    if (*text++ != '/')
+        return false;
+
+    u128 below = read_digits(&text);
+    if (below == 0 || above == TOO_LARGE || below == TOO_LARGE)
+        return false;
+
+    u128 rest = above % below, part = rest * (uint64_t)unit / below;
+    *total = above / below * (uint64_t)unit + (part != 0 ? part : rest != 0);
+    return *skip_blanks(text) == '\0';
 }
 
 /* Slurm's forms. After "D-" the fields start with hours; otherwise they end with seconds. */
@@ -149,6 +171,7 @@ static lsched_status parse(const struct quantity *kind, const char *text, int64_
 
     u128 total;
     if (!read_decimal(start, kind->units, bare_unit, &total) &&
+        !(kind == &a_number && read_ratio(start, bare_unit, &total)) &&
         !(kind == &a_duration && read_clock(start, &total)))
         return lsched__fail(error, LSCHED_E_INVALID, "\"%.80s\" is not a %s such as %s", text,
                             kind->noun, kind->examples);

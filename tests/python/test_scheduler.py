@@ -321,6 +321,30 @@ def test_batches_do_what_single_calls_do(s):
     s.finished_many([])
 
 
+@pytest.mark.parametrize("start", [100.5, 86400.1, 3e6, 1.7e9, 9e9])
+def test_every_moment_that_is_named_comes_when_the_clock_reads_it(s, clock, start):
+    s.add_worker(cores=1)
+    clock.now, task = start, s.submit()
+    (assignment,) = s.schedule()
+    for step in range(1, 200):
+        assignment.requeue("preemption", delay=step / 1000)
+        assert s.schedule() == []
+        (blocker,) = task.why()
+        assert blocker.until == task.info().not_before == s.next_deadline()
+        clock.now = blocker.until
+        (assignment,) = s.schedule()
+        assert s.stats().now == clock.now
+
+
+@pytest.mark.parametrize("parts", [3, 6, 7, 9, 11])
+def test_equal_parts_fit_in_the_whole(s, parts):
+    s.add_qos("all", limit={"cores": 8})
+    s.add_worker(cores=8, gpus=1)
+    s.submit_many([{}] * parts, cores=8 / parts, gpus=1 / parts, qos="all")
+    s.submit(cores=0, gpus=f"1/{parts}")
+    assert len(s.schedule()) == parts
+
+
 def test_a_shared_iterator_serves_every_task_of_a_batch(s):
     s.add_worker(cores=8)
     s.submit_many([{"priority": 1}, {"priority": 2}], labels=iter(["ssd"]))

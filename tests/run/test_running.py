@@ -50,6 +50,13 @@ class Running(anywhere.Anywhere, Case):
         self.assertEqual(self.run_tool("-j1"), "9 [5,7]\n9 [5]\n9 []\n")
         self.run_tool("--gpus 3", 2)
 
+    def test_three_thirds_of_a_gpu_run_together(self):
+        self.environment["CUDA_VISIBLE_DEVICES"] = "0"
+        meet = "until [ -e a -a -e b -a -e c ] || [ ! -e tasks ]; do sleep 0.02; done"
+        thirds = {"a": "--gpus=1/3", "b": "--gres=gpu:1/3", "c": "--gpus=0.33333"}
+        self.write(*(f"-c 1/3 -t 1 {gpu} -- touch {name}; {meet}" for name, gpu in thirds.items()))
+        self.run_tool("--cores 1")
+
     def test_shell_is_bash_else_sh_or_as_given(self):
         self.write("echo ${0##*/}")
         self.assertEqual(self.run_tool(), "bash\n")

@@ -62,7 +62,17 @@ static void sizes_are_read_in_any_spelling(void **state)
                  EXAMPLES({"100", 100 * LSCHED_MIB}, {"100K", 100 * LSCHED_KIB}));
 }
 
-static void fractions_round_up(void **state)
+static void equal_parts_of_a_core_or_gpu_fit_in_the_whole(void **state)
+{
+    (void)state;
+    assert_reads(parse_milli, 1,
+                 EXAMPLES({"1/3", 333}, {"0.33333", 333}, {"1/6", 166}, {"0.1667", 166},
+                          {" 8/3 ", 2666}, {"4/2", 2000}, {"0/5", 0}, {"1/5000", 1}));
+    assert_refuses(parse_milli, "not a number",
+                   TEXTS("1/0", "1/", "/3", "1/3/4", "1/-3", "0.5/2", "1/99999999999999999999"));
+}
+
+static void no_fraction_shrinks_to_nothing(void **state)
 {
     (void)state;
     assert_reads(lsched_parse_size, 1, EXAMPLES({"0.1", 1}, {"0.1K", 103}));
@@ -150,7 +160,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_are_read_in_any_spelling),
-        cmocka_unit_test(fractions_round_up),
+        cmocka_unit_test(equal_parts_of_a_core_or_gpu_fit_in_the_whole),
+        cmocka_unit_test(no_fraction_shrinks_to_nothing),
         cmocka_unit_test(durations_are_read_with_units_or_as_slurm_writes_them),
         cmocka_unit_test(malformed_text_is_refused_and_quoted),
         cmocka_unit_test(overflow_is_refused),

@@ -52,8 +52,8 @@ def integer(value: Any, what: str, bounds: tuple[int, int] = INT64) -> int:
     return result
 
 
-def scaled(value: Any, what: str, unit: int, most: int = INT64[1]) -> int:
-    """A number, in parts of which `unit` make one. It rounds up, as the C parsers do."""
+def _product(value: Any, what: str, unit: int, most: int) -> float:
+    """`value` times `unit`, as an int unless it really has a fraction."""
     if type(value) is int:
         product: float = value * unit
     elif isinstance(value, bool) or not isinstance(value, (float, numbers.Real, Decimal)):
@@ -61,12 +61,20 @@ def scaled(value: Any, what: str, unit: int, most: int = INT64[1]) -> int:
     elif isinstance(value, numbers.Integral):
         product = int(value) * unit
     else:
-        product = float(value) * unit
+        value = float(value)
+        product = value * unit
+        if 2**50 < product < 2**64:  # Too coarse as a float: 256 ns, on a clock that began in 1970.
+            product = int(value) * unit + round(value % 1 * unit)
     if not 0 <= product <= most:
         raise InvalidError(f"{what} must be from 0 to {most // unit}, not {_show(value)}")
     nearest = round(product)
-    # 2.007 * 1000 is a hair above 2007 in binary, which is no reason to round up.
-    return nearest if abs(product - nearest) <= product * 2**-51 else math.ceil(product)
+    # 2.007 * 1000 is a hair above 2007 in binary, which is no fraction.
+    return nearest if abs(product - nearest) <= product * 2**-51 else product
+
+
+def scaled(value: Any, what: str, unit: int, most: int = INT64[1]) -> int:
+    """A number, in parts of which `unit` make one. It rounds up, as C does sizes and durations."""
+    return math.ceil(_product(value, what, unit, most))
 
 
 def _show(number: Any) -> str:
@@ -84,9 +92,11 @@ def _parse(parser: Any, value: str, what: str, *bare_unit: int) -> int:
 
 
 def milli(value: object, what: str) -> int:
+    """As in C, a fraction rounds down, so that three thirds fit in one; but not to nothing."""
     if isinstance(value, str):
         return _parse(lib.lsched_parse_milli, value, what)
-    return scaled(value, what, c.CORE, c.MAX_MILLI)
+    product = _product(value, what, c.CORE, c.MAX_MILLI)
+    return math.ceil(product) if product % c.CORE < 1 else math.floor(product)
 
 
 @lru_cache(maxsize=1024)
@@ -130,6 +140,19 @@ def positive(value: object, what: str) -> int:
 def seconds(nanoseconds: int) -> float | None:
     """None where C says 0 or "never"."""
     return None if nanoseconds in (0, c.NEVER) else nanoseconds / c.SECOND
+
+
+def reading(nanoseconds: int) -> float:
+    """A reading of the clock at which this moment has come. The nearest float may be too early."""
+    result = nanoseconds / c.SECOND
+    while _product(result, "a moment", c.SECOND, 2**64) < nanoseconds:
+        result = math.nextafter(result, math.inf)
+    return result
+
+
+def optional_reading(nanoseconds: int) -> float | None:
+    """None where C says 0 or "never"."""
+    return None if nanoseconds in (0, c.NEVER) else reading(nanoseconds)
 
 
 def text(value: object, what: str) -> bytes:

@@ -159,7 +159,7 @@ class Core(Handle):
         worker, other_task = self.workers.get(event.worker), self.tasks.get(event.other_task)
         return Event(
             kind=kind,
-            time=event.time_ns / c.SECOND,
+            time=convert.reading(event.time_ns),
             task=task,
             worker=worker,
             assignment=assignment,

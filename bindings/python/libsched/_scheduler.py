@@ -247,7 +247,7 @@ class Scheduler:
         """The time by the clock at which to call `schedule` again if nothing else happens."""
         with self._core.lock:
             self._core.require_open()
-            return convert.seconds(lib.lsched_next_deadline(self._core.pointer))
+            return convert.optional_reading(lib.lsched_next_deadline(self._core.pointer))
 
     def tasks(
         self,
@@ -448,7 +448,7 @@ class Scheduler:
         """Figures for the whole scheduler, in constant time."""
         stats = self._core.read_now(lib.lsched_get_stats, structs.lsched_stats)
         return Stats(
-            now=stats.now_ns / c.SECOND,
+            now=convert.reading(stats.now_ns),
             tasks=counts_by_state(stats.tasks),
             workers=stats.workers,
             assignments=stats.assignments,

@@ -89,7 +89,7 @@ class Worker(Member):
                 free=decode(info.free),
                 gpu_used=tuple(used / c.GPU for used in info.gpu_used[:devices]),
                 tasks=counts_by_state(info.tasks),
-                end=convert.seconds(info.end_ns),
+                end=convert.optional_reading(info.end_ns),
                 reserved_for=self._core.tasks.get(info.reserved_for),
                 draining=bool(info.flags & c.WORKER_DRAINING),
                 batch_queue=batch_queue,

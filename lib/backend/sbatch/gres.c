@@ -29,7 +29,7 @@ static bool is_count(struct span span)
 {
     size_t digits = 0;
 
-    while (digits < span.length && (is_digit(span.start[digits]) || span.start[digits] == '.'))
+    while (digits < span.length && lsched__is_one_of(span.start[digits], "0123456789./"))
         digits++;
 
     struct span suffix = {span.start + digits, span.length - digits};
