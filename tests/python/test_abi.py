@@ -30,10 +30,8 @@ ENUMS = {
 
 NOT_CALLED = {
     "Python has its own names and numbers": "status_name state_name reason_name job_outcome_name "
-    "format_milli version resource_find resource_name",
-    "done by a more general call": "next backend_wait task_forget",
-    "for hosts that keep records of their own": "feed_open feed_close feed_next feed_peek "
-    "feed_skip",
+    "format_milli version resource_find",
+    "done by a more general call": "next feed_next backend_wait task_forget",
     "called by a name that _accounts.py puts together": "qos_add qos_update qos_remove "
     "qos_get_usage qos_set_usage account_add account_update account_remove account_get_usage "
     "account_set_usage",
@@ -42,7 +40,7 @@ NOT_CALLED = {
 # Fields that mean nothing to Python: they hold nothing yet, or concern C's memory.
 NOT_EXPOSED = {"size", "flags", "reserved", "allocator", "allocate", "release", "context"}
 NOT_EXPOSED |= {"low", "high", "named"}  # Reached by position, or through functions.
-NOT_EXPOSED |= {"old_state"}  # Of a feed.
+NOT_EXPOSED |= {"old_state"}  # The feed is the package's own.
 
 SCALARS = {
     "c": "char", "h": "short", "H": "unsigned short", "i": "int", "I": "unsigned", "l": "long",

@@ -264,6 +264,19 @@ def test_abandon_stop_and_window(machine, backend):
     assert left.state is State.QUEUED
 
 
+def test_the_host_settles_by_the_drivers_rules(machine, backend):
+    task = machine.submit(data=["true"], failure_retries=0)
+    outcomes, states = ["lost", Outcome.SUCCEEDED], []
+    with Driver(machine, backend, settle=False) as driver:
+        for item in drive(driver):
+            if ends([item]):
+                driver.settle(item.assignment, outcomes.pop(0))
+                states.append(task.state)
+                with pytest.raises(libsched.StaleError):
+                    driver.settle(item.assignment, "failed")
+    assert states == [State.QUEUED, State.DONE]
+
+
 def test_a_report_after_stop_confirms_the_cancel(machine, backend):
     task = machine.submit()
     with Driver(machine, backend, settle=False) as driver:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,13 +13,12 @@ from ._c import constants as c
 from ._convert import Duration, Path, Size
 from ._enums import Outcome, UpdateKind, Wait
 from ._errors import InvalidError, NotFoundError, StateError, call_without_handle
-from ._handle import Handle, owning_pointer
+from ._handle import Borrower, Handle, owning_pointer
 from ._record import Record, Reference
 from ._resources import Resources, mapping, pack_built_in
 from ._waiting import Source
 
 if TYPE_CHECKING:
-    from ._driver import Driver
     from ._task import Assignment
 
 _Pointer = owning_pointer(structs.lsched_backend, blocking_lib.lsched_backend_destroy)
@@ -91,11 +89,12 @@ class Backend(Source[Update]):
     """
 
     def __init__(self, create: Any, options: object) -> None:
-        super().__init__()
         self._handle = Handle("backend", _Pointer, lib.lsched_backend_last_error)
+        super().__init__(self._handle.lock, self._handle.lock)
+        self._update = structs.lsched_job_update()  # Unless its kind is 0, it is still to be told.
         self._jobs: dict[int, Job] = {}
         self._last_id = 0
-        self._driver: Driver | None = None
+        self._driver: Borrower | None = None
         self._handle.create(create, options)
         self._handle.close_with(self)
 
@@ -134,8 +133,14 @@ class Backend(Source[Update]):
         with self._handle.lock:
             self._require_no_driver()
             spec.id = job._id = self._last_id = self._last_id + 1
-            self._call(blocking_lib.lsched_backend_submit, spec)
-            self._jobs[job._id] = job
+            count = lib.lsched_backend_job_count(self._handle.pointer)
+            try:
+                self._jobs[job._id] = job
+                self._call(blocking_lib.lsched_backend_submit, spec)
+            except BaseException:
+                if lib.lsched_backend_job_count(self._handle.pointer) <= count:
+                    self._jobs.pop(job._id, None)
+                raise
         return job
 
     def jobs(self) -> list[Job]:
@@ -155,30 +160,28 @@ class Backend(Source[Update]):
 
     def _call(self, function: Any, *arguments: object) -> int:
         with self._handle.lock:
-            status = self._handle.call(function, *arguments)
             self._wake()
             if self._driver is not None:
-                self._driver._wake()
-            return status
+                self._driver._note_change()
+            return self._handle.call(function, *arguments)
 
     def _require_no_driver(self) -> None:
         if self._driver is not None:
             raise StateError("a driver runs this backend's jobs and takes its updates")
 
-    def _locked(self) -> contextlib.AbstractContextManager[Any]:
-        return self._handle.lock
-
     def _step(self) -> None:
         self._require_no_driver()
         self._handle.call(blocking_lib.lsched_backend_step)
-        record = structs.lsched_job_update()
-        while self._handle.call(lib.lsched_backend_next_update, record) == c.OK:
-            ended = record.kind == UpdateKind.ENDED.value
-            job = self._jobs.pop(record.id) if ended else self._jobs.get(record.id)
-            self._news.append(decode_update(record, job, None))
+        record = self._update
+        while record.kind or self._handle.call(lib.lsched_backend_next_update, record) == c.OK:
+            update = decode_update(record, self._jobs.get(record.id), None)
+            record.kind = 0
+            if update.kind is UpdateKind.ENDED:
+                del self._jobs[record.id]
+            self._news.append(update)
 
     def _timeout_ns(self) -> int:
-        return int(lib.lsched_backend_timeout_ns(self._handle.pointer))
+        return 0 if self._update.kind else int(lib.lsched_backend_timeout_ns(self._handle.pointer))
 
     def _is_idle(self, concurrent: bool) -> bool:
         return not lib.lsched_backend_job_count(self._handle.pointer)

@@ -14,7 +14,7 @@ from ._c import lib
 from ._c.structs import lsched_task_spec
 from ._core import Core, Event
 from ._enums import EventKind, State
-from ._errors import Error, InvalidError
+from ._errors import InvalidError
 from ._resources import mapping
 from ._spec import ANY_WORKER, SIZE, Selector, encode_task, select
 from ._task import Assignment, Task
@@ -65,13 +65,12 @@ def submit_many(core: Core, specs: list[Any], shared: Mapping[str, Any]) -> list
     ids = range(first_id, first_id + len(tasks))
     buffer = bytearray().join(records)
     memoryview(buffer).cast("Q")[lsched_task_spec.id.offset // _WORD :: SIZE // _WORD] = _words(ids)
-    core.tasks.update(zip(ids, tasks))  # First, as in `Scheduler.submit`.
     try:
+        core.tasks.update(zip(ids, tasks))
         first = lsched_task_spec.from_buffer(buffer)
         core.change(lib.lsched_task_submit_many, first, SIZE, len(ids))
-    except Error:
-        for task_id in ids:
-            core.tasks.pop(task_id, None)
+    except BaseException:
+        core.drop_unless_submitted(ids)
         raise
     _fail(core, doomed)
     return tasks
@@ -87,6 +86,8 @@ def _encode(
             raise TypeError(f"submit() got an unexpected keyword argument {name!r}")
         selector = select(core, *wishes)
         awaited, failed = _dependencies(core, dependencies, earlier)
+        if failed:  # It must not run, even if `_fail` is never reached.
+            settings["held"] = True
     record, memory = encode_task(core, 0, selector, awaited, **settings)
     return selector, failed, record, memory
 
@@ -111,8 +112,8 @@ def _fail(core: Core, doomed: list[tuple[Task, Task]]) -> None:
     for task, dependency in doomed:
         # One that depends on an earlier doomed task has failed already, with its own event.
         if lib.lsched_task_cancel(core.pointer, task._id) == c.OK:
-            core.end(task, State.FAILED)
-            now = core.tick() / c.SECOND
+            task._final = State.FAILED
+            now = convert.reading(core.tick())
             kind = EventKind.DEPENDENCY_FAILED
             core.events.append(Event(kind=kind, time=now, task=task, other_task=dependency))
     if doomed:
@@ -127,31 +128,22 @@ def finished_many(core: Core, assignments: list[Assignment], disk: object) -> No
             raise InvalidError(f"disk has {len(sizes)} sizes for {len(assignments)} assignments")
         amounts = [c.DISK_AS_GRANTED if s is None else convert.size(s, "disk") for s in sizes]
         measured = ctypes.c_int64.from_buffer(array("q", [*amounts, 0]))
-    tasks = _report(core, lib.lsched_task_finished_many, assignments, measured)
-    if core.cancelling:
-        for task in core.cancelling.intersection(tasks):
-            core.end(task, State.CANCELLED)
-        core.collect()
+    _report(core, lib.lsched_task_finished_many, assignments, measured)
 
 
 def retrieved_many(core: Core, assignments: list[Assignment]) -> None:
-    done = State.DONE
-    tasks = _report(core, lib.lsched_task_retrieved_many, assignments)
-    for task in tasks:
-        task._final = done
-    core.ended_tasks += tasks
-    core.collect()
+    _report(core, lib.lsched_task_retrieved_many, assignments)
 
 
-def _report(core: Core, function: Any, assignments: list[Assignment], *more: object) -> list[Task]:
-    tasks = [a.task for a in assignments if type(a) is Assignment and a._core is core]
-    if len(tasks) != len(assignments):
-        tasks = [core.own(a, "each of assignments", Assignment).task for a in assignments]
+def _report(core: Core, function: Any, assignments: list[Assignment], *more: object) -> None:
+    ids = [a.task._id for a in assignments if type(a) is Assignment and a._core is core]
+    if len(ids) != len(assignments):
+        ids = [core.own(a, "each of assignments", Assignment).task._id for a in assignments]
     # The 0 at the end gives an empty array an address.
-    ids = ctypes.c_uint64.from_buffer(_words([task._id for task in tasks] + [0]))
-    tokens = ctypes.c_uint64.from_buffer(_words([a._token for a in assignments] + [0]))
-    core.change(function, ids, tokens, *more, len(tasks))
-    return tasks
+    first_id = ctypes.c_uint64.from_buffer(_words([*ids, 0]))
+    first_token = ctypes.c_uint64.from_buffer(_words([a._token for a in assignments] + [0]))
+    core.change(function, first_id, first_token, *more, len(ids))
+    core.collect()
 
 
 def _words(values: Any) -> Any:

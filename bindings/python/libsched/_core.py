@@ -1,26 +1,35 @@
-"""What a scheduler and its tasks, workers, QOSes and accounts share."""
+"""What a scheduler and its tasks, workers, QOSes and accounts share.
+
+C alone knows a task's state. Python keeps an object for each task, and learns from C's feed when
+one has ended and how, whoever caused that.
+
+A KeyboardInterrupt can come after any call, and most often just after C has changed its books. So
+the package keeps to three habits. An object is registered before C hears of it. What C reports is
+acted on before it is marked as read, in a way that does no harm twice. And locks are taken only by
+``with`` on the lock itself, which cannot be interrupted half way as Python code can.
+"""
 
 from __future__ import annotations
 
+import ctypes
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from . import _convert as convert
 from ._c import constants as c
-from ._c import lib
-from ._c.structs import lsched, lsched_event
+from ._c import layout, lib
+from ._c.structs import lsched, lsched_change, lsched_event, lsched_feed, lsched_task_info
 from ._enums import EventKind, State
 from ._errors import InvalidError, StateError
-from ._handle import Handle, owning_pointer
+from ._handle import Borrower, Handle, owning_pointer
 from ._record import Record, Reference
 from ._resources import Resources
 
 if TYPE_CHECKING:
-    from ._driver import Driver
     from ._task import Assignment, Task
     from ._worker import Worker
 
@@ -31,13 +40,14 @@ UNREAD_EVENTS = 1000
 GRAIN_NS = 100_000
 
 _Pointer = owning_pointer(lsched, lib.lsched_destroy)
+_FeedPointer = owning_pointer(lsched_feed, lib.lsched_feed_close)
 
-_FINAL_STATES = {
-    EventKind.CANCELLED: State.CANCELLED,
-    EventKind.TOO_MANY_FAILURES: State.FAILED,
-    EventKind.TOO_MANY_LOSSES: State.FAILED,
-    EventKind.DEPENDENCY_FAILED: State.FAILED,
-}
+#: Changes read from the feed at a time.
+CHANGES = 256
+
+_CHANGE = layout(lsched_change, "task state")
+_ENDS = {state.value: state for state in State if state.ended}
+_FOLLOWED = sum(1 << number for number in (*_ENDS, State.CANCELLING.value))
 
 
 @dataclass(frozen=True)
@@ -73,15 +83,26 @@ class Core(Handle):
         self.resources = Resources()
         self.tasks: dict[int, Task] = {}
         self.workers: dict[int, Worker] = {}
-        self.cancelling: set[Task] = set()  # Any report that C accepts on one of these ends it.
+        self.cancelling: set[Task] = set()  # While there are any, every report reads the feed.
         self.last_task_id = 0
         self.last_worker_id = 0
         self.events: deque[Event] = deque(maxlen=UNREAD_EVENTS)
-        self.driver: Driver | None = None
+        self.driver: Borrower | None = None
         # Gone from C, but events that have not been collected may still name them.
         self.ended_tasks: list[Task] = []
         self.removed_workers: list[Worker] = []
-        self._event = lsched_event()
+        # Changes that were left in the feed because they say nothing new. They name tasks by id, so
+        # the feed must be read before an id is used again.
+        self.known_changes = 0
+        self._feed = _FeedPointer()
+        self._feed.pid = self.pointer.pid
+        self._changes = (lsched_change * CHANGES)()
+        self._change_count = ctypes.c_size_t()
+        self._event = lsched_event()  # Unless its kind is 0, it is still to be added to `events`.
+
+    def open(self, options: object) -> None:
+        self.create(lib.lsched_create, options)
+        self.call(lib.lsched_feed_open, _FOLLOWED, ctypes.byref(self._feed))
 
     def tick(self, now: int | None = None) -> int:
         """Give C the time. It refuses to go back, and so stands still while the clock is behind."""
@@ -95,11 +116,11 @@ class Core(Handle):
         """Make a call that changes the books, at the present time."""
         with self.lock:
             self.tick()
+            if self.driver is not None:
+                self.driver._note_change()
             status = function(self.pointer, *arguments)
             if status < 0:
                 raise self.error(status)
-            if self.driver is not None:
-                self.driver._note_change()
 
     def read_now(self, function: Any, result_type: Any, *arguments: object) -> Any:
         """As `read`, for a result that depends on the time."""
@@ -126,36 +147,66 @@ class Core(Handle):
         if self.driver is not None:
             raise StateError(f"{call}() cannot be used while a driver runs the scheduler")
 
-    def end(self, task: Task, state: State) -> None:
-        """Note that a task has ended. `collect` must follow."""
-        if task._final is None:
-            task._final = State.CANCELLED if task in self.cancelling else state
-            self.cancelling.discard(task)
-            self.ended_tasks.append(task)
+    def drop_unless_submitted(self, ids: Iterable[int]) -> None:
+        """After a submit that raised, which may have been just after C took the tasks."""
+        self.read_feed()
+        for task_id in ids:
+            task = self.tasks.get(task_id)
+            unknown = lib.lsched_task_get(self.pointer, task_id, lsched_task_info()) < 0
+            if task and task._final is None and unknown:
+                del self.tasks[task_id]
+
+    def read_feed(self) -> None:
+        """Give each task that has ended its final state."""
+        tasks, count = self.tasks, self._change_count
+        self.known_changes = 0
+        while lib.lsched_feed_peek(self._feed, self._changes, _CHANGE.size, CHANGES, count) == c.OK:
+            taken = min(count.value, CHANGES)
+            if not taken:
+                break
+            records = ctypes.string_at(self._changes, taken * _CHANGE.size)
+            ended = []
+            for task_id, state in _CHANGE.iter_unpack(records):
+                if task_id not in tasks:
+                    continue
+                task = tasks[task_id]
+                if state in _ENDS:
+                    if task._final is None:
+                        task._final = _ENDS[state]
+                    ended.append(task)
+                else:
+                    self.cancelling.add(task)
+            self.ended_tasks += ended
+            if self.cancelling:
+                self.cancelling.difference_update(ended)
+            lib.lsched_feed_skip(self._feed, taken)
 
     def collect(self) -> None:
-        """Take C's events, which tell of tasks that ended, and let go of all that is gone."""
+        """Catch up with C, and let go of all that is gone. A driver does the latter itself."""
+        self.read_feed()
         if self.driver is None:
-            while lib.lsched_next_event(self.pointer, self._event) == c.OK:
-                self.events.append(self.decode_event(self._event))
+            record = self._event
+            while record.kind or lib.lsched_next_event(self.pointer, record) == c.OK:
+                event = self.decode_event(record)
+                record.kind = 0
+                self.events.append(event)
             self.let_go()
 
     def let_go(self) -> None:
-        # Dropping a task's data can run any code, even a call that comes back here.
-        ended, self.ended_tasks, tasks = self.ended_tasks, [], self.tasks
-        for task in ended:
+        tasks = self.tasks
+        for task in self.ended_tasks:
             task._assignment = None
-            del tasks[task._id]
-        while self.removed_workers:
-            del self.workers[self.removed_workers.pop()._id]
+            tasks.pop(task._id, None)
+        for worker in self.removed_workers:
+            self.workers.pop(worker._id, None)
+        # Last, since dropping their data can run any code, even a call that comes back here.
+        self.removed_workers, self.ended_tasks = [], []
 
     def decode_event(self, event: lsched_event) -> Event:
         kind, task = EventKind(event.kind), self.tasks.get(event.task)
         assignment = task._assignment if task else None
         if assignment and assignment._token != event.token:
             assignment = None
-        if task and kind in _FINAL_STATES:
-            self.end(task, _FINAL_STATES[kind])
         worker, other_task = self.workers.get(event.worker), self.tasks.get(event.other_task)
         return Event(
             kind=kind,
@@ -171,6 +222,7 @@ class Core(Handle):
             if self.driver is not None:
                 self.driver.close()
             super().close()
+            self._feed = _FeedPointer()
             self.events.clear()
             self.cancelling.clear()
             self.tasks, self.workers, self.ended_tasks, self.removed_workers = {}, {}, [], []

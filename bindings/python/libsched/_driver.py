@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import ctypes
-from collections.abc import Iterable, Iterator
-from typing import Any, Union
+from collections.abc import Iterable
+from typing import Any, Union, cast
 
 from . import _convert as convert
 from ._backend import Backend, Update, decode_update, encode_job
@@ -49,12 +47,12 @@ class Driver(Source[News]):
         settle: bool = True,
         set_environment: bool = True,
     ) -> None:
-        super().__init__()
-        self._scheduler = convert.instance(scheduler, "scheduler", Scheduler)
-        self._core = core = scheduler._core
+        self._core = core = convert.instance(scheduler, "scheduler", Scheduler)._core
         self._backend = convert.instance(backend, "backend", Backend)
+        super().__init__(core.lock, backend._handle.lock)
         self._handle = Handle("driver", _Pointer, lib.lsched_driver_last_error)
-        self._in_flight: dict[int, Assignment] = {}  # By token.
+        self._attempts: dict[int, Assignment] = {}  # By token, until their jobs have ended.
+        self._event = structs.lsched_driver_event()  # Unless its kind is 0, it is still to be told.
         self._is_behind = False  # The books have changed, and C's driver has not looked yet.
         options = structs.lsched_driver_options(
             flags=(not settle) * c.DRIVER_HOST_SETTLES
@@ -62,7 +60,7 @@ class Driver(Source[News]):
             window=convert.positive(window, "window"),
             batch=convert.positive(batch, "batch"),
         )
-        with self._locked():
+        with self._lock, self._inner_lock:
             core.require_open()
             backend._handle.require_open()
             if core.driver is not None or backend._driver is not None:
@@ -74,11 +72,11 @@ class Driver(Source[News]):
 
     def close(self) -> None:
         """Let go of the scheduler and the backend, and leave tasks and jobs as they are."""
-        with self._locked():
+        with self._lock, self._inner_lock:
             if self._core.driver is self:
                 self._handle.close()
                 self._core.driver = self._backend._driver = None
-                self._in_flight = {}
+                self._attempts = {}
                 self._core.collect()
                 self._wake()
 
@@ -103,72 +101,57 @@ class Driver(Source[News]):
         """
         token = self._core.own(assignment, "assignment", Assignment)._token
         number = convert.choice(outcome, "outcome", Outcome).value
-        state = ctypes.c_uint32()
-        with self._locked():
-            self._core.tick()
-            self._call(lib.lsched_driver_settle, assignment.task._id, token, number, None, state)
-            if State(state.value).ended:
-                self._core.end(assignment.task, State(state.value))
+        self._call(lib.lsched_driver_settle, assignment.task._id, token, number, None, None)
 
     def stop(self) -> None:
         """Cancel every task in flight, and assign no more. Take news to see the jobs end."""
-        with self._locked():
-            self._call(lib.lsched_driver_stop)
-            self._core.cancelling.update(self._scheduler.tasks(state=State.CANCELLING))
+        self._call(lib.lsched_driver_stop)
 
     def fileno(self) -> int:
-        with self._locked():
+        with self._lock, self._inner_lock:
             self._handle.require_open()
             return self._backend.fileno()
 
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        with self._core.lock, self._backend._handle.lock:
-            yield
-
     def _call(self, function: Any, *arguments: object) -> None:
-        with self._locked():
-            self._handle.call(function, *arguments)
+        with self._lock, self._inner_lock:
+            self._core.tick()
             self._wake()
+            self._handle.call(function, *arguments)
+            self._core.read_feed()
 
     def _note_change(self) -> None:
         self._is_behind = True
         self._wake()
 
-    def _catch_up(self) -> None:
-        with self._locked():
-            self._step()
-            self._wake()
-
     def _step(self) -> None:
-        core, event = self._core, structs.lsched_driver_event()
-        self._is_behind = False
+        core, event = self._core, self._event
+        self._is_behind = True  # Until the end is reached.
         core.tick()
         while core.events:
-            self._news.append(core.events.popleft())
-        while self._handle.call(blocking_lib.lsched_driver_next, 0, event) == c.OK:
-            if event.kind == c.DRIVER_ASSIGNED:
-                self._news.append(self._decode_assignment(event))
-            elif event.kind == c.DRIVER_UPDATE:
-                self._news.append(self._decode_update(event))
-            elif event.kind == c.DRIVER_DECISION:
-                self._news.append(core.decode_event(event.decision.contents))
+            self._news += (core.events[0],)
+            del core.events[0]
+        while event.kind or self._handle.call(blocking_lib.lsched_driver_next, 0, event) == c.OK:
+            item = self._decode(event)
+            is_last = isinstance(item, Update) and item.kind is UpdateKind.ENDED
+            event.kind = 0
+            if is_last:
+                del self._attempts[event.assignment[0].token]
+            self._news.append(item)
+        self._is_behind = False
+        core.read_feed()
         core.let_go()
 
-    def _decode_assignment(self, event: Any) -> Assignment:
-        made: list[Assignment] = []
-        decode_assignments(self._core, ASSIGNMENT.iter_unpack(bytes(event.assignment[0])), made)
-        self._in_flight[made[0]._token] = made[0]
-        return made[0]
-
-    def _decode_update(self, event: Any) -> Update:
-        assignment = self._in_flight.get(event.assignment[0].token) if event.assignment else None
-        update = decode_update(event.update[0], None, assignment)
-        if assignment and update.kind is UpdateKind.ENDED:
-            del self._in_flight[assignment._token]
-            if State(event.state).ended:
-                self._core.end(assignment.task, State(event.state))
-        return update
+    def _decode(self, event: Any) -> News:
+        if event.kind == c.DRIVER_DECISION:
+            return self._core.decode_event(event.decision[0])
+        token = event.assignment[0].token if event.assignment else 0
+        if event.kind == c.DRIVER_UPDATE:
+            return decode_update(event.update[0], None, self._attempts.get(token))
+        task = self._core.tasks[event.task]
+        if task._assignment is None or task._assignment._token != token:
+            decode_assignments(self._core, ASSIGNMENT.iter_unpack(bytes(event.assignment[0])), [])
+        self._attempts[token] = assignment = cast(Assignment, task._assignment)
+        return assignment
 
     def _is_current(self, item: News) -> bool:
         """An assignment that was cancelled before the program saw it needs no answer."""

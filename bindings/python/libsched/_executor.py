@@ -1,9 +1,19 @@
-"""A `concurrent.futures.Executor` that admits calls by the resources that they need."""
+"""A `concurrent.futures.Executor` that admits calls by the resources that they need.
+
+Whoever submits a call or frees room also assigns it, but a thread of ours, the dispatcher, hands
+it to the wrapped executor. A process pool runs its callbacks where it cannot take new calls. And
+the standard pools can hang for good if a KeyboardInterrupt comes inside their `submit`, which
+happens only in the main thread. Just the first call is handed over by its caller, since a pool may
+fork then, and that is safest while the program is doing nothing else.
+
+Where `submit` or `cancel` is interrupted, it only notes the call. The dispatcher finishes the work.
+"""
 
 from __future__ import annotations
 
 import concurrent.futures
 import os
+import queue
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -14,7 +24,7 @@ from . import _convert as convert
 from ._backend import detect_resources
 from ._convert import Size
 from ._enums import Reason, State
-from ._errors import NeverError, StaleError
+from ._errors import Error, NeverError, StaleError
 from ._resources import merge
 from ._scheduler import Scheduler
 from ._task import Assignment, Task
@@ -112,11 +122,10 @@ class _View:
 class _Call(Future):  # type: ignore[type-arg]
     """Pending until its call is over, so that it can be cancelled as long as the inner one can."""
 
-    _task: Task
-
     def __init__(self, pool: _Pool, work: Any, devices_keyword: str | None) -> None:
         super().__init__()
         self._pool = pool
+        self._task: Task | None = None
         self._work = work  # None once it is handed over or cancelled.
         self._devices_keyword = devices_keyword
         self._inner: Future[Any] | None = None
@@ -132,6 +141,13 @@ class _Call(Future):  # type: ignore[type-arg]
             self._pool.forget(self)
 
     def cancel(self) -> bool:
+        try:
+            return self._cancel()
+        except BaseException:
+            self._pool.interrupted.append(self)
+            raise
+
+    def _cancel(self) -> bool:
         with self._handover:
             inner, first = self._inner, self._work is not None
             if first:
@@ -185,53 +201,81 @@ class _Call(Future):  # type: ignore[type-arg]
             self._inner = None
             self._pool.forget(self)
 
+    def _resume(self) -> None:
+        """Finish what an interrupt broke off. Any of it may have been done already."""
+        with self._handover:
+            inner = self._inner
+            if self._work is not None and self._task is not None and not self._task.state.ended:
+                return
+            self._work = None
+        if inner is None:
+            self._close()
+        else:
+            inner.add_done_callback(self._close)
+
+    def _close(self, _inner: object = None) -> None:
+        self._pool.withdraw(self)
+        if not concurrent.futures.wait([self], timeout=0).done:
+            self._cancel_and_notify()
+        self._pool.forget(self)
+
     def _cancel_and_notify(self) -> None:
         super().cancel()
         self.set_running_or_notify_cancel()  # Only this tells wait() and as_completed().
 
 
 class _Pool:
-    """What an executor and its views share.
-
-    Whoever frees room also assigns it, but leaves the handing over to a thread of ours: a process
-    pool runs its callbacks where it cannot take new calls.
-    """
+    """What an executor and its views share."""
 
     def __init__(self, inner: concurrent.futures.Executor, scheduler: Scheduler) -> None:
         self.inner = inner
         self.scheduler = scheduler
-        self._changed = threading.Condition(threading.RLock())
+        self.interrupted: deque[_Call] = deque()
+        # Not a Condition: that is written in Python, so an interrupt can leave it locked.
+        self._lock = threading.RLock()
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._calls: dict[_Call, tuple[_View, ...]] = {}  # Those that are not over, oldest first.
         self._admitted: deque[tuple[_Call, Assignment]] = deque()
-        self._thread: threading.Thread | None = None
+        self._dispatcher: _Dispatcher | None = None
+        self._is_first = True
         self._shut_down = False
         _finish_at_exit(type(inner))
 
     def submit(self, call: _Call, options: dict[str, Any], views: tuple[_View, ...]) -> _Call:
-        with self._changed:
-            if self._shut_down or any(view.shut_down for view in views):
-                raise RuntimeError("cannot schedule new futures after shutdown")
-            self._start_thread()
-            call._task = self.scheduler.submit(**options, data=call)
-            self._admit(notify=False)  # This thread hands them over.
-            if call._task._assignment is None:
-                self._refuse_if_hopeless(call._task)
-            self._calls[call] = views
-        self._hand_over()
+        first = None
+        try:
+            with self._lock:
+                if self._shut_down or any(view.shut_down for view in views):
+                    raise RuntimeError("cannot schedule new futures after shutdown")
+                self._start_dispatcher()
+                self._calls[call] = views
+                call._task = self.scheduler.submit(**options, data=call)
+                self._admit()
+                if call._task._assignment is None:
+                    self._refuse_if_hopeless(call._task)
+                elif self._is_first and self._admitted[-1][0] is call:
+                    self._is_first, first = False, self._admitted.pop()[1]
+            if first is not None:
+                call._start(first)
+        except BaseException as error:
+            if isinstance(error, (Error, TypeError)) and (not call._task or call._task._final):
+                self.forget(call)  # It was refused.
+            elif call in self._calls:
+                self.interrupted.append(call)
+            raise
         return call
 
-    def _start_thread(self) -> None:
-        if self._thread is None:
-            thread = threading.Thread(target=self._run, name="libsched.Executor", daemon=False)
-            thread.start()
-            self._thread = thread
+    def _start_dispatcher(self) -> None:
+        if self._dispatcher is None:
             _busy.add(self)
+            dispatcher = _Dispatcher(self._run)
+            dispatcher.start()
+            self._dispatcher = dispatcher
 
     def _refuse_if_hopeless(self, task: Task) -> None:
         error = _never(task, Reason.TOO_LARGE)
         if error:
             task.cancel()
-            task.data = None
             raise error
 
     def _hopeless(self) -> list[tuple[_Call, Exception]]:
@@ -245,14 +289,13 @@ class _Pool:
         return [(call, error) for call, error in errors if error]
 
     def withdraw(self, call: _Call) -> None:
-        with self._changed:
-            call._task.cancel()
-            if call._task.assignment is not None:
+        with self._lock:
+            if call._task is not None and call._task.cancel() and call._task.assignment:
                 call._task.assignment.stopped()
             self._admit()
 
     def release(self, call: _Call, assignment: Assignment) -> None:
-        with self._changed:
+        with self._lock:
             try:
                 assignment.finished()
                 assignment.retrieved()
@@ -261,26 +304,27 @@ class _Pool:
             self._admit()
 
     def forget(self, call: _Call) -> None:
-        with self._changed:
-            call._task.data = None
-            del self._calls[call]
+        with self._lock:
+            if call._task is not None:
+                call._task.data = None
+            self._calls.pop(call, None)
             if self._shut_down and not self._calls:
-                self._changed.notify_all()
+                self._bell.put(None)
 
     def shutdown(self, wait: bool, cancel_futures: bool) -> None:
-        with self._changed:
+        with self._lock:
             self._shut_down = True
-            calls, thread = list(self._calls), self._thread
-            self._changed.notify_all()
+            calls, dispatcher = list(self._calls), self._dispatcher
+            self._bell.put(None)
         if cancel_futures:
             _cancel(calls)
-        if thread is not None and wait:
-            thread.join()
-        if thread is None or wait:
+        if dispatcher is not None and wait:
+            dispatcher.wait()
+        if dispatcher is None or wait:
             self.inner.shutdown(wait)
 
     def shut_view(self, view: _View, wait: bool, cancel_futures: bool) -> None:
-        with self._changed:
+        with self._lock:
             view.shut_down = True
             calls = [call for call, views in self._calls.items() if view in views]
         if cancel_futures:
@@ -288,29 +332,52 @@ class _Pool:
         if wait:
             concurrent.futures.wait(calls)
 
-    def _admit(self, notify: bool = True) -> None:
+    def _admit(self) -> None:
         assignments = self.scheduler.schedule()
         if assignments:
             self._admitted.extend((a.task.data, a) for a in assignments)
-            if notify:
-                self._changed.notify_all()
+            self._bell.put(None)
 
     def _hand_over(self) -> None:
         while True:
-            with self._changed:
+            with self._lock:
                 if not self._admitted:
                     return
                 call, assignment = self._admitted.popleft()
+                self._is_first = False
             call._start(assignment)
+
+    def _repair(self) -> None:
+        """An interrupt can lose a call's task, and the assignments of any number of others."""
+        with self._lock:
+            calls = [self.interrupted.popleft() for _ in range(len(self.interrupted))]
+            for task in self.scheduler.tasks():
+                if task.data in self._calls:
+                    task.data._task = task
+                    if task.assignment is not None:  # A call starts only once, however often told.
+                        self._admitted.append((task.data, task.assignment))
+        for call in calls:
+            call._resume()
+
+    def _is_rung(self) -> bool:
+        try:
+            self._bell.get(timeout=_LOOK_AGAIN)
+        except queue.Empty:
+            return False
+        return True
 
     def _run(self) -> None:
         """Lives while there are calls, so an executor that is dropped leaves no thread behind."""
+        with self._lock:
+            if self._dispatcher is not threading.current_thread():  # Its start was interrupted.
+                return
         while True:
-            with self._changed:
-                if not self._admitted and (self._calls or not self._shut_down):
-                    self._changed.wait(_LOOK_AGAIN)
-                if not self._calls:
-                    self._thread = None
+            is_rung = self._is_rung()
+            if self.interrupted:
+                self._repair()
+            with self._lock:
+                if not self._calls and (self._shut_down or not is_rung):
+                    self._dispatcher = None
                     self._admitted.clear()
                     _busy.discard(self)
                     shut_down = self._shut_down
@@ -323,6 +390,26 @@ class _Pool:
             self._hand_over()
         if shut_down:
             self.inner.shutdown(True)
+
+
+class _Dispatcher(threading.Thread):
+    def __init__(self, work: Callable[[], None]) -> None:
+        super().__init__(target=work, name="libsched.Executor", daemon=False)
+        self._at_work = threading.Lock()
+        self._at_work.acquire()
+
+    def run(self) -> None:
+        try:
+            super().run()
+        finally:
+            self._at_work.release()
+
+    def wait(self) -> None:
+        """`join`, if it is interrupted, takes the thread for ended from then on."""
+        if self is not threading.current_thread():
+            with self._at_work:
+                pass
+        self.join()
 
 
 def _cancel(calls: list[_Call]) -> None:

@@ -8,7 +8,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from ._errors import ClosedError, Error, call_without_handle, error_for
 
@@ -31,6 +31,15 @@ def owning_pointer(target: Any, destroy: Callable[[Any], None]) -> Any:
             _lenders.pop(id(pointer), None)
 
     return type("Pointer", (ctypes.POINTER(target),), {"_type_": target, "__del__": free})
+
+
+class Borrower(Protocol):
+    """A driver, as the scheduler and the backend that it uses see it."""
+
+    def close(self) -> None: ...
+
+    def _note_change(self) -> None:
+        """Called with the lock held, just before a change that it has to look at."""
 
 
 class Handle:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -86,9 +85,6 @@ class Resources:
 
     def __init__(self) -> None:
         self.names = list(BUILT_IN)
-
-    def define(self, name: bytes) -> None:
-        self.names.append(os.fsdecode(name))
 
     def number(self, name: object) -> int:
         if convert.instance(name, "a resource's name", str) not in self.names:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +19,7 @@ from ._c import lib, listing, structs
 from ._convert import Amounts, Duration, Moment, Size
 from ._core import Core, Event, counts_by_state
 from ._enums import Order, Placement, Reason, Scope, State
-from ._errors import InvalidError
+from ._errors import Error, InvalidError
 from ._record import Record
 from ._resources import merge, to_amount
 from ._spec import ANY_WORKER, encode_task, select
@@ -86,7 +87,7 @@ class Scheduler:
             half_life_ns=convert.period(half_life, "half_life"),
             first_token=convert.integer(first_token, "first_token", (1, convert.INT64[1])),
         )
-        core.create(lib.lsched_create, options)
+        core.open(options)
         self._core = core
         chunk = (structs.lsched_assignment * _CHUNK)()
         self._buffers = chunk, memoryview(chunk).cast("B"), ctypes.c_size_t()
@@ -168,14 +169,16 @@ class Scheduler:
             task._final = task._assignment = None
             task._selector = selector
             task.data = data
-            # First, so that C never knows a task that we do not, even after a KeyboardInterrupt.
-            core.tasks[task_id] = task
-            status = lib.lsched_task_submit(core.pointer, read_spec(spec))
-            if status < 0:
-                core.tasks.pop(task_id, None)
-                raise core.error(status)
             if core.driver is not None:
                 core.driver._note_change()
+            try:
+                core.tasks[task_id] = task
+                status = lib.lsched_task_submit(core.pointer, read_spec(spec))
+                if status < 0:
+                    raise core.error(status)
+            except BaseException:
+                core.drop_unless_submitted([task_id])
+                raise
         return task
 
     def submit_many(self, tasks: Iterable[Mapping[str, Any]], /, **shared: Any) -> list[Task]:
@@ -336,8 +339,13 @@ class Scheduler:
             worker = object.__new__(Worker)
             worker._core, worker._id, worker.data = core, core.last_worker_id + 1, data
             core.last_worker_id += 1
-            core.change(lib.lsched_worker_add, encode_worker(core, worker._id, total, locals()))
+            spec = encode_worker(core, worker._id, total, locals())
             core.workers[worker._id] = worker
+            try:
+                core.change(lib.lsched_worker_add, spec)
+            except (Error, TypeError):  # From C or from the clock.
+                core.workers.pop(worker._id, None)
+                raise
         return worker
 
     def workers(self) -> list[Worker]:
@@ -427,11 +435,14 @@ class Scheduler:
         A shared one belongs to the whole scheduler, as licences do: see `set_total`.
         """
         core, encoded = self._core, convert.text(name, "name")
+        flags = bool(shared) * c.RESOURCE_FLAG_SHARED
         with core.lock:
-            core.change(
-                lib.lsched_resource_define, encoded, bool(shared) * c.RESOURCE_FLAG_SHARED, None
-            )
-            core.resources.define(encoded)
+            try:
+                core.change(lib.lsched_resource_define, encoded, flags, None)
+            finally:
+                names = core.resources.names
+                while defined := lib.lsched_resource_name(core.pointer, len(names)):
+                    names.append(os.fsdecode(defined))
 
     def set_total(self, resource: str, total: Size) -> None:
         """Say how much of a shared resource exists. At first there is none."""

@@ -185,14 +185,14 @@ class SlurmBackend(Backend):
         """Ask until C no longer says "not yet". Updates that come meanwhile are kept."""
         source: Any = self._driver or self
 
-        def attempt() -> bool | None:
+        def attempt() -> bool:
             known = len(source._news)
             source._step()
             if len(source._news) > known:
                 source._wake()
-            return self._handle.call(function, *arguments) == c.OK or None
+            return self._handle.call(function, *arguments) == c.OK
 
-        if not source._until(attempt, timeout):
+        if not source._block(attempt, timeout):
             raise TimeoutError(f"{what} was not complete in time")
 
 

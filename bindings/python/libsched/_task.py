@@ -13,7 +13,7 @@ from ._accounts import Account, Qos
 from ._c import constants as c
 from ._c import layout, lib, listing, structs
 from ._convert import Amounts, Duration, Size
-from ._core import Core, Member
+from ._core import CHANGES, Core, Member
 from ._enums import Cause, Lack, Reason, Scope, State
 from ._errors import NotFoundError, StaleError, StateError
 from ._record import Record
@@ -118,7 +118,12 @@ class Task(Member):
         """The attempt that is under way."""
         with self._core.lock:
             info = self._read()
-            return self._assignment if info and info.token else None
+            if not info or not info.token:
+                return None
+            if self._assignment is None or self._assignment._token != info.token:
+                # C made it in a call that was interrupted.
+                decode_assignments(self._core, [_assignment_record(self._core, info)], [])
+            return self._assignment
 
     def info(self) -> TaskInfo:
         """All that is known of a task that has not ended."""
@@ -210,10 +215,6 @@ class Task(Member):
             if not self._read():
                 return False
             core.change(lib.lsched_task_cancel, self._id)
-            if lib.lsched_task_get(core.pointer, self._id, structs.lsched_task_info()) < 0:
-                core.end(self, State.CANCELLED)
-            else:
-                core.cancelling.add(self)
             core.collect()
             return True
 
@@ -223,10 +224,8 @@ class Task(Member):
             return None
         try:
             return self._core.read(lib.lsched_task_get, structs.lsched_task_info, self._id)
-        except NotFoundError:  # How it ended is in an event that has not been taken yet.
+        except NotFoundError:  # How it ended is in the feed.
             self._core.collect()
-            if self._core.driver is not None:
-                self._core.driver._catch_up()
             if self._final is None:
                 raise
             return None
@@ -297,30 +296,36 @@ class Assignment(Member):
         with core.lock:  # This and `retrieved` run for every task, so they spell `_report` out.
             if (now := core.read_clock()) > core.fresh_until:
                 core.tick(now)
+            if core.driver is not None:
+                core.driver._note_change()
             status = lib.lsched_task_finished(core.pointer, self.task._id, self._token, measured)
-            if status < 0 or core.driver is not None or core.cancelling:
+            if status < 0 or core.cancelling:
                 self._reported(status)
 
     def retrieved(self) -> None:
         """Its results are in. It is DONE, its disk is free, and what depends on it may start."""
         core, task = self._core, self.task
         with core.lock:
+            if core.driver is not None or self._record[_TIME_LIMIT]:
+                self._report(lib.lsched_task_retrieved)
+                return
             if (now := core.read_clock()) > core.fresh_until:
                 core.tick(now)
             status = lib.lsched_task_retrieved(core.pointer, task._id, self._token)
-            if status < 0 or core.driver is not None or self._record[_TIME_LIMIT]:
-                self._reported(status, _DONE)
-            else:  # No event can name the task, so it can go at once.
+            if status < 0 or core.known_changes == CHANGES:
+                self._reported(status)
+            else:  # The feed would only say this, at twice the cost. No event can name the task.
                 task._final, task._assignment = _DONE, None
+                core.known_changes += 1
                 core.tasks.pop(task._id, None)
 
     def failed(self) -> None:
         """It is FAILED, whatever retries are left."""
-        self._report(lib.lsched_task_failed, State.FAILED)
+        self._report(lib.lsched_task_failed)
 
     def stopped(self) -> None:
         """It was CANCELLING and has stopped. It is CANCELLED, and its grant is free."""
-        self._report(lib.lsched_task_stopped, State.CANCELLED)
+        self._report(lib.lsched_task_stopped)
 
     def undo(self) -> None:
         """It could not be handed over. It goes back to its place, at no cost."""
@@ -351,23 +356,20 @@ class Assignment(Member):
         )
         self._report(lambda *arguments: lib.lsched_task_requeue(*arguments, how))
 
-    def _report(self, function: Any, final: State | None = None) -> None:
+    def _report(self, function: Any) -> None:
         core = self._core
         with core.lock:
             core.tick()
-            self._reported(function(core.pointer, self.task._id, self._token), final)
+            if core.driver is not None:
+                core.driver._note_change()
+            self._reported(function(core.pointer, self.task._id, self._token))
 
-    def _reported(self, status: int, final: State | None = None) -> None:
-        core = self._core
+    def _reported(self, status: int) -> None:
         if status < 0:
             if status == c.E_STALE and self.task._final is not None:
                 raise StaleError(f"task {self.task._id} has ended: it is {self.task._final.name}")
-            raise core.error(status)
-        if final is not None or self.task in core.cancelling:
-            core.end(self.task, final or State.CANCELLED)
-        core.collect()
-        if core.driver is not None:
-            core.driver._note_change()
+            raise self._core.error(status)
+        self._core.collect()
 
 
 read_spec = structs.lsched_task_spec.from_buffer_copy
@@ -384,6 +386,14 @@ def decode_assignments(core: Core, records: Iterable[Any], into: list[Assignment
         assignment.task = task = tasks[record[_TASK]]
         task._assignment = assignment
         into.append(assignment)
+
+
+def _assignment_record(core: Core, info: Any) -> tuple[Any, ...]:
+    """What `ASSIGNMENT` would unpack for the attempt that an ``lsched_task_info`` describes."""
+    qos = core.read(lib.lsched_qos_get, structs.lsched_qos_info, info.qos)
+    limit = info.time_limit_ns or qos.max_time_limit_ns
+    grant = bytes(info.used)
+    return info.attempts, info.id, info.worker, info.token, info.gpu_devices, limit, grant
 
 
 def _set_bits(mask: int) -> tuple[int, ...]:

@@ -19,7 +19,7 @@ from ._c import constants as c
 from ._convert import Duration
 
 T = TypeVar("T")
-R = TypeVar("R")
+Lock = contextlib.AbstractContextManager[Any]
 S = TypeVar("S", bound="Source[Any]")
 
 _LONGEST_SLEEP = 3600 * c.SECOND  # poll() takes no more than an int of milliseconds.
@@ -33,7 +33,8 @@ class Source(Generic[T]):
     answer it, or report on it, meanwhile.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, lock: Lock, inner_lock: Lock) -> None:
+        self._lock, self._inner_lock = lock, inner_lock  # Both are taken, in this order.
         self._news: deque[T] = deque()
         self._alarms: set[int] = set()  # A pipe for each sleeper.
 
@@ -42,9 +43,6 @@ class Source(Generic[T]):
         raise NotImplementedError
 
     def close(self) -> None:
-        raise NotImplementedError
-
-    def _locked(self) -> contextlib.AbstractContextManager[Any]:
         raise NotImplementedError
 
     def _step(self) -> None:
@@ -70,15 +68,14 @@ class Source(Generic[T]):
     @property
     def timeout(self) -> float | None:
         """Seconds until `poll` is due even if `fileno` stays quiet. Ask after every other call."""
-        with self._locked():
+        with self._lock, self._inner_lock:
             self.fileno()
             nanoseconds = 0 if self._news else self._timeout_ns()
         return None if nanoseconds == c.NEVER else nanoseconds / c.SECOND
 
     def poll(self) -> list[T]:
         """Do what can be done without waiting, and take the news."""
-        with self._locked():
-            return self._take(all_of_it=True) or []
+        return self._until(0, all_of_it=True)
 
     def wait(self, timeout: Duration | None = None) -> list[T]:
         """Wait for news and take it. The list is empty if the time is up.
@@ -86,70 +83,88 @@ class Source(Generic[T]):
         With no `timeout` it is also empty where ``for`` would end. With one, even `math.inf`, it
         waits on for work that another thread may submit, as a service wants.
         """
-        return (
-            self._until(partial(self._take, all_of_it=True, stay=timeout is not None), timeout)
-            or []
-        )
+        return self._until(timeout, all_of_it=True)
 
     async def wait_async(self, timeout: Duration | None = None) -> list[T]:
         """As `wait`, in asyncio. No news is lost if it is cancelled."""
-        take = partial(self._take, all_of_it=True, stay=timeout is not None, concurrent=True)
-        return await self._until_async(take, timeout) or []
+        return await self._until_async(timeout, all_of_it=True)
 
     def __iter__(self) -> Iterator[T]:
-        while news := self._until(self._take, None):
+        while news := self._until(None, all_of_it=False):
             yield news[0]
 
     async def __aiter__(self) -> AsyncIterator[T]:
-        while news := await self._until_async(partial(self._take, concurrent=True), None):
+        while news := await self._until_async(None, all_of_it=False):
             yield news[0]
 
-    def _take(
-        self, all_of_it: bool = False, stay: bool = False, concurrent: bool = False
-    ) -> list[T] | None:
-        """News; or, unless it is to `stay`, an empty list if none can come; or None to wait."""
+    def _take(self, taken: list[T], all_of_it: bool, stay: bool, concurrent: bool) -> bool:
+        """Move news to `taken`, and say if the wait is over. Unless it is to `stay`, it is over
+        too when no news can come."""
         self.fileno()
-        taken: list[T] = []
         if all_of_it:
             self._step()
         while not taken:
             if not self._news:
                 self._step()
             if not self._news:
-                return [] if not stay and self._is_idle(concurrent) else None
+                return not stay and self._is_idle(concurrent)
             while self._news and (all_of_it or not taken):
-                item = self._news.popleft()
-                if self._is_current(item):
-                    taken.append(item)
+                if self._is_current(self._news[0]):
+                    taken += (self._news[0],)  # No call, so no interrupt, until it is in one place.
+                del self._news[0]
         self._wake()  # Others may be waiting for what will now never come.
-        return taken
+        return True
+
+    def _put_back(self, taken: list[T]) -> None:
+        with self._lock, self._inner_lock:
+            self._news.extendleft(reversed(taken))
 
     def _wake(self) -> None:
-        """Have every sleeper look again. The caller holds a lock that `_locked` takes."""
+        """Have every sleeper look again. The caller holds one of the two locks."""
         for alarm in self._alarms:
             with contextlib.suppress(BlockingIOError):
                 os.write(alarm, b"\0")
 
-    def _until(self, attempt: Callable[[], R | None], timeout: object) -> R | None:
+    def _until(self, timeout: object, all_of_it: bool) -> list[T]:
+        taken: list[T] = []
+        try:
+            self._block(partial(self._take, taken, all_of_it, timeout is not None, False), timeout)
+        except BaseException:
+            self._put_back(taken)
+            raise
+        return taken
+
+    async def _until_async(self, timeout: object, all_of_it: bool) -> list[T]:
+        taken: list[T] = []
+        try:
+            take = partial(self._take, taken, all_of_it, timeout is not None, True)
+            await self._suspend(take, timeout)
+        except BaseException:
+            self._put_back(taken)
+            raise
+        return taken
+
+    def _block(self, is_over: Callable[[], bool], timeout: object) -> bool:
+        """False if the time is up first."""
         deadline = _deadline(timeout)
         while True:
-            with self._round(attempt, deadline) as (result, descriptors, seconds):
+            with self._round(is_over, deadline) as (over, descriptors, seconds):
                 if not descriptors:
-                    return result
+                    return over
                 poller = select.poll()
                 for descriptor in descriptors:
                     poller.register(descriptor, select.POLLIN)
                 poller.poll(seconds * 1000)
 
-    async def _until_async(self, attempt: Callable[[], R | None], timeout: object) -> R | None:
+    async def _suspend(self, is_over: Callable[[], bool], timeout: object) -> None:
         import asyncio  # It takes longer to import than this whole package.
 
         loop, deadline = asyncio.get_running_loop(), _deadline(timeout)
         await asyncio.sleep(0)  # A caller that always has news must not starve the loop.
         while True:
-            with self._round(attempt, deadline) as (result, descriptors, seconds):
+            with self._round(is_over, deadline) as (_, descriptors, seconds):
                 if not descriptors:
-                    return result
+                    return
                 due = asyncio.Event()
                 timer = loop.call_later(seconds, due.set)
                 try:
@@ -163,14 +178,14 @@ class Source(Generic[T]):
 
     @contextlib.contextmanager
     def _round(
-        self, attempt: Callable[[], R | None], deadline: int
-    ) -> Iterator[tuple[R | None, list[int], float]]:
-        """Try once. Gives the result, or else descriptors to sleep on and for how long."""
+        self, is_over: Callable[[], bool], deadline: int
+    ) -> Iterator[tuple[bool, list[int], float]]:
+        """Look once. Gives whether the wait is over, or descriptors to sleep on and how long."""
         with contextlib.ExitStack() as cleanup:
             descriptors, sleep = [], 0
-            with self._locked():
-                result, left = attempt(), deadline - time.monotonic_ns()
-                if result is None and left > 0:
+            with self._lock, self._inner_lock:
+                over, left = is_over(), deadline - time.monotonic_ns()
+                if not over and left > 0:
                     sleep = min(left, self._timeout_ns(), _LONGEST_SLEEP)
                     # A copy stays valid if the backend is closed, and is this sleeper's own.
                     descriptors.append(os.dup(self.fileno()))
@@ -179,10 +194,10 @@ class Source(Generic[T]):
                     cleanup.callback(self._drop_alarm, bell, alarm)
                     self._alarms.add(alarm)
                     descriptors.append(bell)
-            yield result, descriptors, sleep / c.SECOND
+            yield over, descriptors, sleep / c.SECOND
 
     def _drop_alarm(self, bell: int, alarm: int) -> None:
-        with self._locked():
+        with self._lock, self._inner_lock:
             self._alarms.discard(alarm)
         os.close(bell)
         os.close(alarm)
