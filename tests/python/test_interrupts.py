@@ -3,6 +3,7 @@
 import gc
 import random
 import signal
+import sys
 import threading
 import time
 from collections import Counter
@@ -21,6 +22,10 @@ from libsched import (
     UpdateKind,
 )
 from support import PATIENCE, ends
+
+pytestmark = pytest.mark.skipif(
+    sys.version_info < (3, 11), reason="older Pythons can skip the end of a `with` block"
+)
 
 
 @pytest.fixture
@@ -44,6 +49,7 @@ def interrupted():
             reach[0] *= 1.02  # So that about four in five are hit, on a machine of any speed.
             return True
         finally:
+            armed[0] = False
             signal.setitimer(signal.ITIMER_REAL, 0)
         reach[0] *= 0.92
         return False

@@ -6,12 +6,14 @@ one has ended and how, whoever caused that.
 A KeyboardInterrupt can come after any call, and most often just after C has changed its books. So
 the package keeps to three habits. An object is registered before C hears of it. What C reports is
 acted on before it is marked as read, in a way that does no harm twice. And locks are taken only by
-``with`` on the lock itself, which cannot be interrupted half way as Python code can.
+``with`` on the lock itself, which cannot be interrupted half way as Python code can. (In
+3.13 a loop with a condition can still leave a ``with`` locked, so such loops get a function.)
 """
 
 from __future__ import annotations
 
 import ctypes
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -146,6 +148,11 @@ class Core(Handle):
     def require_no_driver(self, call: str) -> None:
         if self.driver is not None:
             raise StateError(f"{call}() cannot be used while a driver runs the scheduler")
+
+    def learn_resources(self) -> None:
+        names = self.resources.names
+        while name := lib.lsched_resource_name(self.pointer, len(names)):
+            names.append(os.fsdecode(name))
 
     def drop_unless_submitted(self, ids: Iterable[int]) -> None:
         """After a submit that raised, which may have been just after C took the tasks."""

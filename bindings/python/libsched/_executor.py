@@ -326,7 +326,8 @@ class _Pool:
     def shut_view(self, view: _View, wait: bool, cancel_futures: bool) -> None:
         with self._lock:
             view.shut_down = True
-            calls = [call for call, views in self._calls.items() if view in views]
+            every = self._calls.copy()
+        calls = [call for call, views in every.items() if view in views]
         if cancel_futures:
             _cancel(calls)
         if wait:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -440,9 +439,7 @@ class Scheduler:
             try:
                 core.change(lib.lsched_resource_define, encoded, flags, None)
             finally:
-                names = core.resources.names
-                while defined := lib.lsched_resource_name(core.pointer, len(names)):
-                    names.append(os.fsdecode(defined))
+                core.learn_resources()
 
     def set_total(self, resource: str, total: Size) -> None:
         """Say how much of a shared resource exists. At first there is none."""

@@ -160,7 +160,7 @@ class Task(Member):
             found = listing(
                 structs.lsched_blocker, partial(core.call, lib.lsched_task_why, self._id)
             )
-            return [_decode_blocker(core, b) for b in found if not wanted or b.reason in wanted]
+            return _decode_blockers(core, found, wanted)
 
     def explain(self) -> str:
         """One line that says why it waits, or else what state it is in."""
@@ -178,13 +178,13 @@ class Task(Member):
         Dependencies and retries cannot be changed. The priority can be, even while it runs.
         """
         core, fields = self._core, convert.fields_of(changes, _CHANGEABLE)
+        given = {name: changes.pop(name) for name in Selector._fields if name in changes}
         with core.lock:
             info = self._read_unended()
             changes["resources"] = changed(core.resources.decode_stated(info.request), changes)
             changes.setdefault("exclusive", info.flags & c.TASK_FLAG_EXCLUSIVE)
             for name in BUILT_IN:
                 changes.pop(name, None)
-            given = {name: changes.pop(name) for name in Selector._fields if name in changes}
             new = select(core, *map(given.get, Selector._fields))
             selector = self._selector._replace(**{name: getattr(new, name) for name in given})
             spec, _pinned = encode_task(core, self._id, selector, None, **changes)
@@ -398,6 +398,10 @@ def _assignment_record(core: Core, info: Any) -> tuple[Any, ...]:
 
 def _set_bits(mask: int) -> tuple[int, ...]:
     return tuple(bit for bit in range(mask.bit_length()) if mask >> bit & 1)
+
+
+def _decode_blockers(core: Core, found: list[Any], reasons: list[int]) -> list[Blocker]:
+    return [_decode_blocker(core, b) for b in found if not reasons or b.reason in reasons]
 
 
 def _decode_blocker(core: Core, blocker: Any) -> Blocker:
