@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -36,25 +35,6 @@ struct arguments {
     const char *log, *csv;
     bool users, starts;
 };
-
-_Noreturn void die(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("lsched-replay: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
-    exit(1);
-}
-
-void *allocate(size_t count, size_t element_size)
-{
-    void *memory = calloc(count > 0 ? count : 1, element_size);
-    if (memory == NULL)
-        die("out of memory");
-    return memory;
-}
 
 static int64_t read_processors(const char *option, const char *text)
 {

@@ -39,7 +39,7 @@ struct replay {
     double processor_seconds; /* From the scheduler's ledger. */
 };
 
-/* main.c */
+/* die.c: both end the program with a message, the second if memory has run out. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *allocate(size_t count, size_t element_size);
 

@@ -4,9 +4,9 @@
 #include "formats/log_format.h"
 #include "job.h"
 #include "log.h"
+#include "marks.h"
 #include "report.h"
 #include "timeline.h"
-#include "workspace.h"
 
 #include <errno.h>
 #include <stdarg.h>

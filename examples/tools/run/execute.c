@@ -8,7 +8,6 @@
 #include "report.h"
 #include "signals.h"
 #include "updates.h"
-#include "workspace.h"
 
 #include <poll.h>
 #include <stdio.h>

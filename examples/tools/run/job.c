@@ -1,6 +1,6 @@
 #include "job.h"
 
-#include "workspace.h"
+#include "marks.h"
 
 #include <stdio.h>
 #include <unistd.h>

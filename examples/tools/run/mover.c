@@ -5,9 +5,9 @@
 
 #include "attempt.h"
 #include "console.h"
+#include "marks.h"
 #include "measure.h"
 #include "timeline.h"
-#include "workspace.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "console.h"
 #include "log.h"
+#include "marks.h"
 #include "signals.h"
-#include "workspace.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "updates.h"
 
-#include "workspace.h"
+#include "marks.h"
 
 #include <stdlib.h>
 

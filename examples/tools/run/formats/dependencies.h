@@ -2,7 +2,7 @@
 #ifndef RUN_FORMATS_DEPENDENCIES_H
 #define RUN_FORMATS_DEPENDENCIES_H
 
-#include "formats/task_file.h"
+#include "formats/task.h"
 
 /* Fills in `dependencies` and `order`. On entry a task's `dependency_count` counts names; each
  * stands for every task that has it. */

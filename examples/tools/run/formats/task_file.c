@@ -8,22 +8,6 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-static bool read_line(const char *text, struct request *request, lsched_error *error)
-{
-    request->sbatch = (lsched_sbatch_request){.size = sizeof request->sbatch};
-    if (text[0] == '-')
-        return lsched_sbatch_parse(text, &request->sbatch, request->storage,
-                                   sizeof request->storage, error) == LSCHED_OK;
-    request->sbatch.command = text;
-    return true;
-}
-
-const lsched_sbatch_request *task_read(const struct task *task, struct request *request)
-{
-    read_line(task->text, request, NULL);
-    return &request->sbatch;
-}
-
 static bool ends_with_escape(const char *start, const char *end)
 {
     const char *first = end;
@@ -88,7 +72,7 @@ static bool add_task(struct task_file *file, const char *text, uint32_t line,
         return complain(problem, line, "it starts with a long dash or a colour code; retype it");
 
     const char *cause =
-        read_line(text, request, &error) || !has_separator(text)
+        request_read(text, request, &error) || !has_separator(text)
             ? "a line that starts with \"-\" must be options, then \" -- \", then a command"
             : error.message;
     if (sbatch->command == NULL || sbatch->command[0] == '\0')
