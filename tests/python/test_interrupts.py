@@ -198,6 +198,19 @@ def test_an_executor_shuts_down_after_interrupted_submits(interrupted):
     assert not wait(futures, timeout=0).not_done
 
 
+def test_an_interrupted_submit_may_be_followed_by_cancelling_everything(monkeypatch):
+    def submit_and_interrupt(**options):
+        Scheduler.submit(executor.scheduler, **options)
+        raise KeyboardInterrupt
+
+    executor = Executor(ThreadPoolExecutor(1), cores=1)
+    monkeypatch.setattr(executor.scheduler, "submit", submit_and_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        executor.submit(int)
+    executor.shutdown(cancel_futures=True)
+    assert executor.scheduler.tasks() == []
+
+
 def test_an_interrupted_cancel_is_completed(monkeypatch):
     def interrupt(_):
         monkeypatch.undo()

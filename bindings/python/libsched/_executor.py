@@ -290,9 +290,14 @@ class _Pool:
 
     def withdraw(self, call: _Call) -> None:
         with self._lock:
-            if call._task is not None and call._task.cancel() and call._task.assignment:
-                call._task.assignment.stopped()
+            task = call._task = call._task or self._find_task(call)
+            if task is not None and task.cancel() and task.assignment:
+                task.assignment.stopped()
             self._admit()
+
+    def _find_task(self, call: _Call) -> Task | None:
+        """For a call whose `submit` was interrupted."""
+        return next((task for task in self.scheduler.tasks() if task.data is call), None)
 
     def release(self, call: _Call, assignment: Assignment) -> None:
         with self._lock:
