@@ -3,12 +3,15 @@ target_link_libraries(slurm_host PUBLIC test_support)
 target_compile_definitions(slurm_host PUBLIC _GNU_SOURCE)
 
 # These need no Slurm.
-foreach(name test_slurm_text test_slurm_placement test_slurm_stand_ins test_slurm_faults)
+foreach(name test_slurm_text test_slurm_verdict test_slurm_placement test_slurm_stand_ins
+        test_slurm_faults)
     lsched_add_test(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE slurm_host)
 endforeach()
-target_include_directories(test_slurm_text PRIVATE ${PROJECT_SOURCE_DIR}/lib)
-target_include_directories(test_slurm_text SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
+foreach(name test_slurm_text test_slurm_verdict)
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+    target_include_directories(${name} SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
+endforeach()
 
 # Runs a program on a cluster of its own, started with the remaining arguments.
 function(lsched_add_cluster_test name)

@@ -67,6 +67,14 @@ static void jobs_ride_out_a_frozen_controller_without_a_state_folder(void **stat
     ride_out("freeze-controller", "thaw-controller", NULL);
 }
 
+/* A job that makes a false start is sent again, and so held again. */
+static bool has_ended_once_released(uint64_t id)
+{
+    if (waits_for(id, "JobHeldUser"))
+        shell("scontrol release %s || true", host.jobs[id].last.native_id);
+    return has_ended(id);
+}
+
 /* Whether the kill itself loses jobs is a matter of timing, so the saved state is set back too. */
 static void
 jobs_that_a_killed_controller_forgot_are_sent_again_and_their_ids_not_trusted(void **state)
@@ -84,18 +92,17 @@ jobs_that_a_killed_controller_forgot_are_sent_again_and_their_ids_not_trusted(vo
     administer("kill-controller");
     administer("restore-state");
     administer("start-controller");
-    assert_string_equal(
-        shell("sbatch --parsable -J libsched -o /dev/null --wrap='" RUN_UNTIL_GO "'"),
-        host.jobs[1].last.native_id);
+    assert_string_equal(shell("sbatch --parsable --hold -J libsched -o /dev/null --wrap=true"),
+                        host.jobs[1].last.native_id);
     assert_ok(lsched_backend_cancel(host.backend, 1));
     submit_logged(4, 6, NULL); /* They get the ids of 2 and 3. */
     run_until(waits_for(3, "forgotten by Slurm"));
     run_until(has_ended(1) && waits_for(2, "JobHeldUser") && waits_for(3, "JobHeldUser"));
     assert_outcome(1, LSCHED_OUTCOME_CANCELLED, -1, 0);
-    assert_string_equal(shell("squeue -h -t PD,R -j %s | wc -l", host.jobs[1].last.native_id), "1");
+    assert_string_equal(shell("squeue -h -t PD -j %s | wc -l", host.jobs[1].last.native_id), "1");
 
-    shell("touch go && scontrol release %s %s", host.jobs[2].last.native_id,
-          host.jobs[3].last.native_id);
+    shell("touch go && scancel %s", host.jobs[1].last.native_id);
+    run_until(has_ended_once_released(2) && has_ended_once_released(3));
     run_until_all_end();
     assert_each_ran_once(0, 1);
     assert_each_ran_once(2, 6);
@@ -130,6 +137,10 @@ static void a_job_that_a_killed_controller_starts_again_does_not_run_again(void 
     run_until(waits_for(0, "JobHeldUser"));
     administer("save-state");
 
+    /* The first job after a restart may make a false start, and the backend is not stepped here. */
+    shell("sbatch -Q -J first -o /dev/null -w c1 --wrap=true");
+    await_shell("[ -z \"$(squeue -h -n first)\" ]");
+
     /* Two nodes, since one would refuse to start the same job twice. */
     release_onto("c1");
     await_shell("squeue -h -t completed -n again | grep -q .");
@@ -143,13 +154,18 @@ static void a_job_that_a_killed_controller_starts_again_does_not_run_again(void 
     assert_string_equal(host.jobs[0].kinds, "PSE");
 }
 
+static void replace_sbatch(const char *script)
+{
+    shell("for c in scontrol sinfo squeue scancel; do ln -s \"$(command -v $c)\" $c; done");
+    write_file("sbatch", script);
+}
+
 /* As when a request that timed out arrives after it was repeated. The copy runs first. */
 static void of_a_job_that_is_submitted_twice_only_one_runs(void **state)
 {
     (void)state;
-    shell("for c in scontrol sinfo squeue scancel; do ln -s \"$(command -v $c)\" $c; done");
-    write_file("sbatch", "#!/bin/sh\ncat >script\nsbatch \"$@\" <script >copy\n"
-                         "until [ -e runs ]; do sleep 0.1; done\nsbatch \"$@\" <script\n");
+    replace_sbatch("#!/bin/sh\ncat >script\nsbatch \"$@\" <script >copy\n"
+                   "until [ -e runs ]; do sleep 0.1; done\nsbatch \"$@\" <script\n");
     start_backend((lsched_slurm_options){
         .name = "twice", .state_directory = "state", .command_directory = "."});
     submit_logged(0, 1, NULL);
@@ -159,6 +175,30 @@ static void of_a_job_that_is_submitted_twice_only_one_runs(void **state)
     run_until_all_end();
     assert_each_ran_once(0, 1);
     assert_string_equal(host.jobs[0].last.native_id, shell("cat copy"));
+}
+
+/* slurmd can delete the script of a job that starts just as a restarted controller asks the nodes
+ * for their jobs. A missing interpreter fails in the same way, with execve's ENOENT as the status.
+ */
+static void a_job_whose_script_could_not_be_executed_is_sent_again(void **state)
+{
+    (void)state;
+    replace_sbatch(
+        "#!/bin/sh\ncase $* in *once*) [ -e tried ] && exec sbatch \"$@\"; touch tried ;;\n"
+        "*always*) ;; *) exec sbatch \"$@\" ;; esac\n"
+        "sed '1s|.*|#!/missing|' | sbatch \"$@\"\n");
+    start_backend((lsched_slurm_options){
+        .state_directory = "state", .command_directory = ".", .max_releases = 1});
+    shell("touch go");
+    submit_logged(0, 1, "--wckey=once");
+    submit_logged(1, 2, "--wckey=always");
+    submit_with(2, "exit 2", NULL);
+    run_until_all_end();
+    assert_each_ran_once(0, 1);
+    assert_outcome(1, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
+    assert_contains(host.jobs[1].last.message, "could not execute its script");
+    assert_outcome(2, LSCHED_OUTCOME_FAILED, 2, 0);
+    assert_int_equal(stats().submissions, 5);
 }
 
 static void a_job_that_cannot_make_its_claim_does_not_run(void **state)
@@ -199,6 +239,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         slurm_test(of_a_job_that_is_submitted_twice_only_one_runs),
+        slurm_test(a_job_whose_script_could_not_be_executed_is_sent_again),
         slurm_test(a_job_that_cannot_make_its_claim_does_not_run),
         slurm_test(results_outlast_a_cluster_that_keeps_no_accounts),
         slurm_test(an_array_task_that_a_person_cancels_is_not_sent_again),

@@ -187,6 +187,26 @@ static void a_job_that_was_called_lost_cannot_start_afterwards(void **state)
     assert_string_equal(shell("rm state/*; SLURM_JOB_ID=1 bash -p script"), "ran");
 }
 
+static void a_late_copy_of_a_cancelled_job_cannot_start_until_its_key_is_used_again(void **state)
+{
+    (void)state;
+    make_stand_ins();
+    stand_in("sbatch", "cat >script; echo Socket timed out >&2; exit 1");
+    start_on_stand_ins((lsched_slurm_options){.name = "run", .state_directory = "state"});
+    submit(0, "echo ran", (lsched_job_spec){.key = "key"});
+    run_until(waits_for(0, "timed out"));
+    assert_ok(lsched_backend_cancel(host.backend, 0));
+    run_until_all_end();
+    assert_outcome(0, LSCHED_OUTCOME_CANCELLED, -1, 0);
+    assert_string_equal(shell("SLURM_JOB_ID=1 bash -p script; echo $?"), "117");
+
+    submit(0, "echo ran", (lsched_job_spec){.key = "key"});
+    run_until(waits_for(0, "timed out"));
+    assert_string_equal(shell("SLURM_JOB_ID=2 bash -p script"), "ran");
+    run_until_all_end();
+    assert_outcome(0, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+}
+
 static void an_array_is_halved_until_the_site_takes_it(void **state)
 {
     (void)state;
@@ -382,6 +402,7 @@ int main(int argc, char **argv)
         slurm_test(sacct_is_believed_only_about_our_own_job),
         slurm_test(a_recorded_success_counts_unless_slurm_may_have_stopped_the_job),
         slurm_test(a_job_that_was_called_lost_cannot_start_afterwards),
+        slurm_test(a_late_copy_of_a_cancelled_job_cannot_start_until_its_key_is_used_again),
         slurm_test(an_array_is_halved_until_the_site_takes_it),
         slurm_test(a_lost_submission_is_searched_for_twice_and_sent_again),
         slurm_test(without_a_state_folder_a_late_twin_is_cancelled),

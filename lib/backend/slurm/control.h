@@ -8,6 +8,7 @@
 #define LSCHED_BACKEND_SLURM_CONTROL_H
 
 #include "backend/slurm/job_table.h"
+#include "backend/slurm/runner.h"
 
 struct control {
     struct activity cancellation;

@@ -8,7 +8,7 @@ static bool make_ready(struct intake *intake, struct slurm_job *job)
 
     if (lsched__plan(plan, intake->planner, &intake->discovery->cluster, &job->job.spec, &why) !=
         LSCHED_OK) {
-        lsched__jobs_end_as(intake->jobs, job, LSCHED_OUTCOME_NOT_STARTED, why.message);
+        lsched__progress_withdraw(intake->progress, job, LSCHED_OUTCOME_NOT_STARTED, why.message);
         return true;
     }
     lsched__text_clear(intake->words);
@@ -21,24 +21,22 @@ static bool make_ready(struct intake *intake, struct slurm_job *job)
     return batch != NULL;
 }
 
-/* Whether an earlier host has submitted it, or this one. */
-static bool exists(const struct intake *intake, const struct slurm_job *job)
-{
-    struct job_record record;
-
-    if (lsched__tag_set_has(&intake->snapshot->seen, job->tag))
-        return true;
-    lsched__record_read(intake->context->state_directory, job->tag, &record);
-    return record.runs > 0;
-}
-
-/* It stays unchecked until a snapshot can tell. */
+/* Adopts a job that an earlier host has submitted, or this one. It stays unchecked until a snapshot
+ * can tell. */
 static void check(struct intake *intake, struct slurm_job *job)
 {
+    const char *state_directory = intake->context->state_directory;
+    struct job_record record;
+
     if (!intake->snapshot->knows_old_jobs) {
         lsched__pace_want(intake->pace, intake->pace->complete + 1);
-    } else if (exists(intake, job)) {
-        lsched__jobs_follow(intake->jobs, job, "");
+        return;
+    }
+    lsched__record_read(state_directory, job->tag, &record);
+    if (record.bar == BAR_UNTIL_LIFTED && !job->job.cancelling)
+        lsched__record_lift_bar(state_directory, job->tag);
+    if (record.runs > 0 || lsched__tag_set_has(&intake->snapshot->seen, job->tag)) {
+        lsched__jobs_search(intake->jobs, job);
         lsched__pace_hurry(intake->pace, intake->context->now_ns);
     } else {
         lsched__jobs_make_fresh(intake->jobs, job);
@@ -54,7 +52,7 @@ static bool move_on(struct intake *intake, struct slurm_job *job)
         return true;
     if (!job->job.cancelling)
         return make_ready(intake, job);
-    lsched__jobs_end_as(intake->jobs, job, LSCHED_OUTCOME_CANCELLED, NULL);
+    lsched__progress_withdraw(intake->progress, job, LSCHED_OUTCOME_CANCELLED, NULL);
     return true;
 }
 

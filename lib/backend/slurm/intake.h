@@ -14,6 +14,7 @@ struct intake {
     struct discovery *discovery;
     struct poll_pace *pace;
     struct job_table *jobs;
+    const struct progress *progress;
     const struct snapshot *snapshot;
     const struct planner *planner;
     struct plan *plan; /* These two are scratch space. */

@@ -21,6 +21,7 @@ struct job_history {
     /* Of the job, under whatever id. */
     uint32_t requeued_runs; /* The requeues that cut a run short. */
     bool is_over_budget;    /* Requeued too often, and so being cancelled. */
+    uint32_t false_starts;  /* For which it was sent again. */
 };
 
 static inline void history_take_new_id(struct job_history *history, uint64_t boots)
@@ -43,6 +44,7 @@ struct slurm_job {
     UT_hash_handle hh;
     struct array_batch *batch;     /* While it is ready. */
     struct qos_throttle *throttle; /* From when it was first ready. */
+    bool may_have_copy;   /* One that we do not know of: an earlier host's, or one on its way. */
     uint64_t known_since; /* Snapshots up to this one began before Slurm could have had it. */
 
     /* progress.c, from the verdict */

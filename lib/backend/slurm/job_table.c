@@ -6,12 +6,10 @@
 #include <utlist.h>
 
 void lsched__jobs_init(struct job_table *jobs, const struct slurm_context *context,
-                       const struct discovery *discovery, struct poll_pace *pace)
+                       struct poll_pace *pace)
 {
-    *jobs = (struct job_table){.context = context,
-                               .discovery = discovery,
-                               .pace = pace,
-                               .ready.allocator = context->allocator};
+    *jobs =
+        (struct job_table){.context = context, .pace = pace, .ready.allocator = context->allocator};
 }
 
 void lsched__jobs_free(struct job_table *jobs)
@@ -38,6 +36,7 @@ static void enter(struct job_table *jobs, struct slurm_job *job, enum job_phase 
     ASSERT((job->batch != NULL) == (job->phase == PHASE_READY));
     ASSERT(job->lookup == LOOKUP_NONE);
     job->phase = phase;
+    job->may_have_copy |= phase == PHASE_UNCHECKED || phase == PHASE_SEARCHING;
     if (job->list == list)
         return;
     if (job->list != NULL)
@@ -86,13 +85,19 @@ void lsched__jobs_send(struct job_table *jobs, struct slurm_job *job, struct slu
     enter(jobs, job, PHASE_SENDING, list);
 }
 
-void lsched__jobs_follow(struct job_table *jobs, struct slurm_job *job, const char *id)
+void lsched__jobs_follow(struct job_table *jobs, struct slurm_job *job, const char *id,
+                         uint64_t boots)
 {
     enter(jobs, job, *id != '\0' ? PHASE_FOLLOWED : PHASE_SEARCHING, &jobs->followed);
     snprintf(job->job.native_id, sizeof job->job.native_id, "%s", id);
     job->known_since = jobs->pace->begun;
-    history_take_new_id(&job->history, jobs->discovery->boots);
+    history_take_new_id(&job->history, boots);
     lsched__pace_quicken(jobs->pace);
+}
+
+void lsched__jobs_search(struct job_table *jobs, struct slurm_job *job)
+{
+    lsched__jobs_follow(jobs, job, "", 0);
 }
 
 void lsched__jobs_end(struct job_table *jobs, struct slurm_job *job, const struct job_end *end)

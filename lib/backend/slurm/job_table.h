@@ -4,12 +4,10 @@
 #define LSCHED_BACKEND_SLURM_JOB_TABLE_H
 
 #include "backend/slurm/array_batch.h"
-#include "backend/slurm/discovery.h"
 #include "backend/slurm/pace.h"
 
 struct job_table {
     const struct slurm_context *context;
-    const struct discovery *discovery;
     struct poll_pace *pace;
 
     struct slurm_job *by_tag; /* Iterates in order of submission. */
@@ -21,7 +19,7 @@ struct job_table {
 };
 
 void lsched__jobs_init(struct job_table *jobs, const struct slurm_context *context,
-                       const struct discovery *discovery, struct poll_pace *pace);
+                       struct poll_pace *pace);
 
 /* Frees the table, not its jobs. */
 void lsched__jobs_free(struct job_table *jobs);
@@ -39,8 +37,10 @@ void lsched__jobs_make_ready(struct job_table *jobs, struct slurm_job *job,
 /* Moves a ready job to the end of the list of one sbatch. Its batch goes with its last job. */
 void lsched__jobs_send(struct job_table *jobs, struct slurm_job *job, struct slurm_job **list);
 
-/* Gives a job its id, or with "" starts a search for it. */
-void lsched__jobs_follow(struct job_table *jobs, struct slurm_job *job, const char *id);
+/* Gives a job its id, or with "" starts a search for it. `boots` is for its history. */
+void lsched__jobs_follow(struct job_table *jobs, struct slurm_job *job, const char *id,
+                         uint64_t boots);
+void lsched__jobs_search(struct job_table *jobs, struct slurm_job *job);
 
 /* Tells the host, who frees the job when it takes that update. */
 void lsched__jobs_end(struct job_table *jobs, struct slurm_job *job, const struct job_end *end);

@@ -31,6 +31,7 @@ void lsched__pace_want(struct poll_pace *pace, uint64_t number)
 void lsched__pace_lose_contact(struct poll_pace *pace)
 {
     pace->is_unreachable = true;
+    pace->lost_contact_ns = pace->context->now_ns;
 }
 
 int64_t lsched__pace_due(const struct poll_pace *pace)

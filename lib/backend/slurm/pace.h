@@ -20,8 +20,9 @@ struct poll_pace {
     int64_t begun_ns;
     int64_t rest_since_ns;
     int64_t rest_ns;
-    int64_t hurry_at_ns; /* When someone needs a poll, however long the rest. */
-    bool is_unreachable; /* Nothing is submitted until a snapshot is complete. */
+    int64_t hurry_at_ns;     /* When someone needs a poll, however long the rest. */
+    bool is_unreachable;     /* Nothing is submitted until a snapshot is complete. */
+    int64_t lost_contact_ns; /* When it was last found to be. */
 };
 
 void lsched__pace_init(struct poll_pace *pace, const struct slurm_context *context);

@@ -26,7 +26,7 @@ enum job_phase {
 
 struct phase_traits {
     unsigned next;    /* The phases that it may move to, a bit each. */
-    bool is_unsent;   /* Slurm is believed not to have it, so it can be cancelled on the spot. */
+    bool is_unsent;   /* Slurm is believed not to have it, so a cancel needs no snapshot. */
     bool takes_rows;  /* A snapshot's row with its tag is acted on. */
     bool is_expected; /* So is the lack of one. */
 };

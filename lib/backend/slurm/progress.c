@@ -15,8 +15,10 @@ static struct evidence gather(const struct progress *progress, const struct slur
         .has_accounting = discovery->cluster.summary.has_accounting,
         .boots = discovery->boots,
         .discovered_at_ns = discovery->discovered_at_ns,
+        .lost_contact_ns = progress->pace->lost_contact_ns,
         .snapshot_begun_ns = progress->pace->begun_ns,
         .now_ns = context->now_ns,
+        .max_relaunches = context->options.max_releases,
         /* A file server may take a minute to show a new record, which is the default here. */
         .patience_ns = max64(SEARCH_TIME_NS, context->options.max_poll_interval_ns)};
 
@@ -57,15 +59,31 @@ static void list(const struct progress *progress, struct slurm_job *job, const s
         lsched__discovery_renew_if_old(progress->discovery, progress->context->now_ns);
 }
 
+/* Gives a verdict that holds. If the claim that it needs is taken, the record was not up to date;
+ * and being refused a link mostly makes the file server's client look again. */
+static struct verdict reach_verdict(const struct progress *progress, const struct slurm_job *job,
+                                    const struct testimony *slurm)
+{
+    for (int tries = 0; tries < 2; tries++) {
+        struct evidence evidence = gather(progress, job, slurm);
+        struct verdict verdict = lsched__verdict(job, &evidence);
+        enum claim_bar bar =
+            verdict.end.outcome == LSCHED_OUTCOME_LOST ? BAR_FOR_GOOD : BAR_UNTIL_LIFTED;
+        if (!verdict.needs_bar || lsched__record_bar(progress->context->state_directory, job->tag,
+                                                     evidence.record.runs, bar))
+            return verdict;
+    }
+    return (struct verdict){.history = job->history, .action = VERDICT_WAIT};
+}
+
 enum verdict_action lsched__progress(const struct progress *progress, struct slurm_job *job,
                                      const struct testimony *slurm)
 {
     const struct slurm_context *context = progress->context;
-    struct evidence evidence = gather(progress, job, slurm);
-    struct verdict verdict = lsched__verdict(job, &evidence);
+    struct verdict verdict = reach_verdict(progress, job, slurm);
 
     if (verdict.has_new_id)
-        lsched__jobs_follow(progress->jobs, job, verdict.id);
+        lsched__jobs_follow(progress->jobs, job, verdict.id, verdict.history.known_boots);
     job->history = verdict.history;
     for (uint32_t i = 0; i < verdict.requeues; i++)
         lsched__job_requeued(context->backend, &job->job);
@@ -85,17 +103,32 @@ enum verdict_action lsched__progress(const struct progress *progress, struct slu
         lsched__job_pending(context->backend, &job->job, LSCHED_WAIT_TURN,
                             "forgotten by Slurm in a restart; it will be submitted again");
         break;
+    case VERDICT_RELAUNCH:
+        lsched__record_lift_bar(context->state_directory, job->tag);
+        lsched__job_pending(context->backend, &job->job, LSCHED_WAIT_TURN,
+                            "its launch failed; it will be submitted again");
+        break;
     case VERDICT_SEND_AGAIN:
         lsched__jobs_make_fresh(progress->jobs, job);
-        break;
-    case VERDICT_END_UNSTARTED:
-        if (!lsched__record_forbid_start(context->state_directory, job->tag))
-            return VERDICT_WAIT;
-        lsched__jobs_end(progress->jobs, job, &verdict.end);
         break;
     case VERDICT_END:
         lsched__jobs_end(progress->jobs, job, &verdict.end);
         break;
     }
     return verdict.action;
+}
+
+bool lsched__progress_must_bar(const struct progress *progress, const struct slurm_job *job)
+{
+    return job->may_have_copy && progress->context->state_directory != NULL;
+}
+
+void lsched__progress_withdraw(const struct progress *progress, struct slurm_job *job,
+                               enum lsched_job_outcome outcome, const char *detail)
+{
+    if (!lsched__progress_must_bar(progress, job) ||
+        lsched__record_bar(progress->context->state_directory, job->tag, 0, BAR_UNTIL_LIFTED))
+        lsched__jobs_end_as(progress->jobs, job, outcome, detail);
+    else
+        lsched__jobs_search(progress->jobs, job);
 }

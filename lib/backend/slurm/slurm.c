@@ -25,8 +25,8 @@ struct slurm {
     struct discovery discovery;
     struct poll_pace pace;
     struct job_table jobs;
-    struct submission submission;
     struct progress progress;
+    struct submission submission;
     struct lookup lookup;
     struct control control;
     struct snapshot snapshot;
@@ -92,11 +92,13 @@ static void cancel(lsched_backend *backend, struct job *common)
     struct slurm_job *job = CONTAINER_OF(common, struct slurm_job, job);
     struct slurm *slurm = slurm_of(backend);
 
-    if (lsched__phase_traits(job->phase)->is_unsent) {
-        lsched__jobs_end_as(&slurm->jobs, job, LSCHED_OUTCOME_CANCELLED, NULL);
-    } else {
+    if (!lsched__phase_traits(job->phase)->is_unsent) {
         lsched__pace_quicken(&slurm->pace);
         lsched__pace_hurry(&slurm->pace, 0);
+    } else if (!lsched__progress_must_bar(&slurm->progress, job)) {
+        lsched__jobs_end_as(&slurm->jobs, job, LSCHED_OUTCOME_CANCELLED, NULL);
+    } else if (job->phase != PHASE_FRESH) { /* Only a step touches the folder: see intake.c. */
+        lsched__jobs_make_fresh(&slurm->jobs, job);
     }
 }
 
@@ -210,10 +212,10 @@ static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
     slurm->words.allocator = context->allocator;
     lsched__discovery_init(discovery, context, runner);
     lsched__pace_init(pace, context);
-    lsched__jobs_init(jobs, context, discovery, pace);
-    lsched__submission_init(&slurm->submission, context, runner, discovery, pace, jobs,
-                            &slurm->plan);
+    lsched__jobs_init(jobs, context, pace);
     slurm->progress = (struct progress){context, discovery, pace, jobs};
+    lsched__submission_init(&slurm->submission, context, runner, discovery, pace, jobs,
+                            &slurm->progress, &slurm->plan);
     lsched__lookup_init(&slurm->lookup, context, runner, pace, jobs, &slurm->progress);
     lsched__control_init(&slurm->control, context, runner, pace, jobs);
     lsched__snapshot_init(&slurm->snapshot, context, runner, pace, jobs, &slurm->progress,
@@ -222,6 +224,7 @@ static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
                                     .discovery = discovery,
                                     .pace = pace,
                                     .jobs = jobs,
+                                    .progress = &slurm->progress,
                                     .snapshot = &slurm->snapshot,
                                     .planner = &slurm->planner,
                                     .plan = &slurm->plan,

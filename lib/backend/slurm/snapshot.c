@@ -26,11 +26,12 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     lsched__text_add(&draft->words, "--name=");
     lsched__draft_add(draft, snapshot->context->name);
     lsched__pace_begin(snapshot->pace);
+    snapshot->boots = snapshot->progress->discovery->boots;
     snapshot->context->stats.polls++;
 }
 
 /* Of a job's rows, the one to follow has the claim, or else is furthest on, or else is the one that
- * we know. 0 for one that is known not to have the claim. */
+ * we know. 0 for one that is known not to have the claim, or for which the job was sent again. */
 static int rank(const char *state_directory, const struct slurm_job *job, const struct job_row *row)
 {
     bool is_known = strcmp(row->id, job->job.native_id) == 0;
@@ -40,6 +41,9 @@ static int rank(const char *state_directory, const struct slurm_job *job, const 
     lsched__record_read(is_known ? NULL : state_directory, job->tag, &record);
     if (record.runs > 0)
         return strcmp(record.owner, row->id) == 0 ? 8 : 0;
+    if (!is_known && job->history.false_starts > 0 && row->stage == ROW_ENDED &&
+        lsched__may_be_false_start(&row->end))
+        return 0;
     return (was_dropped ? 1 : row->stage == ROW_PENDING ? 3 : 5) + is_known;
 }
 
@@ -95,7 +99,7 @@ static bool apply_rows(struct snapshot *snapshot, bool is_whole)
     bool has_changed = false;
 
     for (struct slurm_job *job = snapshot->jobs->by_tag, *next; job != NULL; job = next) {
-        struct testimony squeue = {.witness = WITNESS_SQUEUE};
+        struct testimony squeue = {.witness = WITNESS_SQUEUE, .boots = snapshot->boots};
         next = job->hh.next;
         if (job->row_rank > 0) {
             squeue.row = &job->row;

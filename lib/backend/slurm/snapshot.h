@@ -22,6 +22,7 @@ struct snapshot {
     struct lookup *lookup;
     struct control *control;
 
+    uint64_t boots;      /* Known when the last one began. */
     struct tag_set seen; /* In the last one. */
     int64_t first_whole_ns;
     bool knows_old_jobs; /* `seen` has every job that an earlier host left in the queue. */

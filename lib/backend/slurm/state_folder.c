@@ -17,16 +17,33 @@
 
 #define RECORD_PATH_SIZE (PATH_SIZE + 64)
 
+/* What a bar has in place of a job's id. */
+#define LOST "lost"
+#define WITHDRAWN "withdrawn"
+
+static void path_of(char path[RECORD_PATH_SIZE], const char *folder, uint64_t tag, uint32_t run,
+                    const char *suffix)
+{
+    snprintf(path, RECORD_PATH_SIZE, "%s/" TAG_FORMAT ".%" PRIu32 "%s", folder, tag, run, suffix);
+}
+
 /* Empty if there is no such link. */
 static struct span read_link(const char *folder, uint64_t tag, uint32_t number, const char *suffix,
                              char *content, size_t size)
 {
     char path[RECORD_PATH_SIZE];
 
-    snprintf(path, sizeof path, "%s/" TAG_FORMAT ".%" PRIu32 "%s", folder, tag, number, suffix);
+    path_of(path, folder, tag, number, suffix);
 
     ssize_t length = readlink(path, content, size);
     return (struct span){content, length > 0 ? (size_t)length : 0};
+}
+
+static enum claim_bar bar_in(struct span content)
+{
+    if (lsched__span_is(content, LOST))
+        return BAR_FOR_GOOD;
+    return lsched__span_is(content, WITHDRAWN) ? BAR_UNTIL_LIFTED : BAR_NONE;
 }
 
 static bool read_end(struct span content, struct job_end *end)
@@ -69,6 +86,7 @@ void lsched__record_read(const char *state_directory, uint64_t tag, struct job_r
         struct span content =
             read_link(state_directory, tag, record->runs, "", storage, sizeof storage);
         struct span owner = lsched__span_cut(&content, ':');
+        record->bar = bar_in(owner);
         if (!lsched__is_job_id(owner) || !lsched__span_to_integer(content, &record->restarts))
             break;
         lsched__span_copy(owner, record->owner, sizeof record->owner);
@@ -80,16 +98,32 @@ void lsched__record_read(const char *state_directory, uint64_t tag, struct job_r
             &record->end);
 }
 
-bool lsched__record_forbid_start(const char *state_directory, uint64_t tag)
+static enum claim_bar read_bar(const char *state_directory, uint64_t tag, uint32_t run)
+{
+    char storage[128];
+
+    return bar_in(read_link(state_directory, tag, run, "", storage, sizeof storage));
+}
+
+/* Only a link that is known to be there stands against it. If the folder takes none from us, no job
+ * could ever be ended otherwise. */
+bool lsched__record_bar(const char *state_directory, uint64_t tag, uint32_t run, enum claim_bar bar)
 {
     char path[RECORD_PATH_SIZE];
-    struct job_record record;
 
-    snprintf(path, sizeof path, "%s/" TAG_FORMAT ".0", state_directory, tag);
-    if (symlink("lost", path) == 0)
+    path_of(path, state_directory, tag, run, "");
+    if (symlink(bar == BAR_FOR_GOOD ? LOST : WITHDRAWN, path) == 0 || errno != EEXIST)
         return true;
-    lsched__record_read(state_directory, tag, &record);
-    return record.runs == 0;
+    return read_bar(state_directory, tag, run) != BAR_NONE;
+}
+
+void lsched__record_lift_bar(const char *state_directory, uint64_t tag)
+{
+    char path[RECORD_PATH_SIZE];
+
+    path_of(path, state_directory, tag, 0, "");
+    if (read_bar(state_directory, tag, 0) == BAR_UNTIL_LIFTED)
+        unlink(path);
 }
 
 lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_tag,

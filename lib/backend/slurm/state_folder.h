@@ -15,19 +15,31 @@
 
 #include "backend/backend.h"
 
+/* The host can take a claim itself, so that no copy of the job can. */
+enum claim_bar {
+    BAR_NONE,
+    BAR_FOR_GOOD,    /* The job was called lost, so its work may since have run under a new key. */
+    BAR_UNTIL_LIFTED /* It was cancelled or refused, and its key may be submitted again. */
+};
+
 struct job_record {
     uint32_t runs;                     /* 0 if the job has claimed nothing. */
     char owner[LSCHED_NATIVE_ID_SIZE]; /* The Slurm job that has the claims. */
     int64_t restarts;                  /* Slurm's count of requeues at the last claim. */
     bool has_ended;                    /* The last run. */
     struct job_end end;
+    enum claim_bar bar; /* On the run after the last. */
 };
 
 /* `state_directory` may be NULL, which gives no runs. */
 void lsched__record_read(const char *state_directory, uint64_t tag, struct job_record *record);
 
-/* Takes a job's first claim, so that no copy of it can ever start. False if one was quicker. */
-bool lsched__record_forbid_start(const char *state_directory, uint64_t tag);
+/* Bars a run, unless it is barred already. False if a copy of the job has its claim. */
+bool lsched__record_bar(const char *state_directory, uint64_t tag, uint32_t run,
+                        enum claim_bar bar);
+
+/* Does nothing unless the first claim is taken by BAR_UNTIL_LIFTED. */
+void lsched__record_lift_bar(const char *state_directory, uint64_t tag);
 
 /* Makes the folder if it is missing, and checks that it takes records. */
 lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_tag,

@@ -60,6 +60,7 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     ASSERT(call->jobs == NULL);
     call->count = write_script(submission, batch, &draft->input, &comment);
     call->throttle = batch->throttle;
+    call->boots = submission->discovery->boots;
     lsched__draft_add(draft, "sbatch");
     lsched__text_add(&draft->words, "--comment=");
     lsched__draft_add(draft, comment.text);
@@ -92,7 +93,7 @@ static void accept_jobs(struct submission *submission, struct sbatch_call *call,
             snprintf(native_id, sizeof native_id, "%" PRId64 "_%zu", id, task);
         else
             snprintf(native_id, sizeof native_id, "%" PRId64, id);
-        lsched__jobs_follow(submission->jobs, job, native_id);
+        lsched__jobs_follow(submission->jobs, job, native_id, call->boots);
         say_why_it_waits(submission, job, REASON_SUBMITTED);
         if (job->job.cancelling)
             lsched__pace_hurry(submission->pace, submission->context->now_ns);
@@ -102,7 +103,8 @@ static void accept_jobs(struct submission *submission, struct sbatch_call *call,
 static void fail_jobs(struct submission *submission, struct sbatch_call *call, const char *cause)
 {
     while (call->jobs != NULL)
-        lsched__jobs_end_as(submission->jobs, call->jobs, LSCHED_OUTCOME_NOT_STARTED, cause);
+        lsched__progress_withdraw(submission->progress, call->jobs, LSCHED_OUTCOME_NOT_STARTED,
+                                  cause);
 }
 
 /* They are planned anew, since the cluster's description may have changed meanwhile. */
@@ -120,7 +122,7 @@ static void doubt_jobs(struct submission *submission, struct sbatch_call *call, 
     lsched__pace_lose_contact(submission->pace);
     while (call->jobs != NULL) {
         say_why_it_waits(submission, call->jobs, cause);
-        lsched__jobs_follow(submission->jobs, call->jobs, "");
+        lsched__jobs_search(submission->jobs, call->jobs);
     }
 }
 
@@ -176,7 +178,8 @@ static void finish(struct activity *activity, size_t slot, struct command *comma
 
 void lsched__submission_init(struct submission *submission, struct slurm_context *context,
                              struct runner *runner, const struct discovery *discovery,
-                             struct poll_pace *pace, struct job_table *jobs, struct plan *plan)
+                             struct poll_pace *pace, struct job_table *jobs,
+                             const struct progress *progress, struct plan *plan)
 {
     *submission =
         (struct submission){.activity = {.due = due, .prepare = prepare, .finish = finish},
@@ -185,5 +188,6 @@ void lsched__submission_init(struct submission *submission, struct slurm_context
                             .discovery = discovery,
                             .pace = pace,
                             .jobs = jobs,
+                            .progress = progress,
                             .plan = plan};
 }

@@ -7,8 +7,8 @@
 #ifndef LSCHED_BACKEND_SLURM_SUBMISSION_H
 #define LSCHED_BACKEND_SLURM_SUBMISSION_H
 
-#include "backend/slurm/job_table.h"
 #include "backend/slurm/plan.h"
+#include "backend/slurm/progress.h"
 
 struct submission {
     struct activity activity;
@@ -17,12 +17,14 @@ struct submission {
     const struct discovery *discovery;
     struct poll_pace *pace;
     struct job_table *jobs;
+    const struct progress *progress;
     struct plan *plan; /* Scratch space. */
 
     struct sbatch_call {
         struct slurm_job *jobs; /* In the order of their tasks. */
         size_t count;
         struct qos_throttle *throttle;
+        uint64_t boots; /* As known when it began: its answer may be older than a later count. */
     } calls[MOST_COMMANDS]; /* By slot. */
 
     /* Lowered when the site refuses a size, until the cluster is discovered anew. */
@@ -32,6 +34,7 @@ struct submission {
 
 void lsched__submission_init(struct submission *submission, struct slurm_context *context,
                              struct runner *runner, const struct discovery *discovery,
-                             struct poll_pace *pace, struct job_table *jobs, struct plan *plan);
+                             struct poll_pace *pace, struct job_table *jobs,
+                             const struct progress *progress, struct plan *plan);
 
 #endif

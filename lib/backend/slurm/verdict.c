@@ -4,6 +4,7 @@
 #include "backend/slurm/script.h"
 #include "base/invariant.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,7 +46,7 @@ static bool follow(struct trial *trial, const char *id)
         return false;
     verdict->has_new_id = true;
     snprintf(verdict->id, sizeof verdict->id, "%s", id);
-    history_take_new_id(&verdict->history, trial->evidence->boots);
+    history_take_new_id(&verdict->history, trial->evidence->slurm.boots);
     return true;
 }
 
@@ -53,6 +54,34 @@ static bool follow(struct trial *trial, const char *id)
 static bool follow_the_claim(struct trial *trial)
 {
     return trial->record->runs > 0 && follow(trial, trial->record->owner);
+}
+
+static void note_absence(struct trial *trial)
+{
+    if (trial->verdict.history.missed_at_ns == 0)
+        trial->verdict.history.missed_at_ns = trial->evidence->now_ns;
+}
+
+static bool has_been_missed_for(const struct trial *trial, int64_t ns)
+{
+    return trial->evidence->snapshot_begun_ns - trial->verdict.history.missed_at_ns >= ns;
+}
+
+/* Time in which the controller was out of reach does not count against an answer. */
+static bool is_overdue(const struct trial *trial, bool lacks_answer)
+{
+    const struct evidence *evidence = trial->evidence;
+    int64_t patience_ns = evidence->patience_ns * (lacks_answer ? PATIENCE_WITH_SLURM : 1);
+
+    return has_been_missed_for(trial, patience_ns) &&
+           (!lacks_answer ||
+            evidence->snapshot_begun_ns - evidence->lost_contact_ns >= patience_ns);
+}
+
+/* Whether the record has a run that has not ended, and that no requeue is known to have stopped. */
+static bool has_open_run(const struct trial *trial)
+{
+    return trial->record->runs > trial->verdict.history.requeued_runs && !trial->record->has_ended;
 }
 
 /* Requeues */
@@ -82,7 +111,8 @@ static void note_requeue(struct trial *trial, int64_t restarts)
     const struct job_record *record = trial->record;
     struct verdict *verdict = &trial->verdict;
 
-    verdict->history.restarts = restarts;
+    if (record->runs > 0 && strcmp(record->owner, verdict->id) != 0) /* It is only a copy's. */
+        return;
     if (trial->evidence->has_state_directory)
         restarts = record->runs - (record->runs > 0 && record->restarts >= restarts);
     count_requeued_runs(trial, restarts);
@@ -105,11 +135,20 @@ static void conclude(struct trial *trial, struct job_end end)
     count_requeued_runs(trial, (int64_t)trial->record->runs - 1);
     if (verdict->history.is_over_budget && !trial->job->job.cancelling)
         end = end_as(LSCHED_OUTCOME_REQUEUED, "requeued by Slurm, and not allowed to run again");
+    else if (verdict->history.is_over_budget && exited_with(&end, EXIT_NO_REQUEUES_LEFT))
+        end = end_as(LSCHED_OUTCOME_CANCELLED, NULL);
     if (end.outcome != LSCHED_OUTCOME_NOT_STARTED &&
         (trial->record->runs > verdict->history.requeued_runs || implies_a_run(&end)))
         verdict->has_started = true;
     verdict->action = VERDICT_END;
     verdict->end = end;
+
+    /* Only while a run is left to bar. A success implies a claim, even if none shows yet. */
+    uint32_t claims = trial->record->runs;
+    if (claims == 0 && end.outcome == LSCHED_OUTCOME_SUCCEEDED)
+        claims = 1;
+    verdict->needs_bar =
+        trial->evidence->has_state_directory && claims <= trial->job->job.spec.max_requeues;
 }
 
 /* A controller that was killed can miss a job's end, and show it as running until it is cancelled
@@ -146,22 +185,73 @@ static struct job_end reconcile(const struct trial *trial, struct job_end end)
     return end;
 }
 
-/* Whether the script gave that status instead of running the command. */
-static bool stood_back(const struct trial *trial, const struct job_end *end, int status)
+/* Whether there could be a record that the command exited so, and there is none. */
+static bool lacks_record_of(const struct trial *trial, const struct job_end *end)
 {
-    return trial->evidence->has_state_directory && exited_with(end, status) &&
-           !(trial->record->has_ended && exited_with(&trial->record->end, status));
+    return trial->evidence->has_state_directory &&
+           !(trial->record->has_ended && exited_with(&trial->record->end, end->exit_code));
 }
 
-/* Ends a job as Slurm says that it ended, or follows the copy that ran. False if this was the end
- * of a duplicate and only the records can tell more. */
+/* Besides a duplicate's status: execve's errno, and the shell's for a script that it cannot open.
+ * slurmd deletes the script of a job that it takes for dead, and can so mistake one that is just
+ * starting when it is asked for its jobs, as it is by a controller that has restarted. */
+bool lsched__may_be_false_start(const struct job_end *end)
+{
+    return exited_with(end, EXIT_DUPLICATE) || exited_with(end, ENOENT) || exited_with(end, 127);
+}
+
+/* For a false start of a job that has claimed nothing, which can safely be sent again. One that
+ * took long is not: it may well have run, on a node with a folder of its own by that name. */
+static void relaunch(struct trial *trial, const struct job_end *end)
+{
+    struct verdict *verdict = &trial->verdict;
+
+    if (trial->job->job.cancelling) {
+        conclude(trial, end_as(LSCHED_OUTCOME_CANCELLED, NULL));
+    } else if (verdict->history.false_starts >= trial->evidence->max_relaunches ||
+               end->run_time_ns > SLURM_OVERHEAD_NS) {
+        conclude(trial,
+                 end_as(LSCHED_OUTCOME_NOT_STARTED,
+                        "it failed and left no claim: the node could not execute its script, "
+                        "or does not share the state folder"));
+    } else {
+        if (verdict->has_started)
+            report_requeue(verdict);
+        follow(trial, "");
+        verdict->history.false_starts++;
+        verdict->needs_bar = true;
+        verdict->action = VERDICT_RELAUNCH;
+    }
+}
+
+/* Whether Slurm's word does not fit a run that has claimed and not ended. A job that gives up for
+ * want of requeues has had one, so that status may be the command's. And a killed controller can
+ * lose the cancel of a pending job, and start it while its old answer is on the way. */
+static bool is_at_odds_with_a_run(const struct trial *trial, const struct job_end *end)
+{
+    return has_open_run(trial) &&
+           (exited_with(end, EXIT_NO_REQUEUES_LEFT) ||
+            (end->outcome == LSCHED_OUTCOME_CANCELLED && !implies_a_run(end)));
+}
+
+/* Acts on an end that Slurm shows, or follows the copy that ran. False if the status may not be the
+ * command's, and only the records can tell more. */
 static bool settle(struct trial *trial, const struct job_end *end)
 {
     if (follow_the_claim(trial))
         return true;
-    if (stood_back(trial, end, EXIT_DUPLICATE))
-        return false;
-    if (stood_back(trial, end, EXIT_NO_REQUEUES_LEFT))
+    if (lsched__may_be_false_start(end) && lacks_record_of(trial, end)) {
+        if (!is_unclaimed(trial) || trial->record->bar == BAR_FOR_GOOD)
+            return false;
+        relaunch(trial, end);
+        return true;
+    }
+    if (is_at_odds_with_a_run(trial, end)) {
+        note_absence(trial);
+        if (!is_overdue(trial, false))
+            return true;
+    }
+    if (exited_with(end, EXIT_NO_REQUEUES_LEFT) && lacks_record_of(trial, end))
         count_requeued_runs(trial, trial->record->runs);
     conclude(trial, reconcile(trial, *end));
     return true;
@@ -169,49 +259,48 @@ static bool settle(struct trial *trial, const struct job_end *end)
 
 /* Absence */
 
-static bool has_been_missed_for(const struct trial *trial, int64_t ns)
+static bool has_restarted(const struct trial *trial)
 {
-    return trial->evidence->snapshot_begun_ns - trial->verdict.history.missed_at_ns >= ns;
+    return trial->verdict.history.known_boots != trial->evidence->boots;
 }
 
-static bool is_overdue(const struct trial *trial, bool lacks_answer)
+static bool may_have_restarted(const struct trial *trial)
 {
-    return has_been_missed_for(trial, trial->evidence->patience_ns *
-                                          (lacks_answer ? PATIENCE_WITH_SLURM : 1));
+    return trial->evidence->discovered_at_ns < trial->verdict.history.missed_at_ns;
 }
 
 /* A job that has claimed nothing can safely be sent again. But an array task that a person cancels
  * vanishes just like one that a killed controller forgets, so that takes a restart as evidence. */
 static void judge_unclaimed(struct trial *trial, bool sacct_failed)
 {
-    struct verdict *verdict = &trial->verdict;
     bool is_cancelling = trial->job->job.cancelling;
-    bool may_have_restarted = trial->evidence->discovered_at_ns < verdict->history.missed_at_ns;
 
-    if (verdict->history.known_boots != trial->evidence->boots && !is_cancelling && !sacct_failed) {
+    if (has_restarted(trial) && !is_cancelling && (!sacct_failed || is_overdue(trial, true))) {
         follow(trial, "");
-        verdict->action = VERDICT_SEARCH;
+        trial->verdict.action = VERDICT_SEARCH;
         return;
     }
-    verdict->wants_discovery = may_have_restarted;
-    if (!is_overdue(trial, sacct_failed || may_have_restarted))
-        return;
-    verdict->action = VERDICT_END_UNSTARTED;
-    verdict->end = is_cancelling ? end_as(LSCHED_OUTCOME_CANCELLED, NULL)
-                                 : end_as(LSCHED_OUTCOME_LOST,
-                                          "lost: Slurm has no record of it, and it never started");
+    trial->verdict.wants_discovery = may_have_restarted(trial);
+    if (is_overdue(trial, sacct_failed || may_have_restarted(trial)))
+        conclude(trial, is_cancelling
+                            ? end_as(LSCHED_OUTCOME_CANCELLED, NULL)
+                            : end_as(LSCHED_OUTCOME_LOST,
+                                     "lost: Slurm has no record of it, and it never started"));
 }
 
-/* For when Slurm has nothing more to say. */
+/* For when Slurm has nothing more to say. A run that was requeued is not the job's last word,
+ * unless an earlier host has barred the next. A cancelled array task that never ran leaves no
+ * trace; but one that has claimed may have outrun the cancel, and show in the next snapshot. */
 static void judge_by_record(struct trial *trial, bool sacct_failed)
 {
     const struct job_record *record = trial->record;
     bool was_sent_cancel = trial->job->was_sent_cancel;
+    bool is_last = record->runs > trial->verdict.history.requeued_runs || record->bar != BAR_NONE;
 
-    if (record->has_ended && record->runs > trial->verdict.history.requeued_runs &&
+    if (record->has_ended && is_last &&
         !(was_sent_cancel && record->end.outcome == LSCHED_OUTCOME_KILLED))
         conclude(trial, record->end);
-    else if (was_sent_cancel) /* A cancelled array task that never ran leaves no trace. */
+    else if (was_sent_cancel && (!has_open_run(trial) || is_overdue(trial, false)))
         conclude(trial, end_as(LSCHED_OUTCOME_CANCELLED, NULL));
     else if (is_unclaimed(trial))
         judge_unclaimed(trial, sacct_failed);
@@ -226,8 +315,7 @@ static void judge_absence(struct trial *trial, bool id_is_in_use)
 
     if (follow_the_claim(trial))
         id_is_in_use = false;
-    if (verdict->history.missed_at_ns == 0)
-        verdict->history.missed_at_ns = trial->evidence->now_ns;
+    note_absence(trial);
     if (verdict->id[0] == '\0')
         verdict->action =
             has_been_missed_for(trial, SEARCH_TIME_NS) ? VERDICT_SEND_AGAIN : VERDICT_WAIT;
@@ -246,26 +334,42 @@ static void judge_squeue_row(struct trial *trial, const struct job_row *row)
     follow(trial, row->id);
     if (row->restarts > verdict->history.restarts)
         note_requeue(trial, row->restarts);
+    verdict->history.restarts = row->restarts; /* A killed controller's count may go back. */
     if (row->stage == ROW_ENDED) {
         if (!settle(trial, &row->end))
             judge_absence(trial, true);
         return;
     }
     verdict->history.missed_at_ns = 0;
-    verdict->history.known_boots = trial->evidence->boots;
+    verdict->history.known_boots = trial->evidence->slurm.boots;
     verdict->has_started |= row->stage == ROW_RUNNING;
     verdict->action = VERDICT_LIVE;
 }
 
-/* Without a claim, a success under this id is that of another job that was given the id again. */
+/* A row without a comment may be that of another job that was given the same id, which takes a
+ * restart of the controller. Once there is a claim, such a row is asked only why the job was
+ * stopped. */
 static bool is_believable(const struct trial *trial, const struct job_row *row)
 {
-    return row->has_tag || !is_unclaimed(trial) || row->end.outcome != LSCHED_OUTCOME_SUCCEEDED;
+    const struct job_record *record = trial->record;
+    const struct job_end *end = &row->end;
+
+    if (row->has_tag || !trial->evidence->has_state_directory)
+        return true;
+    if (record->runs == 0)
+        return end->outcome != LSCHED_OUTCOME_SUCCEEDED && !has_restarted(trial) &&
+               !may_have_restarted(trial);
+    if (end->exit_code >= 0) /* If it was ours, the script has left a record, which will show. */
+        return false;
+    return !record->has_ended || record->runs == trial->verdict.history.requeued_runs ||
+           record->end.run_time_ns <= end->run_time_ns + LSCHED_SECOND;
 }
 
 static void judge_lookup(struct trial *trial, const struct job_row *row, bool sacct_failed)
 {
     ASSERT(row == NULL || row->stage == ROW_ENDED);
+    if (follow_the_claim(trial)) /* A copy has claimed since the snapshot. */
+        return;
     if (row == NULL || !is_believable(trial, row) || !settle(trial, &row->end))
         judge_by_record(trial, sacct_failed);
 }

@@ -30,6 +30,7 @@ struct testimony {
     } witness;
     const struct job_row *row; /* NULL if it has none. From sacct, only that of a job that ended. */
     bool id_is_in_use;         /* With no row: squeue shows its id with another tag. */
+    uint64_t boots; /* Of squeue: the controller's starts that were known when it was asked. */
 };
 
 struct evidence {
@@ -39,8 +40,10 @@ struct evidence {
     bool has_accounting;
     uint64_t boots;           /* As in struct discovery. */
     int64_t discovered_at_ns; /* Likewise. */
+    int64_t lost_contact_ns;  /* As in struct poll_pace. */
     int64_t snapshot_begun_ns;
     int64_t now_ns;
+    uint32_t max_relaunches;
     int64_t patience_ns; /* How long a record may take to show. */
 };
 
@@ -49,13 +52,16 @@ enum verdict_action {
     VERDICT_LIVE,       /* It is in the queue, as its row says. */
     VERDICT_LOOK_UP,    /* Ask sacct. */
     VERDICT_SEARCH,     /* Slurm has forgotten it; make sure of that. */
+    VERDICT_RELAUNCH,   /* It made a false start; make sure that no other copy is left. */
     VERDICT_SEND_AGAIN, /* The search has found nothing. */
-    VERDICT_END,
-    VERDICT_END_UNSTARTED /* End it if it can be forbidden to start; else wait. */
+    VERDICT_END
 };
 
 /* To be carried out in this order. */
 struct verdict {
+    /* It holds only if the claim after the record's last is free. Taking that claim proves it, and
+     * keeps a copy that is still to come from running a job that has been reported as over. */
+    bool needs_bar;
     bool has_new_id;
     char id[LSCHED_NATIVE_ID_SIZE];
     struct job_history history;
@@ -65,6 +71,9 @@ struct verdict {
     enum verdict_action action;
     struct job_end end;
 };
+
+/* Whether Slurm shows such an end for a start that never got as far as a claim. */
+bool lsched__may_be_false_start(const struct job_end *end);
 
 /* False if the verdict is the same whatever the record says. That is so for a job that simply waits
  * or runs, which spares the file server a request for each job at each poll. */
