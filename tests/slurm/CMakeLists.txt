@@ -46,3 +46,5 @@ endif()
 
 add_executable(bench_slurm_arrays bench_slurm_arrays.c)
 target_link_libraries(bench_slurm_arrays PRIVATE slurm_host)
+
+add_subdirectory(simulation)
