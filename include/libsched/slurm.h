@@ -16,13 +16,16 @@ extern "C" {
  *
  * Drives Slurm's own commands. Jobs are submitted and followed through the @ref backend calls;
  * the calls here add what only Slurm has, and refuse a backend of another kind.
+ *
+ * A step does not wait for a command. It does read and write the state folder, so a file server
+ * that hangs stalls it.
  * @{
  */
 
 /** Most unfinished jobs in one backend; beyond it, submitting gives ::LSCHED_E_QUEUE_FULL. */
 #define LSCHED_SLURM_MAX_JOBS 100000
 
-/** Do not free jobs that Slurm itself has held; just report them. */
+/** Do not retry jobs that Slurm itself has held or failed to launch; just report them. */
 #define LSCHED_SLURM_NO_RELEASE 0x1u
 
 /**
@@ -63,7 +66,7 @@ typedef struct lsched_slurm_options {
     uint32_t max_nice;          /**< The most nice to add to a job; 100,000. */
     uint32_t max_renices;       /**< Most jobs to renice after one poll; 500. */
     uint32_t held_priority;     /**< Jobs at or below this Slurm priority are not reniced; 0. */
-    uint32_t max_releases;      /**< How often to free one job that Slurm itself has held; 3. */
+    uint32_t max_releases;      /**< Most retries of a job that Slurm held or cannot launch; 3. */
     uint32_t reserved;          /**< Must be 0. */
 } lsched_slurm_options;
 
