@@ -120,7 +120,7 @@ static void an_outage_does_not_use_up_the_wait_for_an_answer(void **state)
     (void)state;
     absent();
     pass(LSCHED_HOUR);
-    evidence.lost_contact_ns = evidence.now_ns - LSCHED_MINUTE;
+    evidence.last_blind_ns = evidence.now_ns - LSCHED_MINUTE;
     assert_int_equal(absent().action, VERDICT_WAIT);
     pass(9 * LSCHED_MINUTE);
     assert_ends(absent(), LSCHED_OUTCOME_LOST, -1);
@@ -190,6 +190,17 @@ static void a_job_that_has_outrun_its_cancel_is_not_over(void **state)
     assert_int_equal(absent().action, VERDICT_WAIT);
     pass(LSCHED_MINUTE);
     assert_ends(absent(), LSCHED_OUTCOME_CANCELLED, -1);
+}
+
+static void a_job_that_has_just_claimed_is_not_lost(void **state)
+{
+    (void)state;
+    absent();
+    pass(LSCHED_HOUR);
+    claim("40");
+    assert_int_equal(absent().action, VERDICT_WAIT);
+    pass(LSCHED_MINUTE);
+    assert_ends(absent(), LSCHED_OUTCOME_LOST, -1);
 }
 
 static void a_copy_that_claims_during_a_lookup_is_followed(void **state)
@@ -263,6 +274,7 @@ int main(void)
         verdict_test(a_status_that_may_be_the_scripts_waits_for_the_record),
         verdict_test(a_job_with_no_requeues_left_is_not_said_to_have_failed),
         verdict_test(a_job_that_has_outrun_its_cancel_is_not_over),
+        verdict_test(a_job_that_has_just_claimed_is_not_lost),
         verdict_test(a_copy_that_claims_during_a_lookup_is_followed),
         verdict_test(a_row_without_a_tag_may_be_another_jobs),
         verdict_test(the_requeue_of_a_copy_is_not_the_jobs),

@@ -1,4 +1,7 @@
-/* One of Slurm's commands, run by argv with its output captured and a deadline. */
+/* One of Slurm's commands, run by argv with its output captured and a deadline.
+ *
+ * Commands and not libslurm, whose ABI changes with every release and which exits the process over
+ * a bad slurm.conf. Any of them can hang for minutes, so none is waited for. */
 #ifndef LSCHED_BACKEND_SLURM_COMMAND_H
 #define LSCHED_BACKEND_SLURM_COMMAND_H
 

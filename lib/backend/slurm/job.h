@@ -19,6 +19,7 @@ struct job_history {
     int64_t restarts;     /* Slurm's count of requeues, as last seen. */
 
     /* Of the job, under whatever id. */
+    uint32_t claims;        /* As last seen. */
     uint32_t requeued_runs; /* The requeues that cut a run short. */
     bool is_over_budget;    /* Requeued too often, and so being cancelled. */
     uint32_t false_starts;  /* For which it was sent again. */

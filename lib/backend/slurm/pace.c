@@ -31,7 +31,7 @@ void lsched__pace_want(struct poll_pace *pace, uint64_t number)
 void lsched__pace_lose_contact(struct poll_pace *pace)
 {
     pace->is_unreachable = true;
-    pace->lost_contact_ns = pace->context->now_ns;
+    pace->last_blind_ns = pace->context->now_ns;
 }
 
 int64_t lsched__pace_due(const struct poll_pace *pace)
@@ -51,11 +51,13 @@ void lsched__pace_begin(struct poll_pace *pace)
     pace->hurry_at_ns = LSCHED_NEVER;
 }
 
-void lsched__pace_complete(struct poll_pace *pace)
+void lsched__pace_complete(struct poll_pace *pace, bool is_whole)
 {
     ASSERT(pace->complete < pace->begun);
     pace->complete = pace->begun;
     pace->is_unreachable = false;
+    if (!is_whole)
+        pace->last_blind_ns = pace->context->now_ns;
 }
 
 void lsched__pace_end(struct poll_pace *pace, bool has_changed)

@@ -20,9 +20,9 @@ struct poll_pace {
     int64_t begun_ns;
     int64_t rest_since_ns;
     int64_t rest_ns;
-    int64_t hurry_at_ns;     /* When someone needs a poll, however long the rest. */
-    bool is_unreachable;     /* Nothing is submitted until a snapshot is complete. */
-    int64_t lost_contact_ns; /* When it was last found to be. */
+    int64_t hurry_at_ns;   /* When someone needs a poll, however long the rest. */
+    bool is_unreachable;   /* Nothing is submitted until a snapshot is complete. */
+    int64_t last_blind_ns; /* When it last was, or a snapshot could not show what is absent. */
 };
 
 void lsched__pace_init(struct poll_pace *pace, const struct slurm_context *context);
@@ -43,7 +43,7 @@ int64_t lsched__pace_due(const struct poll_pace *pace);
 
 /* The life of a snapshot. `complete` is left out if it fails. */
 void lsched__pace_begin(struct poll_pace *pace);
-void lsched__pace_complete(struct poll_pace *pace);
+void lsched__pace_complete(struct poll_pace *pace, bool is_whole);
 void lsched__pace_end(struct poll_pace *pace, bool has_changed);
 
 /* The rest is counted from the end of a round, lookups included, so that slow rounds do not run

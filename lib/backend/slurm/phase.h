@@ -1,12 +1,13 @@
 /* How far a job has got on its way into Slurm. What Slurm then does with it is no phase of ours.
  *
- *     UNCHECKED -> FRESH -> READY -> SENDING -> FOLLOWED
- *         |          ^                 |          ^  |
- *         |          |                 v          |  |
- *         +----------+------------ SEARCHING -----+<-+
+ *     UNCHECKED --> FRESH --> READY --> SENDING --> FOLLOWED --> ENDED
+ *         |           ^                    |          ^  |
+ *         | adopted   | absent   no answer |    found |  | forgotten
+ *         v           |                    v          |  v
+ *       [                    SEARCHING                     ]
  *
- * Every way back to sbatch from a job that Slurm may have leads through SEARCHING. The table in
- * phase.c has all the moves, and job_table.c makes them. */
+ * Every way back to sbatch for a job that Slurm may have leads through SEARCHING. These are the
+ * usual moves; the table in phase.c has them all, and job_table.c makes them. */
 #ifndef LSCHED_BACKEND_SLURM_PHASE_H
 #define LSCHED_BACKEND_SLURM_PHASE_H
 

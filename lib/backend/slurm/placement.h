@@ -1,4 +1,9 @@
-/* Whether a job can ever run on a cluster, and in which partition. */
+/* Whether a job can ever run on a cluster, and in which partition.
+ *
+ * Slurm accepts a job that is too long for its partition, too large for its QOS or in a partition
+ * that does not allow that QOS, and leaves it pending for ever; --test-only passes it too. Nor does
+ * its reason always tell: QOSGrpCpuLimit is shown both for 16 cores under a limit of 8 and for 4
+ * cores that must wait. So the request is compared with the cluster's reports beforehand. */
 #ifndef LSCHED_BACKEND_SLURM_PLACEMENT_H
 #define LSCHED_BACKEND_SLURM_PLACEMENT_H
 

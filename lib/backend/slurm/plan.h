@@ -1,4 +1,8 @@
-/* From a job and the backend's settings to the options that sbatch gets. */
+/* From a job and the backend's settings to the options that sbatch gets.
+ *
+ * They are laid over one another here and not left to sbatch, which takes the last of a repeated
+ * option but dies of rivals: a general --mem with a job's own --mem-per-cpu. The result also tells
+ * which jobs can share an array. */
 #ifndef LSCHED_BACKEND_SLURM_PLAN_H
 #define LSCHED_BACKEND_SLURM_PLAN_H
 

@@ -15,7 +15,7 @@ static struct evidence gather(const struct progress *progress, const struct slur
         .has_accounting = discovery->cluster.summary.has_accounting,
         .boots = discovery->boots,
         .discovered_at_ns = discovery->discovered_at_ns,
-        .lost_contact_ns = progress->pace->lost_contact_ns,
+        .last_blind_ns = progress->pace->last_blind_ns,
         .snapshot_begun_ns = progress->pace->begun_ns,
         .now_ns = context->now_ns,
         .max_relaunches = context->options.max_releases,

@@ -1,4 +1,5 @@
-/* Gathers the evidence on a job, and carries out the verdict. Nothing is decided here. */
+/* Gathers the evidence on a job, and carries out the verdict. What is believed is not decided here.
+ */
 #ifndef LSCHED_BACKEND_SLURM_PROGRESS_H
 #define LSCHED_BACKEND_SLURM_PROGRESS_H
 

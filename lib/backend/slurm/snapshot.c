@@ -153,7 +153,7 @@ static bool apply(struct snapshot *snapshot, const struct command *command)
         note_old_jobs(snapshot);
     if (snapshot->pace->is_unreachable)
         lsched__runner_forget_complaint(snapshot->runner); /* The next outage is news again. */
-    lsched__pace_complete(snapshot->pace);
+    lsched__pace_complete(snapshot->pace, is_whole);
     lsched__control_plan(snapshot->control);
     return has_changed;
 }

@@ -7,6 +7,8 @@
  *     00c0ffee00c0ffee.0 -> 4711_3:0     00c0ffee00c0ffee.0.end -> stopped-signal:15:40
  *     00c0ffee00c0ffee.1 -> 4711_3:1     00c0ffee00c0ffee.1.end -> exit:0:95
  *
+ * When a job ends that could still run once more, the host takes the next claim itself.
+ *
  * A link that is read is true. One that is missing proves nothing, as a file server may take a
  * minute to show it; only making a link asks the server itself. These calls are the only ones in
  * the adapter that wait for another machine, so a file server that hangs stalls the step. */

@@ -62,20 +62,32 @@ static void note_absence(struct trial *trial)
         trial->verdict.history.missed_at_ns = trial->evidence->now_ns;
 }
 
+/* A new claim is a sign of life, however long the job has been missed. */
+static void note_claims(struct trial *trial)
+{
+    struct job_history *history = &trial->verdict.history;
+
+    if (trial->record->runs <= history->claims)
+        return;
+    history->claims = trial->record->runs;
+    if (history->missed_at_ns != 0)
+        history->missed_at_ns = trial->evidence->now_ns;
+}
+
 static bool has_been_missed_for(const struct trial *trial, int64_t ns)
 {
     return trial->evidence->snapshot_begun_ns - trial->verdict.history.missed_at_ns >= ns;
 }
 
-/* Time in which the controller was out of reach does not count against an answer. */
+/* Nobody is asked about a job while polls fail, so the wait for an answer starts over after them.
+ */
 static bool is_overdue(const struct trial *trial, bool lacks_answer)
 {
     const struct evidence *evidence = trial->evidence;
     int64_t patience_ns = evidence->patience_ns * (lacks_answer ? PATIENCE_WITH_SLURM : 1);
 
     return has_been_missed_for(trial, patience_ns) &&
-           (!lacks_answer ||
-            evidence->snapshot_begun_ns - evidence->lost_contact_ns >= patience_ns);
+           (!lacks_answer || evidence->snapshot_begun_ns - evidence->last_blind_ns >= patience_ns);
 }
 
 /* Whether the record has a run that has not ended, and that no requeue is known to have stopped. */
@@ -224,14 +236,17 @@ static void relaunch(struct trial *trial, const struct job_end *end)
     }
 }
 
-/* Whether Slurm's word does not fit a run that has claimed and not ended. A job that gives up for
- * want of requeues has had one, so that status may be the command's. And a killed controller can
- * lose the cancel of a pending job, and start it while its old answer is on the way. */
-static bool is_at_odds_with_a_run(const struct trial *trial, const struct job_end *end)
+/* Two ends are doubted for a while if a run has claimed and not ended. A job that gives up for want
+ * of requeues has had one, so that status may be the command's, whose record will show. And a
+ * killed controller can lose a cancel and start the job, which the next snapshot will show. */
+static bool is_too_early_for(struct trial *trial, const struct job_end *end)
 {
-    return has_open_run(trial) &&
-           (exited_with(end, EXIT_NO_REQUEUES_LEFT) ||
-            (end->outcome == LSCHED_OUTCOME_CANCELLED && !implies_a_run(end)));
+    bool is_cancel = end->outcome == LSCHED_OUTCOME_CANCELLED;
+
+    if (!has_open_run(trial) || !(is_cancel || exited_with(end, EXIT_NO_REQUEUES_LEFT)))
+        return false;
+    note_absence(trial);
+    return !has_been_missed_for(trial, is_cancel ? 1 : trial->evidence->patience_ns);
 }
 
 /* Acts on an end that Slurm shows, or follows the copy that ran. False if the status may not be the
@@ -246,11 +261,8 @@ static bool settle(struct trial *trial, const struct job_end *end)
         relaunch(trial, end);
         return true;
     }
-    if (is_at_odds_with_a_run(trial, end)) {
-        note_absence(trial);
-        if (!is_overdue(trial, false))
-            return true;
-    }
+    if (is_too_early_for(trial, end))
+        return true;
     if (exited_with(end, EXIT_NO_REQUEUES_LEFT) && lacks_record_of(trial, end))
         count_requeued_runs(trial, trial->record->runs);
     conclude(trial, reconcile(trial, *end));
@@ -392,6 +404,7 @@ struct verdict lsched__verdict(const struct slurm_job *job, const struct evidenc
 
     ASSERT((job->job.native_id[0] != '\0') == (job->phase == PHASE_FOLLOWED));
     memcpy(trial.verdict.id, job->job.native_id, sizeof trial.verdict.id);
+    note_claims(&trial);
     if (slurm->witness != WITNESS_SQUEUE)
         judge_lookup(&trial, slurm->row, slurm->witness == WITNESS_SACCT_FAILED);
     else if (slurm->row != NULL)

@@ -40,7 +40,7 @@ struct evidence {
     bool has_accounting;
     uint64_t boots;           /* As in struct discovery. */
     int64_t discovered_at_ns; /* Likewise. */
-    int64_t lost_contact_ns;  /* As in struct poll_pace. */
+    int64_t last_blind_ns;    /* As in struct poll_pace. */
     int64_t snapshot_begun_ns;
     int64_t now_ns;
     uint32_t max_relaunches;

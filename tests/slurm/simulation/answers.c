@@ -58,7 +58,7 @@ static const char *sbatch(const struct request *request, struct text *output)
     uint32_t id = fault_one_in(25) ? 0 : controller_take_id();
     sscanf(after(line, "--comment="), "%511s", copy.comment);
     for (uint32_t task = 0; task < count; task++) {
-        branch = after(after(branch, ") lsched_t"), "=");
+        branch = after(branch, "lsched_tag=");
         sscanf(branch, "%16s", copy.launch.tag);
         copy.launch.max_requeues = number_after(branch, "lsched_requeues=");
         copy.launch.work = &works[number_after(branch, "work-")];
@@ -92,7 +92,7 @@ static void squeue(struct text *output)
     FOR_EACH_COPY (copy, controller.queue) {
         if (copy->state == NULL)
             continue;
-        if (fault_one_in(200))
+        if (controller.is_garbling && one_in(2))
             lsched__text_add(output, "garbled ");
         begin_row(copy, output);
         lsched__text_format(output, "%d|%d|%u|", copy->is_held ? 0 : 50000 - copy->nice, copy->nice,

@@ -30,7 +30,7 @@ void controller_begin(void)
     controller.boots = 1;
     controller.queue.next_id = 1;
     controller.queue.count = controller.accounts.count = 0;
-    controller.are_accounts_down = false;
+    controller.are_accounts_down = controller.is_garbling = false;
     save_at_ns = 0;
     highest_id = 0;
 }
@@ -103,6 +103,8 @@ void controller_cancel(struct copy *copy)
 static void requeue(struct copy *copy, int signal)
 {
     trace("job %s is requeued", copy->launch.id);
+    if (copy->process != NULL && copy->process->stage == PROCESS_OVER)
+        befall(copy, MISHAP_REQUEUED_WHEN_OVER);
     stop(copy, signal);
     copy->state = "PENDING";
     copy->launch.restarts++;
@@ -254,4 +256,6 @@ void controller_tick(void)
     }
     if (controller.are_accounts_down ? one_in(120) : fault_every(120))
         controller.are_accounts_down = !controller.are_accounts_down;
+    if (controller.is_garbling ? one_in(120) : fault_every(200))
+        controller.is_garbling = !controller.is_garbling;
 }

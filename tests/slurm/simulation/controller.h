@@ -36,6 +36,7 @@ struct controller {
     struct queue queue;
     struct queue accounts; /* Jobs that have ended, oldest first. A restart leaves them. */
     bool are_accounts_down;
+    bool is_garbling; /* Some rows of squeue cannot be read. */
 };
 
 extern struct controller controller;

@@ -116,7 +116,7 @@ static void serve(struct call *call)
     call->complaint = answer(&call->request, &call->output);
     call->answered_boots = controller.boots;
     if (!fault_one_in(is_sbatch ? 6 : 20))
-        call->answered_ns = within(one_in(8) ? 8 * LSCHED_SECOND : LSCHED_SECOND / 2);
+        call->answered_ns = within(one_in(4) ? 8 * LSCHED_SECOND : LSCHED_SECOND / 2);
     world.rare[RARE_LATE_COPY] += is_sbatch && call->command == NULL && call->complaint == NULL;
 }
 

@@ -58,7 +58,9 @@ static bool is_accounted_for(const struct work *work, const lsched_job_update *u
     case LSCHED_OUTCOME_KILLED:
         return befell(work, MISHAP_STOPPED);
     case LSCHED_OUTCOME_TIMED_OUT: /* A controller that missed such an end waits out the limit. */
-        return befell(work, MISHAP_STOPPED | MISHAP_SCRIPT_MISSING);
+        return befell(work, MISHAP_STOPPED | MISHAP_SCRIPT_MISSING) ||
+               (work->runs == 0 &&
+                befell(work, MISHAP_HOST_CANCELLED | MISHAP_SLURM_CANCELLED | MISHAP_REFUSED));
     case LSCHED_OUTCOME_CANCELLED:
         return befell(work, MISHAP_HOST_CANCELLED | MISHAP_SLURM_CANCELLED) ||
                work->requeues > work->max_requeues; /* By the adapter of an earlier host. */
@@ -70,7 +72,7 @@ static bool is_accounted_for(const struct work *work, const lsched_job_update *u
         return befell(work, MISHAP_SLURM_CANCELLED | MISHAP_STOPPED) ||
                (befell(work, MISHAP_SCRIPT_MISSING) &&
                 (befell(work, MISHAP_PURGED) || work->runs > 0)) ||
-               is_beyond_recall(work);
+               befell(work, MISHAP_REQUEUED_WHEN_OVER) || is_beyond_recall(work);
     case LSCHED_OUTCOME_NOT_STARTED:
         return (work->runs == 0 || is_beyond_recall(work)) &&
                (befell(work, MISHAP_REFUSED | MISHAP_LONG_FALSE_START) ||

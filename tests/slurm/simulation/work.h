@@ -18,9 +18,10 @@ enum mishap {
     MISHAP_NODE_FAILED = 1 << 3,
     MISHAP_REFUSED = 1 << 4,
     MISHAP_SCRIPT_MISSING = 1 << 5,
-    MISHAP_LONG_FALSE_START = 1 << 6, /* Slurm heard of it so late that it looks like a run. */
-    MISHAP_ID_REUSED = 1 << 7,        /* The id that it ran under. */
-    MISHAP_PURGED = 1 << 8            /* squeue has dropped a copy that ended. */
+    MISHAP_LONG_FALSE_START = 1 << 6,   /* Slurm heard of it so late that it looks like a run. */
+    MISHAP_ID_REUSED = 1 << 7,          /* The id that it ran under. */
+    MISHAP_REQUEUED_WHEN_OVER = 1 << 8, /* By a controller that had missed its end. */
+    MISHAP_PURGED = 1 << 9              /* squeue has dropped a copy that ended. */
 };
 
 struct work {
