@@ -69,7 +69,11 @@ typedef enum lsched_status {
     LSCHED_E_CYCLE = -12,          /**< An account would become its own ancestor. */
     LSCHED_E_IN_USE = -13,         /**< Something still refers to it. Try later. */
     LSCHED_E_SYSTEM = -14,         /**< The operating system refused; the message says why. */
-    LSCHED_E_CORRUPT = -15         /**< The audit found a fault in the library's own books. */
+    LSCHED_E_CORRUPT = -15,        /**< The audit found a fault in the library's own books. */
+    LSCHED_E_NO_ROOM = -16,        /**< It does not fit there now. Try later. */
+    LSCHED_E_NOT_SNAPSHOT = -17,   /**< The bytes are not a snapshot. */
+    LSCHED_E_TRUNCATED = -18,      /**< The snapshot is cut short. */
+    LSCHED_E_DAMAGED = -19         /**< The snapshot is not as it was written. */
 } lsched_status;
 
 /** @brief The constant's name, such as "LSCHED_E_STALE"; never NULL. */

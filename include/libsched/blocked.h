@@ -24,19 +24,26 @@ enum lsched_reason {
     LSCHED_REASON_HELD = 1,               /**< It is held. */
     LSCHED_REASON_NOT_BEFORE = 2,         /**< Its time has not come. */
     LSCHED_REASON_DEPENDENCY = 3,         /**< A task that it depends on is not DONE. */
-    LSCHED_REASON_NO_MATCHING_WORKER = 4, /**< By id, labels, end time or draining. */
+    LSCHED_REASON_NO_MATCHING_WORKER = 4, /**< By id, labels, pool, data, end or draining. */
     LSCHED_REASON_TOO_LARGE = 5,  /**< It alone breaks a limit, or fits no worker's total. */
     LSCHED_REASON_CAPACITY = 6,   /**< No matching worker has room now. */
     LSCHED_REASON_LIMIT = 7,      /**< A limit has no room now. */
-    LSCHED_REASON_RESERVATION = 8 /**< There is room, but it is kept for another task. */
+    LSCHED_REASON_RESERVATION = 8, /**< There is room, but it is kept for another task. */
+    LSCHED_REASON_DATA = 9,        /**< An input that cannot be sent has no replica. */
+    LSCHED_REASON_PAUSED = 10,     /**< A worker that has room is paused. */
+    LSCHED_REASON_DECLINED = 11,   /**< The host declined it on a worker that has room. */
+    LSCHED_REASON_PREEMPTION = 12  /**< Tasks that are being preempted for it have yet to stop. */
 };
+
+/** Room for a count of tasks by ::lsched_reason, with some to spare for later reasons. */
+#define LSCHED_REASON_SLOTS 32
 
 /** @brief The name of an ::lsched_reason, such as "LIMIT"; never NULL. */
 LSCHED_API const char *lsched_reason_name(uint32_t reason);
 
 /** Where a task is blocked. */
 enum lsched_scope {
-    LSCHED_SCOPE_TASK = 1,        /**< By its own hold, time or dependency. */
+    LSCHED_SCOPE_TASK = 1,        /**< By its own hold, time, dependency or input. */
     LSCHED_SCOPE_WORKER = 2,      /**< At the workers. */
     LSCHED_SCOPE_QOS_MAX = 3,     /**< At its QOS's `max_request` or `max_time_limit_ns`. */
     LSCHED_SCOPE_QOS_MIN = 4,     /**< At its QOS's `min_request`. */
@@ -51,7 +58,9 @@ enum lsched_lack {
     LSCHED_LACK_NOTHING = 100, /**< No amount is concerned. */
     LSCHED_LACK_SLOT = 101,    /**< A place among the running tasks of a limit. */
     LSCHED_LACK_TIME = 102,    /**< A time limit as long as its own, in nanoseconds. */
-    LSCHED_LACK_SOLE_USE = 103 /**< It, or a task on the worker, is exclusive. */
+    LSCHED_LACK_SOLE_USE = 103, /**< It, or a task on the worker, is exclusive. */
+    LSCHED_LACK_POOL_SLOT = 104, /**< A slot of its pool on the worker. */
+    LSCHED_LACK_RETRIEVAL = 105 /**< The worker has its most results waiting for retrieval. */
 };
 
 /** One reason for which a task waits. Fields that do not apply are 0 or empty. */
@@ -63,13 +72,19 @@ typedef struct lsched_blocker {
     int64_t needed;                 /**< What the task asks for. */
     int64_t available;              /**< What it could have now; for TOO_LARGE, the bound. */
     int64_t total;                  /**< The limit, or the worker's total. */
-    int64_t until_ns;               /**< For NOT_BEFORE, that time. */
+    int64_t until_ns;               /**< When NOT_BEFORE, PAUSED or DECLINED ends, if by itself. */
     uint64_t worker;                /**< The closest worker, or the reserved one. */
     uint64_t other_task;            /**< The dependency, or the task that room is kept for. */
     char qos[LSCHED_NAME_SIZE];     /**< The QOS whose limit it is. */
     char account[LSCHED_NAME_SIZE]; /**< The account whose limit it is. */
     /** Such as: task 7 needs 2 GPUs; QOS "gpu" has 1 of 8 free for account "ana" */
     char text[LSCHED_MESSAGE_SIZE];
+    uint64_t data;               /**< For DATA, the input. */
+    char name[LSCHED_NAME_SIZE]; /**< The pool that lacks a slot, or the reason for a pause. */
+    /** On the last CAPACITY: the first task in line for `worker`, if that is another. */
+    uint64_t task_ahead;
+    /** If fair share puts that task first: the account by which, as it has used less. */
+    char account_ahead[LSCHED_NAME_SIZE];
 } lsched_blocker;
 
 /**
@@ -106,6 +121,18 @@ typedef struct lsched_task_filter {
  */
 LSCHED_API lsched_status lsched_task_list(lsched *s, const lsched_task_filter *filter,
                                           uint64_t *ids, size_t capacity, size_t *count);
+
+/** How many queued tasks wait for each reason. */
+typedef struct lsched_reason_counts {
+    uint32_t size;  /**< `sizeof(lsched_reason_counts)` */
+    uint32_t flags; /**< None yet. */
+    /** By ::lsched_reason; a task counts once for each that it has. Slot 0 is for none. */
+    uint64_t tasks[LSCHED_REASON_SLOTS];
+} lsched_reason_counts;
+
+/** @brief Count the reasons of the queued tasks that pass @p filter, which may be NULL. */
+LSCHED_API lsched_status lsched_count_reasons(lsched *s, const lsched_task_filter *filter,
+                                              lsched_reason_counts *counts);
 
 /** @} */
 

@@ -9,8 +9,12 @@
 #include <libsched/backend.h>
 #include <libsched/base.h>
 #include <libsched/blocked.h>
+#include <libsched/category.h>
+#include <libsched/data.h>
+#include <libsched/demand.h>
 #include <libsched/driver.h>
 #include <libsched/feed.h>
+#include <libsched/host.h>
 #include <libsched/local.h>
 #include <libsched/qos.h>
 #include <libsched/resources.h>

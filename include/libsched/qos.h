@@ -37,11 +37,13 @@ typedef struct lsched_limit {
 /** Refuse a task that alone breaks a limit, instead of keeping it as TOO_LARGE (DenyOnLimit). */
 #define LSCHED_QOS_DENY_ON_LIMIT 0x1u
 #define LSCHED_QOS_UNBILLED 0x2u /**< `usage_factor_milli` of 0 means that nothing is billed. */
+/** Its tasks give way to those of a QOS with a higher priority; see ::LSCHED_EVENT_PREEMPT. */
+#define LSCHED_QOS_PREEMPTIBLE 0x4u
 
 /** Describes a QOS. Slurm's names for the fields are in brackets. */
 typedef struct lsched_qos_spec {
     uint32_t size;               /**< `sizeof(lsched_qos_spec)` */
-    uint32_t flags;              /**< `LSCHED_QOS_DENY_ON_LIMIT` and `LSCHED_QOS_UNBILLED`. */
+    uint32_t flags;              /**< `LSCHED_QOS_DENY_ON_LIMIT` and the bits after it. */
     const char *name;            /**< Such as "gpu". */
     int32_t priority;            /**< Higher goes first, before any other key (Priority). */
     uint32_t usage_factor_milli; /**< Thousandths of usage billed; 0 for 1000 (UsageFactor). */
@@ -51,6 +53,7 @@ typedef struct lsched_qos_spec {
     lsched_resources max_request; /**< Of one task; unstated is unlimited (MaxTRESPerJob). */
     lsched_resources min_request; /**< Of one task (MinTRES). */
     int64_t max_time_limit_ns;    /**< Of one task, and its default; 0 for none (MaxWall). */
+    int64_t min_run_time_ns; /**< Before a task may be preempted (PreemptExemptTime). */
 } lsched_qos_spec;
 
 /** @brief Add a QOS. */
@@ -64,6 +67,8 @@ LSCHED_API lsched_status lsched_qos_add(lsched *s, const lsched_qos_spec *spec);
 #define LSCHED_QOS_SET_MIN_REQUEST 0x20u    /**< Change `min_request`. */
 #define LSCHED_QOS_SET_MAX_TIME_LIMIT 0x40u /**< Change `max_time_limit_ns`. */
 #define LSCHED_QOS_SET_DENY_ON_LIMIT 0x80u  /**< Change ::LSCHED_QOS_DENY_ON_LIMIT. */
+#define LSCHED_QOS_SET_PREEMPTIBLE 0x100u /**< Change ::LSCHED_QOS_PREEMPTIBLE. */
+#define LSCHED_QOS_SET_MIN_RUN_TIME 0x200u /**< Change `min_run_time_ns`. */
 
 /**
  * @brief Change the QOS `spec->name`, for its queued and running tasks too.
@@ -89,11 +94,19 @@ LSCHED_API lsched_status lsched_qos_remove(lsched *s, const char *name);
  */
 LSCHED_API lsched_status lsched_qos_set_defaults(lsched *s, const char *general, const char *gpu);
 
+/**
+ * @brief Read what lsched_qos_set_defaults() set. The names are valid while those QOSes exist.
+ * @param s        The scheduler.
+ * @param general  Receives a name; "" for the built-in QOS.
+ * @param gpu      Receives a name, or NULL.
+ */
+LSCHED_API lsched_status lsched_qos_get_defaults(lsched *s, const char **general, const char **gpu);
+
 /** What is under a limit now. Other structs embed this one, so it never grows. */
 typedef struct lsched_load {
     uint64_t running;      /**< Tasks ASSIGNED, RUNNING or CANCELLING. */
     uint64_t queued;       /**< Tasks QUEUED. */
-    uint64_t reserved_for; /**< The task with the oldest reservation under it, or 0. */
+    uint64_t reserved_for; /**< The task that lacked room in it and has reserved it, or 0. */
     lsched_resources used; /**< What its tasks hold; sums stop at `INT64_MAX`. */
 } lsched_load;
 
@@ -110,6 +123,7 @@ typedef struct lsched_qos_info {
     lsched_resources min_request; /**< As set. */
     int64_t max_time_limit_ns;    /**< As set. */
     lsched_load load;             /**< Of all its tasks. */
+    int64_t min_run_time_ns;      /**< As set. */
 } lsched_qos_info;
 
 /** @brief Read a QOS. */

@@ -26,7 +26,7 @@ typedef struct lsched lsched;
 
 /** Whether a task may overtake one that ranks higher but has no room. */
 enum lsched_order {
-    LSCHED_ORDER_BACKFILL = 0, /**< It may, but reservations see that no large task starves. */
+    LSCHED_ORDER_BACKFILL = 0, /**< It may, but the task that it overtakes reserves room. */
     LSCHED_ORDER_GREEDY = 1,   /**< It always may. */
     LSCHED_ORDER_STRICT = 2    /**< Nothing overtakes a task that waits only for capacity. */
 };
@@ -35,13 +35,17 @@ enum lsched_order {
 enum lsched_placement {
     LSCHED_PLACEMENT_PACK = 0,   /**< Fewest free milligpus, then fewest free cores. */
     LSCHED_PLACEMENT_SPREAD = 1, /**< Most free cores. */
-    LSCHED_PLACEMENT_FIRST = 2   /**< The first that joined. */
+    LSCHED_PLACEMENT_FIRST = 2,  /**< The first that joined. */
+    /** As `PACK`, but where it leaves the worker's free GPUs the cores and memory to be of use. */
+    LSCHED_PLACEMENT_GPU_PACK = 3
 };
 
 #define LSCHED_OPT_NO_FAIR_SHARE 0x1u   /**< Rank without regard to accounts' usage. */
 #define LSCHED_OPT_FILL_IN 0x2u         /**< Unstated amounts become a share of the worker. */
 #define LSCHED_OPT_AUTO_FORGET 0x4u     /**< Forget each task as soon as it has ended. */
 #define LSCHED_OPT_RESERVE_AT_ONCE 0x8u /**< `reserve_after_ns` of 0 means no delay. */
+/** Among tasks of equal priority, let short and small ones go up to a day ahead of their turn. */
+#define LSCHED_OPT_SHORT_FIRST 0x10u
 
 /** Options for lsched_create(). */
 typedef struct lsched_options {
@@ -50,7 +54,7 @@ typedef struct lsched_options {
     uint32_t order;           /**< An ::lsched_order. */
     uint32_t placement;       /**< An ::lsched_placement. */
     int64_t now_ns;           /**< The time to start at. */
-    int64_t reserve_after_ns; /**< From being overtaken to reserving; 0 for 60 s. */
+    int64_t reserve_after_ns; /**< Until a reservation binds; 0 for 60 s, or ::LSCHED_NEVER. */
     int64_t half_life_ns; /**< Of billed usage, at least 1 s; 0 for 7 days, or ::LSCHED_NEVER. */
     const lsched_allocator *allocator; /**< NULL for `malloc`. */
     /**
@@ -68,6 +72,9 @@ typedef struct lsched_options {
  */
 LSCHED_API lsched_status lsched_create(const lsched_options *options, lsched **scheduler,
                                        lsched_error *error);
+
+/** @brief Read the options in force, with the present time and the token that comes next. */
+LSCHED_API lsched_status lsched_get_options(lsched *s, lsched_options *options);
 
 /** @brief Free a scheduler and all that it holds. Accepts NULL. */
 LSCHED_API void lsched_destroy(lsched *s);
@@ -130,7 +137,12 @@ enum lsched_event_kind {
     LSCHED_EVENT_TOO_MANY_LOSSES = 4,   /**< It is FAILED: no retry was left for a loss. */
     LSCHED_EVENT_DEPENDENCY_FAILED = 5, /**< It is FAILED: `other_task` did not end DONE. */
     LSCHED_EVENT_TIME_LIMIT = 6,        /**< It reached its time limit, and keeps its state. */
-    LSCHED_EVENT_WORKER_DRAINED = 7     /**< A draining worker holds no task any more. */
+    LSCHED_EVENT_WORKER_DRAINED = 7,    /**< A draining worker holds no task any more. */
+    /** Stop this attempt and report that, to make room for `other_task`. It costs no retry. */
+    LSCHED_EVENT_PREEMPT = 8,
+    /** `data` has no replica, and this task is the first to wait for one. Make it again. */
+    LSCHED_EVENT_DATA_WANTED = 9,
+    LSCHED_EVENT_EXPIRED = 10 /**< It is FAILED: it was still queued after `not_after_ns`. */
 };
 
 /** One event. Fields that do not apply are 0. */
@@ -141,7 +153,8 @@ typedef struct lsched_event {
     uint64_t task;       /**< The task concerned. */
     uint64_t worker;     /**< The worker concerned. */
     uint64_t token;      /**< The attempt concerned. */
-    uint64_t other_task; /**< The dependency that failed. */
+    uint64_t other_task; /**< The dependency that failed, or the task that room is made for. */
+    uint64_t data;       /**< The data concerned. */
 } lsched_event;
 
 /**
@@ -161,10 +174,10 @@ typedef struct lsched_stats {
     uint64_t tasks[LSCHED_STATE_SLOTS]; /**< Tasks not yet forgotten, by ::lsched_state. */
     uint64_t workers;                   /**< Workers, draining ones included. */
     uint64_t assignments;               /**< Assignments made so far. */
-    uint64_t evaluations;               /**< Tasks that lsched_next() took up one by one. */
-    uint64_t index_visits;              /**< Nodes of the index read. */
+    uint64_t evaluations;               /**< Starts, reservations and searches that came to nothing. */
+    uint64_t index_visits;              /**< Nodes of the index read: the measure of work. */
     lsched_resources total;             /**< Of all workers, and scheduler-wide resources. */
-    lsched_resources used;              /**< Held by tasks. */
+    lsched_resources used;              /**< Held by tasks and replicas. */
 } lsched_stats;
 
 /** @brief Read the figures, in constant time. */
@@ -194,6 +207,19 @@ LSCHED_API lsched_status lsched_resource_find(lsched *s, const char *name, uint3
 
 /** @brief The name of a resource, valid as long as @p s; NULL if there is no such resource. */
 LSCHED_API const char *lsched_resource_name(const lsched *s, uint32_t resource);
+
+/** A resource's settings. */
+typedef struct lsched_resource_info {
+    uint32_t size;             /**< `sizeof(lsched_resource_info)` */
+    uint32_t flags;            /**< As given to lsched_resource_define(). */
+    int64_t total;             /**< Of a shared resource; else 0. */
+    int64_t weight_amount;     /**< This much of it is billed */
+    int64_t weight_millicores; /**< as this many millicores; see lsched_resource_set_weight(). */
+} lsched_resource_info;
+
+/** @brief Read a resource's settings. */
+LSCHED_API lsched_status lsched_resource_get(lsched *s, uint32_t resource,
+                                             lsched_resource_info *info);
 
 /** @brief Set how much of a shared resource exists. Lowering it stops nothing that runs. */
 LSCHED_API lsched_status lsched_resource_set_total(lsched *s, uint32_t resource, int64_t total);

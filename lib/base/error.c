@@ -58,6 +58,10 @@ const char *lsched_status_name(lsched_status status)
         NAME(LSCHED_E_IN_USE);
         NAME(LSCHED_E_SYSTEM);
         NAME(LSCHED_E_CORRUPT);
+        NAME(LSCHED_E_NO_ROOM);
+        NAME(LSCHED_E_NOT_SNAPSHOT);
+        NAME(LSCHED_E_TRUNCATED);
+        NAME(LSCHED_E_DAMAGED);
     }
 #undef NAME
     return "unknown status";
@@ -66,5 +70,5 @@ const char *lsched_status_name(lsched_status status)
 int lsched_status_is_temporary(lsched_status status)
 {
     return status == LSCHED_NONE || status == LSCHED_E_NO_MEMORY || status == LSCHED_E_QUEUE_FULL ||
-           status == LSCHED_E_IN_USE;
+           status == LSCHED_E_IN_USE || status == LSCHED_E_NO_ROOM;
 }

@@ -1,10 +1,11 @@
 #include "base/heap.h"
 
-bool lsched__heap_reserve(struct heap *heap, const lsched_allocator *allocator, size_t wanted)
+#include "base/invariant.h"
+
+bool lsched__heap_grow(struct heap *heap, const lsched_allocator *allocator, size_t wanted)
 {
-    return wanted <= heap->capacity ||
-           (wanted < UINT32_MAX && lsched__grow(allocator, &heap->entries, &heap->capacity, wanted,
-                                                sizeof *heap->entries));
+    return wanted < UINT32_MAX &&
+           lsched__grow(allocator, &heap->entries, &heap->capacity, wanted, sizeof *heap->entries);
 }
 
 static void put(struct heap *heap, size_t index, struct heap_entry entry)
@@ -32,6 +33,7 @@ static void fill_hole(struct heap *heap, size_t index, struct heap_entry entry)
 
 void lsched__heap_push(struct heap *heap, int64_t key, uint32_t *slot)
 {
+    ASSERT(heap->count < heap->capacity && *slot == 0);
     heap->count++;
     fill_hole(heap, heap->count - 1, (struct heap_entry){key, slot});
 }

@@ -15,7 +15,20 @@ struct heap {
     size_t count, capacity;
 };
 
-bool lsched__heap_reserve(struct heap *heap, const lsched_allocator *allocator, size_t wanted);
+bool lsched__heap_grow(struct heap *heap, const lsched_allocator *allocator, size_t wanted);
+
+/* False if memory ran out. */
+static inline bool heap_reserve(struct heap *heap, const lsched_allocator *allocator, size_t wanted)
+{
+    return wanted <= heap->capacity || lsched__heap_grow(heap, allocator, wanted);
+}
+
+/* The least key, or INT64_MAX if there is none. */
+static inline int64_t heap_least(const struct heap *heap)
+{
+    return heap->count > 0 ? heap->entries[0].key : INT64_MAX;
+}
+
 void lsched__heap_push(struct heap *heap, int64_t key, uint32_t *slot);
 void lsched__heap_remove(struct heap *heap, uint32_t *slot);
 

@@ -65,4 +65,15 @@ static inline struct id_link *ids_find(const struct id_table *table, uint64_t id
     return link;
 }
 
+/* An id for a record that joins two others. Such ids need not be unique. */
+static inline uint64_t pair_id(const void *a, const void *b)
+{
+    return ids_hash((uintptr_t)a) + (uintptr_t)b;
+}
+
+/* Visits the items that may have this id, and some that do not. Each starts with its link. */
+#define FOR_EACH_WITH_ID(type, item, table, wanted)                                                \
+    for (type *item = (type *)*ids_bucket(table, ids_index(table, wanted)); (item) != NULL;        \
+         (item) = (type *)((const struct id_link *)(item))->next)
+
 #endif

@@ -4,7 +4,7 @@
 
 bool lsched__ring_grow(struct ring *ring, const lsched_allocator *allocator, size_t wanted)
 {
-    size_t capacity = wanted + wanted / 2;
+    size_t capacity = wanted + wanted / 4 + 8;
     /* Not zeroed: room that no record ever needs then costs no real memory. */
     char *records = lsched__alloc(allocator, capacity * ring->record_size);
 

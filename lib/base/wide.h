@@ -24,6 +24,12 @@ static inline int64_t max64(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* Modulo 2^64. */
+static inline int64_t wrapping_sum(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
 /* For a time and a duration, neither negative. Saturates at LSCHED_NEVER. */
 static inline int64_t time_after(int64_t time, int64_t duration)
 {

@@ -1,52 +1,37 @@
 #include "index/blocked_queues.h"
 
-#include "index/best.h"
+#include "index/ranking.h"
 
-void lsched__quota_offers(struct queue *queue, const struct quota *quota, const struct qos *qos,
-                          struct points *offers)
+enum {
+    SPARE = sizeof((struct index *)0)->scratch / sizeof(struct points) - 3
+};
+
+static void quota_offers(struct index *index, const struct subqueue *subqueue,
+                         const struct quota *quota, enum reading reading, struct points *offers)
 {
-    const struct layout *layout = &queue->layout;
-    uint32_t limited = quota->limit->most.stated & layout->resources;
-    int64_t slots = quota_slots(quota), offer[MAX_WIDTH] = {0};
+    index->offerer.quota_offers(index->offerer.context, quota, subqueue->priority, subqueue->shard,
+                                reading, offers);
+}
 
-    points_clear(offers);
-    if (slots == 0)
-        return;
-    layout_endless(layout, offer);
-    FOR_EACH_BIT (r, limited)
-        offer[layout->index[r]] = quota_room(quota, r);
+bool lsched__subqueue_offers(struct index *index, const struct subqueue *subqueue,
+                             enum reading reading, struct points *offers)
+{
+    const struct quota *of_all = subqueue->root.quota;
+    bool by_qos = subqueue->qos != NULL && limit_restricts(subqueue->qos->quota.limit);
+    bool by_all = limit_restricts(of_all->limit);
+    struct points *both = index->scratch + SPARE + 1;
 
-    if (hold_binds_qos(&quota->hold, qos)) {
-        layout_put(layout, offer, SENIORITY, (int64_t)quota->hold.serial);
-        points_append(&queue->tasks, offers, offer);
-        if (slots == 1)
-            return;
-        layout_put(layout, offer, SENIORITY, ENDLESS);
-        FOR_EACH_BIT (r, limited)
-            offer[layout->index[r]] =
-                max64(0, offer[layout->index[r]] - task_amount(quota->hold.task, r));
+    if (by_qos && by_all) {
+        quota_offers(index, subqueue, &subqueue->qos->quota, reading, &both[0]);
+        quota_offers(index, subqueue, of_all, reading, &both[1]);
+        lsched__offers_intersect(&subqueue->shard->forest, offers, &both[0], &both[1], NULL);
+    } else if (by_qos || by_all) {
+        quota_offers(index, subqueue, by_qos ? &subqueue->qos->quota : of_all, reading, offers);
     }
-    points_append(&queue->tasks, offers, offer);
+    return by_qos || by_all;
 }
 
-const struct points *lsched__subqueue_offers(struct queue *queue, const struct subqueue *subqueue)
-{
-    const struct quota *of_qos = &subqueue->qos->quota, *of_all = &queue->books->root->quota;
-    struct points *scratch = queue->quota_offers;
-    bool qos_limited = limit_restricts(of_qos->limit);
-
-    if (qos_limited)
-        lsched__quota_offers(queue, of_qos, subqueue->qos, &scratch[0]);
-    if (!limit_restricts(of_all->limit))
-        return qos_limited ? &scratch[0] : NULL;
-    lsched__quota_offers(queue, of_all, subqueue->qos, &scratch[1]);
-    if (!qos_limited)
-        return &scratch[1];
-    lsched__offers_intersect(&queue->tasks, &scratch[2], &scratch[0], &scratch[1], NULL);
-    return &scratch[2];
-}
-
-static void block_what_no_longer_passes(struct forest *forest, struct node *node)
+static void block_what_no_longer_passes(const struct forest *forest, struct node *node)
 {
     size_t width = forest->width;
     int64_t blocked[MAX_WIDTH];
@@ -57,30 +42,52 @@ static void block_what_no_longer_passes(struct forest *forest, struct node *node
             point += width;
         } else {
             point_copy(blocked, point, width);
-            lsched__node_remove(forest, node, blocked);
+            lsched__ranking_follow(node, lsched__node_remove(forest, node, blocked), false);
         }
     }
 }
 
-/* True if something new shows at the root. */
-static bool unblock_what_now_passes(struct forest *forest, struct node *node)
+static void unblock_what_now_passes(struct index *index, const struct account_node *account,
+                                    const struct points *before)
 {
+    const struct forest *forest = &account->subqueue->shard->forest;
+    struct node *node = account->node;
     size_t width = forest->width;
-    bool shows = false;
 
     for (uint32_t i = 0; i < node->count; i++) {
-        const struct points *points = &node->slots[i].child->frontier;
+        FOR_EACH_POINT (point, &node->slots[i].child->frontier, width) {
+            if (!node_passes(node, point, width) || fits_some_offer(point, before, width))
+                continue;
 
-        FOR_EACH_POINT (point, points, width) {
-            if (node_passes(node, point, width) && !some_point_fits(&node->frontier, point, width))
-                shows |= lsched__node_add(forest, node, point);
+            const struct node *top = lsched__node_add(forest, node, point);
+            lsched__ranking_follow(node, top, false);
+            if (top != NULL && top->parent == NULL)
+                subqueue_open(index, account->subqueue);
         }
     }
-    return shows;
 }
 
-static bool offers_more(const struct points *now, const struct points *before, size_t width)
+static void freshen_what_now_passes(struct index *index, struct subqueue *subqueue,
+                                    const struct points *before)
 {
+    const struct account_node *root = &subqueue->root;
+    const struct forest *forest = &subqueue->shard->forest;
+
+    FOR_EACH_POINT (point, &root->node->frontier, forest->width) {
+        if ((!root->is_limited || fits_some_offer(point, &root->filter, forest->width)) &&
+            !fits_some_offer(point, before, forest->width)) {
+            lsched__frontier_put(forest, &subqueue->fresh, point, point[TAGS]);
+            subqueue_open(index, subqueue);
+        }
+    }
+}
+
+/* Whether `now` lets anything under the ceiling through that `before` did not. */
+static bool offers_more(const struct points *now, const struct points *before,
+                        const int64_t *ceiling, size_t width)
+{
+    if (fits_some_offer(ceiling, before, width))
+        return false;
     FOR_EACH_POINT (offer, now, width) {
         if (!fits_some_offer(offer, before, width))
             return true;
@@ -88,35 +95,48 @@ static bool offers_more(const struct points *now, const struct points *before, s
     return false;
 }
 
-void lsched__blocked_queue_refilter(struct queue *queue, struct account_node *member)
+void lsched__blocked_queue_refilter(struct index *index, struct account_node *account)
 {
-    struct node *node = member->node;
-    bool gained = node->filter != NULL;
+    struct subqueue *subqueue = account->subqueue;
+    const struct forest *forest = &subqueue->shard->forest;
+    struct node *node = account->node;
+    struct points *before = &index->scratch[SPARE], spare = *before;
+    bool was_limited = account->is_limited;
 
-    node->filter = NULL;
-    if (limit_restricts(member->quota->limit)) {
-        struct points before = member->filter;
-
-        member->filter = queue->quota_offers[0];
-        queue->quota_offers[0] = before;
-        lsched__quota_offers(queue, member->quota, member->subqueue->qos, &member->filter);
-        gained = gained && offers_more(&member->filter, &before, queue->tasks.width);
-        node->filter = &member->filter;
-    }
-    if (member->tasks == 0)
+    if ((subqueue->shard->kind & SHARD_PARKED) != 0 ||
+        (!was_limited && account->parent != NULL && !limit_restricts(account->quota->limit)))
         return;
+    *before = account->filter;
+    account->filter = spare;
+    if (account->parent == NULL) {
+        account->is_limited =
+            lsched__subqueue_offers(index, subqueue, READ_TO_START, &account->filter);
+    } else {
+        account->is_limited = limit_restricts(account->quota->limit);
+        node->filter = account->is_limited ? &account->filter : NULL;
+        if (account->is_limited)
+            quota_offers(index, subqueue, account->quota, READ_TO_START, &account->filter);
+    }
 
-    queue->tasks.visits++;
-    block_what_no_longer_passes(&queue->tasks, node);
-    if (gained && unblock_what_now_passes(&queue->tasks, node))
-        subqueue_wake(queue, member->subqueue);
-    lsched__best_update(queue, member, 0);
+    bool gained = was_limited && (!account->is_limited ||
+                                  offers_more(&account->filter, before, node->ceiling, forest->width));
+
+    index->effort.visits++;
+    if (node->filter != NULL && !fits_some_offer(node->ceiling, node->filter, forest->width))
+        block_what_no_longer_passes(forest, node);
+    if (gained && account->parent != NULL)
+        unblock_what_now_passes(index, account, before);
+    else if (gained)
+        freshen_what_now_passes(index, subqueue, before);
 }
 
-void lsched__blocked_queues_update(struct queue *queue, const struct quota *quota)
+void lsched__blocked_queues_update(struct index *index, const struct quota *quota)
 {
-    if (quota->scope == LSCHED_SCOPE_QOS)
-        return;
-    LIST_FOR_EACH (struct account_node, member, &quota->members, of_quota)
-        lsched__blocked_queue_refilter(queue, member);
+    if (quota->scope == LSCHED_SCOPE_QOS) {
+        LIST_FOR_EACH (struct subqueue, subqueue, &quota->filters, of_qos)
+            lsched__blocked_queue_refilter(index, &subqueue->root);
+    } else {
+        LIST_FOR_EACH (struct account_node, account, &quota->filters, of_quota)
+            lsched__blocked_queue_refilter(index, account);
+    }
 }

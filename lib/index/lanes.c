@@ -1,13 +1,8 @@
 #include "index/lanes.h"
 
 #include "index/blocked_queues.h"
+#include "index/ranking.h"
 #include "index/tree.h"
-#include "index/worker_index.h"
-
-static uint64_t member_id(const struct subqueue *subqueue, const struct share *share)
-{
-    return (uint64_t)ids_hash((uintptr_t)subqueue) + (uintptr_t)share;
-}
 
 static struct node *least_populated(const struct node *node)
 {
@@ -20,230 +15,297 @@ static struct node *least_populated(const struct node *node)
     return least;
 }
 
-/* Puts a fork in the place of a member's node, with that node as its only child. */
-static struct node *fork_at(struct queue *queue, struct node *node)
+/* Puts a fork in the place of an account's node, with that node as its only child. */
+static struct node *fork_at(const struct forest *forest, struct node *node)
 {
-    struct node *fork = lsched__node_create(&queue->tasks, false, FORK_CHILDREN);
+    struct node *fork = lsched__node_create(forest, false, FORK_CHILDREN);
 
     if (fork == NULL)
         return NULL;
     node->parent->slots[node_position(node)].child = fork;
     fork->parent = node->parent;
     lsched__node_insert_child(fork, 0, node);
-    lsched__node_recompute(&queue->tasks, fork);
-    memcpy(fork->best, node->best, sizeof fork->best);
+    lsched__node_recompute(forest, fork);
+    fork->best = node->best;
     return fork;
 }
 
-/* Hangs an empty node under a member, where the forks are shallowest. */
-static bool attach(struct queue *queue, struct account_node *parent, struct node *node)
+/* Hangs a node under its parent, where the forks are shallowest. Its points are not passed up. */
+static bool attach(struct account_node *parent, struct account_node *child)
 {
     struct node *at = parent->node;
 
     while (at->count == FORK_CHILDREN) {
         at = least_populated(at);
-        if (at->member != NULL)
-            at = fork_at(queue, at);
+        if (at->account != NULL)
+            at = fork_at(&parent->subqueue->shard->forest, at);
         if (at == NULL)
             return false;
         parent->has_forks = true;
     }
-    lsched__node_insert_child(at, at->count, node);
+    lsched__node_insert_child(at, at->count, child->node);
     for (; at != parent->node; at = at->parent)
         at->population++;
-    parent->users++;
+    child->parent = parent;
+    child->subqueue = parent->subqueue;
+    parent->children++;
+    parent->sub_accounts += !child->is_lane;
+    list_append(&child->quota->filters, &child->of_quota);
     return true;
 }
 
-static void detach(struct queue *queue, struct node *node)
+static void detach(const struct forest *forest, struct account_node *child)
 {
-    struct node *at = node->parent;
+    struct node *at = child->node->parent;
 
-    lsched__node_unlink(node);
-    for (struct node *parent; at->member == NULL; at = parent) {
+    lsched__node_unlink(child->node);
+    FOR_EACH_POINT (point, &child->node->frontier, forest->width)
+        lsched__node_remove(forest, at, point);
+    if (child->node->best != NULL)
+        lsched__ranking_follow(at, child->subqueue->root.node, true);
+    for (struct node *parent; at->account == NULL; at = parent) {
         parent = at->parent;
         if (--at->population == 0) {
             lsched__node_unlink(at);
-            lsched__node_free(&queue->tasks, at);
+            lsched__node_free(forest, at);
         }
     }
+    child->parent->children--;
+    child->parent->sub_accounts -= !child->is_lane;
+    list_remove(&child->of_quota);
 }
 
-static struct account_node *member_create(struct queue *queue, struct subqueue *subqueue,
-                                          struct account_node *parent, struct share *share,
-                                          struct quota *quota)
+static bool account_node_init(struct index *index, struct shard *shard, struct account_node *made,
+                              struct account *account, struct quota *quota)
 {
-    const lsched_allocator *allocator = queue->tasks.allocator;
-    struct account_node *member = lsched__alloc(allocator, sizeof *member);
-    bool is_lane = share_is_own(share);
-    uint16_t capacity = is_lane ? INNER_CHILDREN : FORK_CHILDREN;
-    struct node *node = member != NULL ? lsched__node_create(&queue->tasks, false, capacity) : NULL;
+    bool is_lane = quota->scope == LSCHED_SCOPE_QOS_ACCOUNT;
+    const struct books *books = index->books;
 
-    if (node == NULL || (parent != NULL && !attach(queue, parent, node))) {
-        lsched__free(allocator, node);
-        lsched__free(allocator, member);
-        queue->tasks.failed = true;
-        return NULL;
+    *made = (struct account_node){
+        .account = account,
+        .share = !books->fair_share ? &books->root->own : is_lane ? &account->own : &account->whole,
+        .node = lsched__node_create(&shard->forest, false, is_lane ? INNER_CHILDREN : FORK_CHILDREN),
+        .quota = quota,
+        .is_lane = is_lane,
+        .ranked_at = account->whole.child_changes};
+    list_init(&made->of_quota);
+    if (made->node != NULL)
+        made->node->account = made;
+    return made->node != NULL;
+}
+
+/* Frees an account's node and its forks, which is all that is below it. */
+static void free_forks(const struct forest *forest, struct node *node)
+{
+    for (uint32_t i = 0; i < node->count; i++) {
+        if (node->slots[i].child != NULL)
+            free_forks(forest, node->slots[i].child);
     }
-    *member = (struct account_node){.subqueue = subqueue,
-                                    .share = share,
-                                    .parent = parent,
-                                    .node = node,
-                                    .quota = quota,
-                                    .is_lane = is_lane};
-    node->member = member;
-    member->ranked_at = share->child_changes;
-    list_init(&member->of_quota);
-    if (quota != NULL)
-        list_append(&quota->members, &member->of_quota);
-    if (quota != NULL && parent != NULL)
-        lsched__blocked_queue_refilter(queue, member);
-
-    member->link.id = member_id(subqueue, share);
-    lsched__ids_add(&queue->members, allocator, &member->link);
-    return member;
+    lsched__node_free(forest, node);
 }
 
-/* Frees a member's node, all below it, and their members. */
-static void free_subtree(struct queue *queue, struct node *node)
+static void account_node_finish(struct index *index, const struct forest *forest,
+                                struct account_node *account)
 {
-    struct account_node *member = node->member;
-
-    if (member != NULL && member->is_lane) {
-        lsched__tree_free(&queue->tasks, node);
-    } else {
-        for (uint32_t i = 0; i < node->count; i++)
-            free_subtree(queue, node->slots[i].child);
-        lsched__node_free(&queue->tasks, node);
-    }
-    if (member != NULL) {
-        lsched__ids_remove(&queue->members, &member->link);
-        list_remove(&member->of_quota);
-        lsched__points_free(&queue->tasks, &member->filter);
-        lsched__free(queue->tasks.allocator, member);
-    }
+    list_remove(&account->of_quota);
+    lsched__points_free(&index->effort, &account->filter);
+    if (account->is_lane)
+        lsched__tree_free(forest, account->node);
+    else
+        free_forks(forest, account->node);
 }
 
-static void subqueue_free(struct queue *queue, struct subqueue *subqueue)
+static uint64_t subqueue_id(const struct shard *shard, const struct qos *apart, int32_t priority)
 {
-    list_remove(&subqueue->awake);
-    list_remove(&subqueue->in_worker_index);
-    list_remove(&subqueue->in_queue);
-    lsched__free(queue->tasks.allocator, subqueue);
+    return pair_id(shard, apart) + (uint64_t)priority;
 }
 
-static struct subqueue *subqueue_get(struct queue *queue, struct qos *qos,
-                                     struct selector *selector)
+static struct subqueue *subqueue_get(struct index *index, struct shard *shard, struct qos *qos)
 {
-    struct worker_index *worker_index = lsched__worker_index_get(queue, selector);
-    struct subqueue *subqueue;
+    struct qos *apart = qos->apart ? qos : NULL;
+    int32_t priority = qos->set.priority;
+    struct account *root = index->books->root;
+    struct subqueue *made;
 
-    if (worker_index == NULL)
-        return NULL;
-    LIST_FOR_EACH (struct subqueue, known, &worker_index->subqueues, in_worker_index) {
-        if (known->qos == qos)
+    FOR_EACH_WITH_ID (struct subqueue, known, &index->subqueues,
+                      subqueue_id(shard, apart, priority)) {
+        if (known->shard == shard && known->qos == apart && known->priority == priority)
             return known;
     }
-
-    subqueue = lsched__alloc(queue->tasks.allocator, sizeof *subqueue);
-    if (subqueue == NULL) {
-        queue->tasks.failed = true;
+    if ((made = index_alloc(index, sizeof *made)) == NULL)
+        return NULL;
+    *made = (struct subqueue){.link.id = subqueue_id(shard, apart, priority),
+                              .shard = shard,
+                              .priority = priority,
+                              .qos = apart};
+    if (!account_node_init(index, shard, &made->root, root, &root->quota)) {
+        lsched__free(index->effort.allocator, made);
         return NULL;
     }
-    *subqueue = (struct subqueue){.qos = qos, .worker_index = worker_index};
-    subqueue->root = member_create(queue, subqueue, NULL, &queue->books->root->whole, &qos->quota);
-    if (subqueue->root == NULL) {
-        lsched__free(queue->tasks.allocator, subqueue);
-        return NULL;
-    }
-    list_init(&subqueue->awake);
-    list_append(&worker_index->subqueues, &subqueue->in_worker_index);
-    list_append(&queue->subqueues, &subqueue->in_queue);
-    return subqueue;
+    made->root.subqueue = made;
+    made->root.node->fresh = &made->fresh;
+    list_init(&made->open);
+    list_init(&made->of_qos);
+    list_append(&root->quota.filters, &made->root.of_quota);
+    if (apart != NULL)
+        list_append(&qos->quota.filters, &made->of_qos);
+    lsched__ids_add(&index->subqueues, index->effort.allocator, &made->link);
+    lsched__blocked_queue_refilter(index, &made->root);
+    return made;
 }
 
-struct account_node *lsched__member_find(const struct queue *queue, struct subqueue *subqueue,
-                                         struct share *share)
+static void subqueue_free(struct index *index, struct subqueue *subqueue)
 {
-    const struct id_table *table = &queue->members;
-    struct id_link *link = *ids_bucket(table, ids_index(table, member_id(subqueue, share)));
-
-    for (; link != NULL; link = link->next) {
-        struct account_node *member = CONTAINER_OF(link, struct account_node, link);
-
-        if (member->share == share && member->subqueue == subqueue)
-            return member;
-    }
-    return NULL;
+    account_node_finish(index, &subqueue->shard->forest, &subqueue->root);
+    subqueue_close(subqueue);
+    list_remove(&subqueue->of_qos);
+    lsched__points_free(&index->effort, &subqueue->fresh);
+    lsched__ids_remove(&index->subqueues, &subqueue->link);
+    lsched__free(index->effort.allocator, subqueue);
 }
 
-/* The account, or else the nearest above it, that needs a member of its own. */
-static struct account *set_apart(const struct queue *queue, struct account *account)
+static void account_node_free(struct index *index, struct account_node *account)
 {
-    while (!queue->books->fair_share && account->parent != NULL &&
-           !limit_restricts(&account->limit))
-        account = account->parent;
-    return account;
+    account_node_finish(index, &account->subqueue->shard->forest, account);
+    lsched__ids_remove(&index->accounts, &account->link);
+    lsched__free(index->effort.allocator, account);
 }
 
-static struct account_node *member_above(struct queue *queue, struct subqueue *subqueue,
-                                         struct account *account)
+static struct account_node *account_node_get(struct index *index, struct subqueue *subqueue,
+                                             struct account *account)
 {
-    struct account_node *member, *parent;
+    struct account_node *parent, *made;
 
-    account = set_apart(queue, account);
     if (account->parent == NULL)
-        return subqueue->root;
-    member = lsched__member_find(queue, subqueue, &account->whole);
-    if (member != NULL)
-        return member;
-    parent = member_above(queue, subqueue, account->parent);
-    return parent ? member_create(queue, subqueue, parent, &account->whole, &account->quota) : NULL;
+        return &subqueue->root;
+    if ((made = account_node_find(index, subqueue, account)) != NULL)
+        return made;
+    if ((parent = account_node_get(index, subqueue, account->parent)) == NULL ||
+        (made = index_alloc(index, sizeof *made)) == NULL)
+        return NULL;
+    if (!account_node_init(index, subqueue->shard, made, account, &account->quota) ||
+        !attach(parent, made)) {
+        lsched__free(index->effort.allocator, made->node);
+        lsched__free(index->effort.allocator, made);
+        return NULL;
+    }
+    made->link.id = pair_id(subqueue, account);
+    lsched__ids_add(&index->accounts, index->effort.allocator, &made->link);
+    lsched__blocked_queue_refilter(index, made);
+    return made;
 }
 
-struct account_node *lsched__lane_of(struct queue *queue, struct task_class *class)
+static void hang_up(struct index *index, struct lane *lane)
 {
-    bool own_lane = queue->books->fair_share || limit_restricts(&class->qos->set.per_account);
-    struct account *account = own_lane ? class->account : set_apart(queue, class->account);
-    struct subqueue *subqueue = subqueue_get(queue, class->qos, class->selector);
-    struct account_node *lane =
-        subqueue != NULL ? lsched__member_find(queue, subqueue, &account->own) : NULL;
+    const struct forest *forest = &lane->shard->forest;
+    struct subqueue *subqueue = subqueue_get(index, lane->shard, lane->association->qos);
+    struct account_node *parent =
+        subqueue != NULL ? account_node_get(index, subqueue, lane->base.account) : NULL;
+    struct node *node = lane->base.node;
 
-    if (subqueue != NULL && lane == NULL) {
-        bool is_first = subqueue->root->users == 0;
-        struct account_node *parent = member_above(queue, subqueue, account);
-
-        if (parent != NULL)
-            lane = member_create(queue, subqueue, parent, &account->own,
-                                 own_lane ? &class->association->quota : NULL);
-        subqueue->only_lane = is_first ? lane : NULL;
+    if (parent == NULL || !attach(parent, &lane->base))
+        return;
+    if (lane->tasks > 0) {
+        lsched__node_raise(forest, node->parent, node->ceiling);
+        FOR_EACH_POINT (point, &node->frontier, forest->width)
+            lsched__node_add(forest, node->parent, point);
+        lsched__ranking_follow(node->parent, subqueue->root.node, true);
+        subqueue_open(index, subqueue);
     }
-    if (lane != NULL)
-        lane->users++;
-    class->lane = lane;
-    return lane;
+    lsched__blocked_queue_refilter(index, &lane->base);
 }
 
-void lsched__lane_release(struct queue *queue, struct task_class *class)
+static void take_down(struct index *index, struct lane *lane)
 {
-    for (struct account_node *member = class->lane, *parent; member != NULL && --member->users == 0;
-         member = parent) {
-        parent = member->parent;
-        if (parent != NULL)
-            detach(queue, member->node);
-        else
-            subqueue_free(queue, member->subqueue);
-        free_subtree(queue, member->node);
+    const struct forest *forest = &lane->shard->forest;
+    struct account_node *account = lane->base.parent;
+
+    if (account == NULL)
+        return; /* Memory ran out before it was hung up. */
+    detach(forest, &lane->base);
+    lane->base.parent = NULL;
+    lane->base.subqueue = NULL;
+    for (struct account_node *parent; account->parent != NULL && account->children == 0;
+         account = parent) {
+        parent = account->parent;
+        detach(forest, account);
+        account_node_free(index, account);
     }
-    class->lane = NULL;
+    if (account->children == 0)
+        subqueue_free(index, account->subqueue);
 }
 
-void lsched__lanes_free(struct queue *queue)
+struct lane *lsched__lane_get(struct index *index, struct shard *shard,
+                              struct association *association)
 {
-    LIST_FOR_EACH (struct subqueue, subqueue, &queue->subqueues, in_queue) {
-        free_subtree(queue, subqueue->root->node);
-        subqueue_free(queue, subqueue);
+    struct lane *lane = lane_find(index, shard, association);
+
+    if (lane != NULL || (lane = index_alloc(index, sizeof *lane)) == NULL)
+        return lane;
+    *lane = (struct lane){.shard = shard, .association = association};
+    if (!account_node_init(index, shard, &lane->base, association->account, &association->quota)) {
+        lsched__free(index->effort.allocator, lane);
+        return NULL;
     }
-    for (struct task_class *class = queue->books->classes; class != NULL; class = class->hh.next)
-        class->lane = NULL;
+    lane->base.link.id = pair_id(shard, association);
+    lsched__ids_add(&index->lanes, index->effort.allocator, &lane->base.link);
+    list_append(&association->lanes, &lane->of_association);
+    shard->lanes++;
+    hang_up(index, lane);
+    return index->effort.failed ? NULL : lane;
+}
+
+static void lane_finish(struct index *index, struct lane *lane)
+{
+    account_node_finish(index, &lane->shard->forest, &lane->base);
+    lane->shard->lanes--;
+    list_remove(&lane->of_association);
+    lsched__ids_remove(&index->lanes, &lane->base.link);
+    lsched__free(index->effort.allocator, lane->sums);
+    lsched__free(index->effort.allocator, lane);
+}
+
+void lsched__lane_free(struct index *index, struct lane *lane)
+{
+    take_down(index, lane);
+    lane_finish(index, lane);
+}
+
+void lsched__lanes_take_down(struct index *index, const struct association *association)
+{
+    LIST_FOR_EACH (struct lane, lane, &association->lanes, of_association)
+        take_down(index, lane);
+}
+
+void lsched__lanes_hang_up(struct index *index, const struct association *association)
+{
+    LIST_FOR_EACH (struct lane, lane, &association->lanes, of_association)
+        hang_up(index, lane);
+}
+
+/* Leaves each account's forks with gaps where its children were, so that all can go in any order.
+ */
+static void cut_loose(const struct id_table *table)
+{
+    for (struct id_link *link = NULL; (link = lsched__ids_next(table, link)) != NULL;) {
+        const struct node *node = ((struct account_node *)link)->node;
+
+        if (node->parent != NULL)
+            node->parent->slots[node_position(node)].child = NULL;
+    }
+}
+
+#define FREE_ALL(type, table, free_one)                                                            \
+    for (struct id_link *link = lsched__ids_next(table, NULL), *next; link != NULL; link = next) { \
+        next = lsched__ids_next(table, link);                                                      \
+        free_one(index, (type *)link);                                                             \
+    }
+
+void lsched__lanes_free_all(struct index *index)
+{
+    cut_loose(&index->lanes);
+    cut_loose(&index->accounts);
+    FREE_ALL(struct lane, &index->lanes, lane_finish)
+    FREE_ALL(struct account_node, &index->accounts, account_node_free)
+    FREE_ALL(struct subqueue, &index->subqueues, subqueue_free)
 }

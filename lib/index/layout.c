@@ -2,45 +2,45 @@
 
 void lsched__layout_init(struct layout *layout, uint32_t dimensions)
 {
-    *layout = (struct layout){.dimensions = dimensions, .resources = dimensions & (BIT(END) - 1)};
+    *layout = (struct layout){.dimensions = dimensions,
+                              .resources = dimensions & (BIT(SOLE_USE) - 1),
+                              .width = 1,
+                              .worker_width = 1};
     FOR_EACH_BIT (dimension, dimensions & ~BIT(CORELESS)) {
-        layout->index[dimension] = (uint8_t)layout->width++;
-        if (dimension < SHADOW)
-            layout->worker_width++;
+        layout->place[dimension] = (uint8_t)layout->width;
+        layout->width += dimension == KEY ? 2 : 1;
+        layout->worker_width += dimension < SENIORITY;
     }
 }
 
-void lsched__layout_task(const struct layout *layout, const struct task *task, int64_t seniority,
-                         int64_t *point)
+void lsched__layout_task(const struct layout *layout, const struct task *task, int64_t *point)
 {
-    int64_t time_limit = task_time_limit(task), *next = point;
+    int64_t *next = point + 1;
 
     FOR_EACH_BIT (r, layout->resources)
         *next++ = task_amount(task, r);
-    layout_put(layout, point, END, time_limit);
+    if (next == point + layout->width)
+        return;
     layout_put(layout, point, SOLE_USE, task->exclusive);
-    layout_put(layout, point, SHADOW, time_limit != 0 ? time_limit : ENDLESS);
-    layout_put(layout, point, SENIORITY, seniority);
+    layout_put(layout, point, TIME, task_time_limit(task));
+    layout_put(layout, point, LIFE, task_min_worker_life(task));
+    layout_put(layout, point, SENIORITY, ENDLESS);
+    if (layout->place[KEY] != 0) {
+        point[layout->place[KEY]] = key_coordinate(task->rank.key.major);
+        point[layout->place[KEY] + 1] = key_coordinate(task->rank.key.minor);
+    }
 }
 
-void lsched__layout_worker(const struct layout *layout, const struct room *room, int64_t end_ns,
-                           int64_t *point)
+void lsched__layout_room(const struct layout *layout, const struct room *room, int64_t time_left,
+                         int64_t *offer)
 {
-    int64_t *next = point;
+    int64_t *next = offer + 1;
 
     FOR_EACH_BIT (r, layout->resources)
-        *next++ = -room->of[r];
-    layout_put(layout, point, END, -end_ns);
-    layout_put(layout, point, SOLE_USE, room->idle ? -1 : 0);
-}
-
-void lsched__layout_demand(const struct layout *layout, const struct task *task, int64_t now,
-                           int64_t *offer)
-{
-    int64_t *next = offer;
-
-    FOR_EACH_BIT (r, layout->resources)
-        *next++ = -task_amount(task, r);
-    layout_put(layout, offer, END, -time_after(now, task_time_limit(task)));
-    layout_put(layout, offer, SOLE_USE, task->exclusive ? -1 : 0);
+        *next++ = room->of[r];
+    while (next != offer + layout->width)
+        *next++ = ENDLESS;
+    layout_put(layout, offer, SOLE_USE, room->idle);
+    layout_put(layout, offer, TIME, time_left);
+    layout_put(layout, offer, LIFE, time_left);
 }

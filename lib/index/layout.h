@@ -1,15 +1,16 @@
-/* How tasks, workers and limits become points, so that "may start" is always "point <= offer".
- * Only the dimensions that some task or worker has needed are there. In their order:
+/* How tasks, workers and limits become points, so that "may start" is always "the point fits".
+ * Only the dimensions that some task has needed are there. After the tags, in this order:
  *
- *                 a task's point                     a worker's offer
- *   resources     what it asks for                   its room
- *   END           its time limit, or 0               the time that it has left
- *   SOLE_USE      1 if it is exclusive               1 if it is idle
- *   SHADOW        its time limit, or endless         the time until the shadow, or endless
- *   SENIORITY     its oldest hold, or endless        the reservation's age, or endless
+ *                 a task's point                  an offer
+ *   resources     what it asks for                room
+ *   SOLE_USE      1 if it is exclusive            1 if the worker is idle
+ *   TIME          its time limit                  the time until the room is gone
+ *   LIFE          how long its worker must last   how long it will
+ *   SENIORITY     lower if it has reserved        which reservations in a limit bind it
+ *   KEY           two places: its key             endless
  *
- * Trees of workers hold minus the offer, so that their frontiers are the largest offers, with the
- * end itself instead of the time left, and without the last two dimensions. */
+ * No offer bounds KEY. It makes a frontier hold the first task of each size, which leads a search
+ * straight to the best of many lanes that fair share does not tell apart. */
 #ifndef LSCHED_INDEX_LAYOUT_H
 #define LSCHED_INDEX_LAYOUT_H
 
@@ -18,10 +19,11 @@
 
 /* These follow the numbers of the resources. */
 enum dimension {
-    END = LSCHED_MAX_RESOURCES,
-    SOLE_USE,
-    SHADOW,
+    SOLE_USE = LSCHED_MAX_RESOURCES,
+    TIME,
+    LIFE,
     SENIORITY,
+    KEY,
     /* Not a place in points. Until some task asks for no cores, workers with no room in cores are
      * left out of the trees, which on a busy cluster is most of them. */
     CORELESS
@@ -32,55 +34,51 @@ enum dimension {
 struct layout {
     uint32_t dimensions; /* Bits. */
     uint32_t resources;  /* Those of them that are resources. */
-    size_t width, worker_width;
-    uint8_t index[MAX_WIDTH]; /* Of each dimension that is there. */
+    size_t width;
+    size_t worker_width;     /* The places before SENIORITY, which workers have too. */
+    uint8_t place[CORELESS]; /* Of each dimension; 0 if it is not there. */
 };
 
 void lsched__layout_init(struct layout *layout, uint32_t dimensions);
 
-/* Those without which a worker's point cannot tell whether the task fits. */
+/* Those without which a worker's point cannot tell whether the task fits, TIME apart. */
 static inline uint32_t task_dimensions(const struct task *task)
 {
-    return task->nonzero | (task->exclusive ? BIT(SOLE_USE) : 0) |
-           (task->request[CORES] == 0 ? BIT(CORELESS) : 0);
+    uint32_t dimensions = task->nonzero | (task->exclusive ? BIT(SOLE_USE) : 0) |
+                          (task->request[CORES] == 0 ? BIT(CORELESS) : 0);
+
+    if (task->parts == NULL)
+        return dimensions;
+    return dimensions | (task_has(task, PART_INPUTS) ? BIT(DISK) : 0) |
+           (task_min_worker_life(task) != 0 ? BIT(LIFE) : 0);
 }
 
+/* A dimension that is not there goes to the place of the tags, so set those last. */
 static inline void layout_put(const struct layout *layout, int64_t *point, uint32_t dimension,
                               int64_t value)
 {
-    if ((layout->dimensions & BIT(dimension)) != 0)
-        point[layout->index[dimension]] = value;
+    point[layout->place[dimension]] = value;
 }
 
 static inline void layout_endless(const struct layout *layout, int64_t *offer)
 {
-    for (size_t d = 0; d < layout->width; d++)
+    offer[TAGS] = ALL_TAGS;
+    offer[1] = ENDLESS;
+    for (size_t d = 2; d < layout->width; d++)
         offer[d] = ENDLESS;
 }
 
-void lsched__layout_task(const struct layout *layout, const struct task *task, int64_t seniority,
-                         int64_t *point);
-
-/* A worker's point in a tree of workers. */
-void lsched__layout_worker(const struct layout *layout, const struct room *room, int64_t end_ns,
-                           int64_t *point);
-
-/* What a worker's point must fit in for the task to start there at `now`. */
-void lsched__layout_demand(const struct layout *layout, const struct task *task, int64_t now,
-                           int64_t *offer);
-
-/* A worker's point as an offer to tasks. */
-static inline void layout_offer(const struct layout *layout, const int64_t *worker_point,
-                                int64_t now, int64_t *offer)
+/* Keeps the order of a part of a key. */
+static inline int64_t key_coordinate(uint64_t part)
 {
-    size_t d = 0;
-
-    for (; d < layout->worker_width; d++)
-        offer[d] = -worker_point[d];
-    for (; d < layout->width; d++)
-        offer[d] = ENDLESS;
-    if ((layout->dimensions & BIT(END)) != 0 && offer[layout->index[END]] != LSCHED_NEVER)
-        offer[layout->index[END]] -= now;
+    return (int64_t)(part ^ UINT64_C(1) << 63);
 }
+
+/* Without its tags, and with no seniority. */
+void lsched__layout_task(const struct layout *layout, const struct task *task, int64_t *point);
+
+/* What a worker with this room offers, without tags. `time_left` is for TIME and LIFE. */
+void lsched__layout_room(const struct layout *layout, const struct room *room, int64_t time_left,
+                         int64_t *offer);
 
 #endif

@@ -1,103 +1,135 @@
 #include "index/node.h"
 
-struct node *lsched__node_create(struct forest *forest, bool is_leaf, uint16_t capacity)
+#include "base/wide.h"
+
+#include <string.h>
+
+static void clear_ceiling(struct node *node, size_t width)
+{
+    node->ceiling[TAGS] = ALL_TAGS;
+    for (size_t d = 1; d < width; d++)
+        node->ceiling[d] = INT64_MIN;
+}
+
+struct node *lsched__node_create(const struct forest *forest, bool is_leaf, uint16_t capacity)
 {
     size_t vectors = is_leaf ? 1u + capacity : 1;
     struct node *node =
-        lsched__alloc(forest->allocator, sizeof *node + capacity * sizeof node->slots[0] +
-                                             vectors * forest->width * sizeof(int64_t));
+        lsched__alloc(forest->effort->allocator, sizeof *node + capacity * sizeof node->slots[0] +
+                                                     vectors * forest->width * sizeof(int64_t));
 
     if (node == NULL) {
-        forest->failed = true;
+        forest->effort->failed = true;
         return NULL;
     }
     *node = (struct node){.capacity = capacity, .is_leaf = is_leaf, .population = 1};
     node->ceiling = (int64_t *)(node->slots + capacity);
     node->points.start = node->points.end = node->ceiling + forest->width;
-    for (size_t d = 0; d < forest->width; d++)
-        node->ceiling[d] = INT64_MIN;
+    clear_ceiling(node, forest->width);
     return node;
 }
 
-void lsched__node_free(struct forest *forest, struct node *node)
+void lsched__node_free(const struct forest *forest, struct node *node)
 {
-    lsched__points_free(forest, &node->frontier);
-    lsched__free(forest->allocator, node);
+    lsched__points_free(forest->effort, &node->frontier);
+    lsched__free(forest->effort->allocator, node);
 }
 
-bool lsched__node_add(struct forest *forest, struct node *node, const int64_t *point)
+struct node *lsched__node_add(const struct forest *forest, struct node *node, const int64_t *point)
 {
-    for (; node != NULL; node = node->parent) {
-        forest->visits++;
-        if (!node_passes(node, point, forest->width) ||
-            !frontier_add(forest, &node->frontier, point))
-            return false;
+    size_t width = forest->width;
+    int64_t tags = point[TAGS];
+    struct node *changed = NULL;
+
+    for (; node != NULL; changed = node, node = node->parent) {
+        forest->effort->visits++;
+        if (!node_passes(node, point, width))
+            break;
+        if (points_are_none(&node->frontier))
+            points_append(forest, &node->frontier, point, tags);
+        else if ((tags = tags_undominated(&node->frontier, point, tags, width)) != 0)
+            lsched__frontier_put(forest, &node->frontier, point, tags);
+        else
+            break;
+        if (node->fresh != NULL)
+            lsched__frontier_put(forest, node->fresh, point, tags);
     }
-    return true;
+    return changed;
 }
 
-static inline bool contains(const struct node *node, const int64_t *point, size_t width)
+/* Those of `tags` under which the node's contents have no point with these amounts. */
+static inline int64_t tags_gone(const struct node *node, const int64_t *point, int64_t tags,
+                                size_t width)
 {
-    if (node->is_leaf)
-        return points_find(&node->points, point, width) != NULL;
-    for (uint32_t i = 0; i < node->count; i++) {
-        if (points_find(&node->slots[i].child->frontier, point, width) != NULL)
-            return true;
+    for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
+        FOR_EACH_POINT (other, node_run(node, run), width) {
+            if ((other[TAGS] & tags) != 0 && point_equals(other, point, width) &&
+                (tags &= ~other[TAGS]) == 0)
+                return 0;
+        }
     }
-    return false;
+    return tags;
 }
 
-/* Only what the point that left had covered can come to the frontier in its place. */
-static inline void surface_from(struct forest *forest, struct node *node,
-                                const struct points *points, const int64_t *left)
+/* What takes the place of a fresh point is fresh. */
+static void surface(const struct forest *forest, struct node *node, const int64_t *left,
+                    int64_t tags, int64_t fresh_tags)
 {
     size_t width = forest->width;
 
-    FOR_EACH_POINT (point, points, width) {
-        if (point_fits(left, point, width) && !some_point_fits(&node->frontier, point, width) &&
-            node_passes(node, point, width))
-            lsched__frontier_put(forest, &node->frontier, point);
+    for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
+        FOR_EACH_POINT (point, node_run(node, run), width) {
+            int64_t gained = point[TAGS] & tags;
+
+            if (gained == 0 || !point_within(left, point, width) ||
+                (gained = tags_undominated(&node->frontier, point, gained, width)) == 0 ||
+                !node_passes(node, point, width))
+                continue;
+            lsched__frontier_put(forest, &node->frontier, point, gained);
+            if ((gained & fresh_tags) != 0)
+                lsched__frontier_put(forest, node->fresh, point, gained & fresh_tags);
+        }
     }
 }
 
-static void surface(struct forest *forest, struct node *node, const int64_t *left)
-{
-    if (node->is_leaf)
-        surface_from(forest, node, &node->points, left);
-    for (uint32_t i = 0, children = node->is_leaf ? 0 : node->count; i < children; i++)
-        surface_from(forest, node, &node->slots[i].child->frontier, left);
-}
-
-bool lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point)
+struct node *lsched__node_remove(const struct forest *forest, struct node *node,
+                                 const int64_t *point)
 {
     size_t width = forest->width;
+    int64_t tags = point[TAGS];
+    struct node *changed = NULL;
 
-    for (; node != NULL; node = node->parent) {
-        const int64_t *found = points_find(&node->frontier, point, width);
-        bool passes;
+    for (; node != NULL; changed = node, node = node->parent) {
+        int64_t *found = points_find(&node->frontier, point, width), fresh_tags = 0;
 
-        forest->visits++;
-        if (found == NULL)
-            return false;
-        passes = node_passes(node, point, width);
-        if (passes && contains(node, point, width))
-            return false;
-        points_remove(&node->frontier, found, width);
-        if (passes)
-            surface(forest, node, point);
+        forest->effort->visits++;
+        if (found == NULL || (tags &= found[TAGS]) == 0)
+            break;
+
+        /* Whatever a blocked point dominated is blocked too. */
+        bool passes = node_passes(node, point, width);
+        if (passes && (tags = tags_gone(node, point, tags, width)) == 0)
+            break;
+        points_untag(&node->frontier, found, tags, width);
+        if (node->fresh != NULL && (found = points_find(node->fresh, point, width)) != NULL) {
+            fresh_tags = found[TAGS] & tags;
+            points_untag(node->fresh, found, tags, width);
+        }
+        if (passes && (node->count > 1 || (node->count == 1 && !points_are_none(node_run(node, 0)))))
+            surface(forest, node, point, tags, fresh_tags);
     }
-    return true;
+    return changed;
 }
 
 static void raise_to(int64_t *ceiling, const int64_t *point, size_t width)
 {
-    for (size_t d = 0; d < width; d++)
+    for (size_t d = 1; d < width; d++)
         ceiling[d] = max64(ceiling[d], point[d]);
 }
 
 void lsched__node_raise(const struct forest *forest, struct node *node, const int64_t *point)
 {
-    for (; node != NULL && !point_fits(point, node->ceiling, forest->width); node = node->parent)
+    for (; node != NULL && !point_within(point, node->ceiling, forest->width); node = node->parent)
         raise_to(node->ceiling, point, forest->width);
 }
 
@@ -105,21 +137,18 @@ void lsched__node_fit_ceiling(const struct forest *forest, struct node *node)
 {
     size_t width = forest->width;
 
-    for (size_t d = 0; d < width; d++)
-        node->ceiling[d] = INT64_MIN;
+    clear_ceiling(node, width);
     for (uint32_t i = 0; i < node->count; i++)
         raise_to(node->ceiling,
                  node->is_leaf ? node->points.start + i * width : node->slots[i].child->ceiling,
                  width);
 }
 
-void lsched__node_recompute(struct forest *forest, struct node *node)
+void lsched__node_recompute(const struct forest *forest, struct node *node)
 {
     points_clear(&node->frontier);
     for (uint32_t run = 0, runs = node_runs(node); run < runs; run++) {
-        const struct points *points = node_run(node, run);
-
-        FOR_EACH_POINT (point, points, forest->width)
+        FOR_EACH_POINT (point, node_run(node, run), forest->width)
             frontier_add(forest, &node->frontier, point);
     }
     lsched__node_fit_ceiling(forest, node);
@@ -140,4 +169,5 @@ void lsched__node_unlink(struct node *node)
 
     memmove(&parent->slots[position], &parent->slots[position + 1],
             (--parent->count - position) * sizeof parent->slots[0]);
+    node->parent = NULL;
 }

@@ -1,11 +1,14 @@
-/* Nodes that each keep the exact frontier of the points below them, repaired by difference.
- * The trees of tasks and of workers (tree.h) and the accounts above them (lanes.h) are all these.
- */
+/* Nodes that each keep the exact frontier of the points below them. The trees of tasks and of
+ * workers (tree.h) and the accounts above the tasks (account_node.h) are all made of these.
+ *
+ * Frontiers are repaired by difference. A new point climbs until some node's frontier dominates it.
+ * A point that leaves climbs while it was on the frontier and no equal one is left, and only the
+ * points that it dominated can surface in its place. */
 #ifndef LSCHED_INDEX_NODE_H
 #define LSCHED_INDEX_NODE_H
 
 #include "index/points.h"
-#include "model/task.h"
+#include "model/key.h"
 
 enum {
     LEAF_ITEMS = 32,
@@ -13,28 +16,24 @@ enum {
     INNER_CHILDREN = 16
 };
 
-/* Among which tasks a node's best-ranked member is meant. */
-enum among {
-    OPEN, /* Those that pass their limits. */
-    ALL,
-    AMONG_COUNT
-};
-
 struct node {
     struct points frontier;
     const struct points *filter; /* If not NULL, only points that fit one of these count. */
+    struct points *fresh; /* On a top node: the part of its frontier that is new; see search.c. */
     struct node *parent;
     uint32_t count;
     uint16_t capacity;
     bool is_leaf;
+    bool in_tree; /* Below the root of a B-tree. */
     struct points points; /* A leaf's, one for each item, in the node's own memory. */
-    /* No point below is above this, filtered or not. It is lowered only when it has misled. */
+    /* An upper bound on every point below, filtered or not. Removals leave it too high, until a
+     * search that it led astray works it out again. */
     int64_t *ceiling;
     struct key low; /* In a tree: no key below is lower, unless the node is a first child. */
 
-    struct account_node *member; /* Set on the top node of a lane or an account. */
-    const struct account_node *best[AMONG_COUNT];
-    size_t population; /* Of a fork: the members right below it or its forks. */
+    struct account_node *account; /* Set on the top node of a lane or an account. */
+    const struct share *best;     /* See ranking.h. */
+    size_t population;            /* Of a fork: the accounts and lanes below it and its forks. */
 
     union {
         struct node *child;
@@ -42,9 +41,9 @@ struct node {
     } slots[];
 };
 
-/* NULL, with the forest failed, if memory ran out. */
-struct node *lsched__node_create(struct forest *forest, bool is_leaf, uint16_t capacity);
-void lsched__node_free(struct forest *forest, struct node *node);
+/* NULL, with the effort failed, if memory ran out. */
+struct node *lsched__node_create(const struct forest *forest, bool is_leaf, uint16_t capacity);
+void lsched__node_free(const struct forest *forest, struct node *node);
 
 /* A node's contents are this many runs of points: its own, or its children's frontiers. */
 static inline uint32_t node_runs(const struct node *node)
@@ -62,12 +61,13 @@ static inline bool node_passes(const struct node *node, const int64_t *point, si
     return node->filter == NULL || fits_some_offer(point, node->filter, width);
 }
 
-/* After `point` came into the node's contents. True if it shows in the topmost frontier. */
-bool lsched__node_add(struct forest *forest, struct node *node, const int64_t *point);
+/* After `point` came into the node's contents. Gives the highest node whose frontier changed. */
+struct node *lsched__node_add(const struct forest *forest, struct node *node, const int64_t *point);
 
-/* After `point` left the node's contents or stopped passing its filter. It is not in a frontier.
- * True if it has left the topmost frontier. */
-bool lsched__node_remove(struct forest *forest, struct node *node, const int64_t *point);
+/* Likewise after `point` left its contents or stopped passing its filter. It is the caller's copy.
+ */
+struct node *lsched__node_remove(const struct forest *forest, struct node *node,
+                                 const int64_t *point);
 
 /* Raises the ceilings from the node up. */
 void lsched__node_raise(const struct forest *forest, struct node *node, const int64_t *point);
@@ -76,7 +76,7 @@ void lsched__node_raise(const struct forest *forest, struct node *node, const in
 void lsched__node_fit_ceiling(const struct forest *forest, struct node *node);
 
 /* Works out its frontier and ceiling again, when the set below its parent is unchanged. */
-void lsched__node_recompute(struct forest *forest, struct node *node);
+void lsched__node_recompute(const struct forest *forest, struct node *node);
 
 static inline uint32_t node_position(const struct node *node)
 {

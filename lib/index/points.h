@@ -1,5 +1,17 @@
-/* Points are vectors of amounts. A set's frontier is its points that are not >= another: something
- * in the set fits an offer exactly when a frontier point does. */
+/* Points, and their Pareto frontiers.
+ *
+ * A point is a vector of amounts, such as a task's request. It *fits* an offer, which is a point
+ * too, if it is no larger in any place. One point *dominates* another in the same way. The frontier
+ * of a set is its points that no other dominates, and something in the set fits an offer exactly
+ * when a point of the frontier does. With (cores, GiB):
+ *
+ *     the set         (1, 8)  (2, 4)  (2, 8)  (4, 4)  (4, 16)
+ *     its frontier    (1, 8)  (2, 4)
+ *     an offer (3, 6) fits (2, 4), and an offer (1, 6) fits nothing: two comparisons each.
+ *
+ * Place 0 is not an amount but a set of *tags*, one bit for each kind of task (see index.h). Points
+ * meet only where they share a tag. So one array holds up to 64 frontiers, and a point that is on
+ * several of them is stored once. */
 #ifndef LSCHED_INDEX_POINTS_H
 #define LSCHED_INDEX_POINTS_H
 
@@ -8,19 +20,25 @@
 #include <libsched/resources.h>
 
 enum {
-    MAX_WIDTH = LSCHED_MAX_RESOURCES + 4
+    TAGS = 0,
+    MAX_WIDTH = LSCHED_MAX_RESOURCES + 8
 };
 
-/* What trees with points of one width share.
- *
- * When memory runs out, whatever needed it is skipped and `failed` is set. The trees are then safe
+#define ALL_TAGS INT64_C(-1)
+
+/* When memory runs out, whatever needed it is skipped and `failed` is set. The trees are then safe
  * to walk and to free, but their answers are wrong, so the index is thrown away and built again.
  * That keeps error paths out of the algorithms, and lets a release go through without memory. */
-struct forest {
+struct effort {
     const lsched_allocator *allocator;
-    size_t width;
     uint64_t visits;
     bool failed;
+};
+
+/* What trees with points of one width share. */
+struct forest {
+    struct effort *effort;
+    size_t width;
 };
 
 /* Points one after another, in no order. */
@@ -29,7 +47,13 @@ struct points {
 };
 
 #define FOR_EACH_POINT(point, points, width)                                                       \
-    for (const int64_t *point = (points)->start; (point) != (points)->end; (point) += (width))
+    for (int64_t *point = (points)->start, *point##_end = (points)->end; (point) != point##_end;   \
+         (point) += (width))
+
+static inline struct points one_point(int64_t *point, size_t width)
+{
+    return (struct points){point, point + width, point + width};
+}
 
 static inline bool points_are_none(const struct points *points)
 {
@@ -41,37 +65,44 @@ static inline void points_clear(struct points *points)
     points->end = points->start;
 }
 
-/* A width is never 0. The analyser cannot see that a layout fills exactly that many places. */
+/* A width is at least 2. The analyser cannot see that a layout fills exactly that many places. */
 /* NOLINTBEGIN(clang-analyzer-core.U*,clang-analyzer-core.uninitialized.*) */
-static inline bool point_fits(const int64_t *point, const int64_t *offer, size_t width)
-{
-    size_t d = 0;
 
-    do {
-        if (point[d] > offer[d])
+/* Whether `a` is no larger than `b` in any place, tags apart. */
+static inline bool point_within(const int64_t *a, const int64_t *b, size_t width)
+{
+    if (a[1] > b[1])
+        return false;
+    for (size_t d = 2; d < width; d++) {
+        if (a[d] > b[d])
             return false;
-    } while (++d < width);
+    }
     return true;
 }
 
+/* Tags apart. */
 static inline bool point_equals(const int64_t *a, const int64_t *b, size_t width)
 {
-    size_t d = 0;
-
-    do {
+    if (a[1] != b[1])
+        return false;
+    for (size_t d = 2; d < width; d++) {
         if (a[d] != b[d])
             return false;
-    } while (++d < width);
+    }
     return true;
 }
 
 static inline void point_copy(int64_t *to, const int64_t *from, size_t width)
 {
-    size_t d = 0;
-
-    do {
+    to[0] = from[0];
+    to[1] = from[1];
+    for (size_t d = 2; d < width; d++)
         to[d] = from[d];
-    } while (++d < width);
+}
+
+static inline bool point_fits(const int64_t *point, const int64_t *offer, size_t width)
+{
+    return (point[TAGS] & offer[TAGS]) != 0 && point_within(point, offer, width);
 }
 
 /* NOLINTEND(clang-analyzer-core.U*,clang-analyzer-core.uninitialized.*) */
@@ -104,9 +135,8 @@ static inline bool points_meet(const struct points *points, const struct points 
     return false;
 }
 
-/* An equal point, or NULL. */
-static inline const int64_t *points_find(const struct points *points, const int64_t *wanted,
-                                         size_t width)
+/* The point with the same amounts, or NULL. A frontier has at most one. */
+static inline int64_t *points_find(const struct points *points, const int64_t *wanted, size_t width)
 {
     FOR_EACH_POINT (point, points, width) {
         if (point_equals(point, wanted, width))
@@ -115,43 +145,62 @@ static inline const int64_t *points_find(const struct points *points, const int6
     return NULL;
 }
 
-/* Moves the last point into the gap. */
-static inline void points_remove(struct points *points, const int64_t *point, size_t width)
+/* Takes tags from one of the points. If none is left, the last point moves into its place. */
+static inline void points_untag(struct points *points, int64_t *point, int64_t tags, size_t width)
 {
-    points->end -= width;
-    point_copy(points->start + (point - points->start), points->end, width);
+    point[TAGS] &= ~tags;
+    if (point[TAGS] == 0 && (points->end -= width) != point)
+        point_copy(point, points->end, width);
 }
 
-bool lsched__points_grow(struct forest *forest, struct points *points);
+bool lsched__points_grow(const struct forest *forest, struct points *points);
 
-static inline void points_append(struct forest *forest, struct points *points, const int64_t *point)
+/* Appends the point's amounts, with these tags. */
+static inline void points_append(const struct forest *forest, struct points *points,
+                                 const int64_t *point, int64_t tags)
 {
     size_t width = forest->width;
 
-    if (points->end != points->limit || lsched__points_grow(forest, points)) {
+    if ((uintptr_t)points->limit - (uintptr_t)points->end >= width * sizeof *point ||
+        lsched__points_grow(forest, points)) {
         point_copy(points->end, point, width);
+        points->end[TAGS] = tags;
         points->end += width;
     }
 }
 
-void lsched__points_free(struct forest *forest, struct points *points);
+void lsched__points_free(const struct effort *effort, struct points *points);
 
-/* Adds a point that none there is <= to, and drops those that it is <= to. */
-void lsched__frontier_put(struct forest *forest, struct points *frontier, const int64_t *point);
-
-/* False if a point already there is <= it. */
-static inline bool frontier_add(struct forest *forest, struct points *frontier,
-                                const int64_t *point)
+/* Those of `tags` under which no point of the frontier dominates this one. */
+static inline int64_t tags_undominated(const struct points *frontier, const int64_t *point,
+                                       int64_t tags, size_t width)
 {
-    if (some_point_fits(frontier, point, forest->width))
-        return false;
-    lsched__frontier_put(forest, frontier, point);
-    return true;
+    FOR_EACH_POINT (other, frontier, width) {
+        if ((other[TAGS] & tags) != 0 && point_within(other, point, width) &&
+            (tags &= ~other[TAGS]) == 0)
+            break;
+    }
+    return tags;
 }
 
-/* Sets `out` to what is within both one of `a` and one of `b`. With `useful_to`, leaves out the
- * offers that none of those points fits. */
-void lsched__offers_intersect(struct forest *forest, struct points *out, const struct points *a,
-                              const struct points *b, const struct points *useful_to);
+/* Adds a point under tags for which it is undominated, and drops what it dominates there. */
+void lsched__frontier_put(const struct forest *forest, struct points *frontier,
+                          const int64_t *point, int64_t tags);
+
+/* Adds a point under all its tags for which it belongs on the frontier. */
+static inline void frontier_add(const struct forest *forest, struct points *frontier,
+                                const int64_t *point)
+{
+    int64_t tags = tags_undominated(frontier, point, point[TAGS], forest->width);
+
+    if (tags != 0)
+        lsched__frontier_put(forest, frontier, point, tags);
+}
+
+/* Sets `out` to what is within both one of `a` and one of `b`, leaving out the offers that no point
+ * of `useful_to` fits. */
+void lsched__offers_intersect(const struct forest *forest, struct points *out,
+                              const struct points *a, const struct points *b,
+                              const struct points *useful_to);
 
 #endif

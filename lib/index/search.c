@@ -1,308 +1,498 @@
+/* A search is a branch and bound. It starts at the root of a subqueue with a few offers, and enters
+ * only nodes whose frontier has a point that fits one, best rank first. Each limit on the way cuts
+ * the offers. Once a task is found, nodes that rank behind it are left out.
+ *
+ * The offers come from the frontier of the workers, and both frontiers can be large. But when
+ * nothing could start, no point of one fitted any of the other. So each marks the points that have
+ * come to it since as *fresh*, and only pairs with a fresh member are compared: one task that ends
+ * costs one pass over the tasks' frontier, whatever the other workers have to offer. */
 #include "index/search.h"
 
-#include "index/best.h"
 #include "index/blocked_queues.h"
+#include "index/ranking.h"
 #include "index/tree.h"
 #include "index/worker_index.h"
-#include "policy/reservation.h"
+#include "model/rank.h"
 
-struct search {
-    struct queue *queue;
-    struct task *best; /* So far; only a task before it is of interest. */
-    /* If set, the search is for tasks that do not fit this, among blocked ones too. */
-    const int64_t *room;
+/* The first of the index's scratch are for these; then one for each level. */
+enum {
+    WORKER_OFFERS,
+    LIMIT_OFFERS,
+    FIRST_LEVEL
 };
 
-static void search_member(struct search *search, struct account_node *member,
-                          const struct points *offers, size_t level);
+/* A search within one subqueue. */
+struct descent {
+    struct search *search;
+    const struct subqueue *subqueue;
+    const struct forest *forest;
+    const struct task *rival; /* The best so far, if its QOS priority is the subqueue's. */
+    const int64_t *outside;   /* As in a tree_query. */
+    bool as_is;               /* Limits are read so, which may be less than their filters say. */
+};
 
-/* Whether the rank of what is in or above `bound` leaves a chance to beat the best so far. */
-static inline bool may_beat(const struct search *search, const struct account_node *bound)
+/* False if nothing in the subqueue, or after it, can beat the best so far. */
+static inline bool begin_descent(struct descent *descent, struct search *search,
+                                 const struct subqueue *subqueue)
 {
     const struct task *best = search->best;
 
-    if (best == NULL)
-        return true;
-    if (bound->subqueue->qos->set.priority != task_qos_priority(best))
-        return bound->subqueue->qos->set.priority > task_qos_priority(best);
-    if (search->queue->books->fair_share && bound->share != &best->class->account->own)
-        return share_order(bound->share, &best->class->account->own) <= 0;
-    return key_before(&bound->first, &best->rank.key);
-}
-
-static void consider(struct search *search, struct ranked *item)
-{
-    struct task *task = item != NULL ? CONTAINER_OF(item, struct task, rank) : NULL;
-
-    if (task != NULL &&
-        (search->best == NULL || task_before(search->queue->books, task, search->best)))
-        search->best = task;
-}
-
-/* Lists the children of an account's node or of a fork that may hold what is looked for. */
-static uint32_t promising_children(const struct search *search, const struct node *node,
-                                   const struct points *offers, struct node **children)
-{
-    size_t width = search->queue->tasks.width;
-    uint32_t count = 0;
-
-    for (uint32_t i = 0; i < node->count; i++) {
-        struct node *child = node->slots[i].child;
-
-        if (search->room == NULL
-                ? points_meet(&child->frontier, offers, width)
-                : child->best[ALL] != NULL && !point_fits(child->ceiling, search->room, width))
-            children[count++] = child;
-    }
-    return count;
-}
-
-static void search_children(struct search *search, struct node *node, const struct points *offers,
-                            size_t level)
-{
-    enum among among = search->room == NULL ? OPEN : ALL;
-    struct node *children[FORK_CHILDREN];
-
-    search->queue->tasks.visits++;
-    /* An only child, such as a user's lane, holds whatever its parent promised. */
-    if (node->count == 1 && among == OPEN && node->slots[0].child->member != NULL) {
-        search_member(search, node->slots[0].child->member, offers, level + 1);
-        return;
-    }
-    for (uint32_t count = promising_children(search, node, offers, children); count > 0; count--) {
-        uint32_t first = 0;
-        struct node *child;
-
-        for (uint32_t i = 1; i < count; i++) {
-            if (member_before(search->queue, children[i]->best[among],
-                              children[first]->best[among]))
-                first = i;
-        }
-        child = children[first];
-        children[first] = children[count - 1];
-        if (!may_beat(search, child->best[among]))
-            return;
-        if (child->member != NULL)
-            search_member(search, child->member, offers, level + 1);
-        else
-            search_children(search, child, offers, level);
-    }
-    if (search->room != NULL)
-        lsched__node_fit_ceiling(&search->queue->tasks, node);
-}
-
-/* Looks in key order for a task that fits the offers but not the room. True once it is found, or
- * nothing further on could beat the best so far. */
-static bool search_lacking(struct search *search, struct node *node, const struct points *offers,
-                           const struct key *stop)
-{
-    struct forest *forest = &search->queue->tasks;
-    size_t width = forest->width;
-
-    forest->visits++;
-    for (uint32_t i = 0; i < node->count && node->is_leaf; i++) {
-        const int64_t *point = node->points.start + i * width;
-
-        if (!point_fits(point, search->room, width) && fits_some_offer(point, offers, width)) {
-            consider(search, node->slots[i].item);
-            return true;
-        }
-    }
-    for (uint32_t i = 0; i < node->count && !node->is_leaf; i++) {
-        struct node *child = node->slots[i].child;
-
-        if (i > 0 && stop != NULL && !key_before(&child->low, stop))
-            return true;
-        if (!point_fits(child->ceiling, search->room, width) &&
-            points_meet(&child->frontier, offers, width) &&
-            search_lacking(search, child, offers, stop))
-            return true;
-    }
-    lsched__node_fit_ceiling(forest, node);
-    return false;
-}
-
-/* Cuts an offer to a limit's total; false if the limit lets nothing run. */
-static bool cut_to_total(const struct layout *layout, const struct limit *limit, int64_t *offer)
-{
-    FOR_EACH_BIT (r, limit->most.stated & layout->resources)
-        offer[layout->index[r]] = min64(offer[layout->index[r]], limit->most.of[r]);
-    return limit->max_running > 0;
-}
-
-static void search_lane_for_lacking(struct search *search, struct account_node *lane,
-                                    const struct points *potential)
-{
-    struct queue *queue = search->queue;
-    const struct task *best = search->best;
-    struct points *offers = &queue->offers_by_level[0];
-    int64_t totals[MAX_WIDTH] = {0};
-    bool by_key = lane->subqueue->qos->set.priority == task_qos_priority(best) &&
-                  (!queue->books->fair_share || lane->share == &best->class->account->own);
-
-    layout_endless(&queue->layout, totals);
-    cut_to_total(&queue->layout, &queue->books->root->limit, totals);
-    for (const struct account_node *member = lane; member != NULL; member = member->parent) {
-        if (member->quota != NULL && !cut_to_total(&queue->layout, member->quota->limit, totals))
-            return;
-    }
-    lsched__offers_intersect(&queue->tasks, offers, potential,
-                             &(struct points){.start = totals, .end = totals + queue->tasks.width},
-                             NULL);
-    search_lacking(search, lane->node, offers, by_key ? &best->rank.key : NULL);
-}
-
-static void search_member(struct search *search, struct account_node *member,
-                          const struct points *offers, size_t level)
-{
-    struct forest *forest = &search->queue->tasks;
-    struct node *node = member->node;
-
-    if (search->room == NULL && node->filter != NULL) {
-        struct points *narrowed = &search->queue->offers_by_level[level];
-
-        lsched__offers_intersect(forest, narrowed, offers, node->filter, &node->frontier);
-        offers = narrowed;
-    }
-    best_catch_up(search->queue, member);
-    if (!member->is_lane)
-        search_children(search, node, offers, level);
-    else if (search->room == NULL)
-        consider(search, lsched__tree_first_fit(forest, node, offers));
-    else
-        search_lane_for_lacking(search, member, offers);
-}
-
-/* What the worker_index's workers offer; with `useful_to`, only the offers that one of those fits.
- */
-static struct points *worker_offers(struct queue *queue, const struct subqueue *subqueue,
-                                    enum entry_tree tree, const struct points *useful_to)
-{
-    const struct points *frontier = &subqueue->worker_index->trees[tree]->frontier;
-    struct points *offers = &queue->worker_offers;
-    int64_t offer[MAX_WIDTH];
-
-    lsched__worker_index_refresh(queue, subqueue->worker_index);
-    queue->workers.visits++;
-    points_clear(offers);
-    FOR_EACH_POINT (point, frontier, queue->workers.width) {
-        layout_offer(&queue->layout, point, queue->books->now, offer);
-        if (useful_to == NULL || some_point_fits(useful_to, offer, queue->tasks.width))
-            points_append(&queue->tasks, offers, offer);
-    }
-    if (tree == FREE && subqueue->worker_index->has_reserved)
-        lsched__reservation_offers(queue, subqueue->qos, useful_to, offers);
-    return offers;
-}
-
-/* Costs a fraction of a search, and spares most of them when there are many subqueues. */
-static inline bool subqueue_may_beat(const struct search *search, const struct subqueue *subqueue)
-{
-    const struct account_node *lane = subqueue->only_lane;
-
-    if (search->best == NULL)
-        return true;
-    if (lane == NULL && subqueue->qos->set.priority != task_qos_priority(search->best))
-        return subqueue->qos->set.priority > task_qos_priority(search->best);
-    if (lane == NULL)
-        lane = lsched__best_lane(search->queue, subqueue);
-    return lane != NULL && may_beat(search, lane);
-}
-
-/* False if nothing in the subqueue fits a worker, whatever the limits above it may do. */
-static bool search_subqueue(struct search *search, const struct subqueue *subqueue,
-                            enum entry_tree tree)
-{
-    struct queue *queue = search->queue;
-    const struct points *frontier = &subqueue->root->node->frontier, *limits, *offers;
-
-    queue->tasks.visits++;
-    if (points_are_none(frontier))
+    *descent = (struct descent){.search = search, .subqueue = subqueue, .forest = &subqueue->shard->forest};
+    if (subqueue->priority <= search->above_priority ||
+        (best != NULL && subqueue->priority < task_qos_priority(best)))
         return false;
-    limits = lsched__subqueue_offers(queue, subqueue);
-    if (limits != NULL && !points_meet(frontier, limits, queue->tasks.width))
-        return true;
-
-    offers = worker_offers(queue, subqueue, tree, frontier);
-    if (points_are_none(offers))
-        return false;
-    if (limits != NULL) {
-        lsched__offers_intersect(&queue->tasks, &queue->offers_by_level[0], offers, limits,
-                                 frontier);
-        offers = &queue->offers_by_level[0];
-    }
-    /* After a failure, frontiers and best members may disagree. */
-    if (!queue->tasks.failed)
-        search_member(search, subqueue->root, offers, 0);
+    if (best != NULL && subqueue->priority == task_qos_priority(best))
+        descent->rival = best;
     return true;
 }
 
-struct task *lsched__search_startable(struct queue *queue)
+static inline const struct share *own_share(const struct descent *descent, const struct task *task)
 {
-    struct search search = {.queue = queue};
+    return &peers_of(descent->search->index->books, task)->own;
+}
 
-    LIST_FOR_EACH (struct subqueue, subqueue, &queue->awake, awake) {
-        if (subqueue_may_beat(&search, subqueue) && !search_subqueue(&search, subqueue, FREE))
-            list_remove(&subqueue->awake);
+static bool accepts_item(void *context, struct ranked *item)
+{
+    const struct search *search = context;
+
+    return search->accepts(search->context, CONTAINER_OF(item, struct task, rank));
+}
+
+static void descend_lane(struct descent *descent, const struct account_node *lane,
+                         const struct points *offers, const struct key *before)
+{
+    struct search *search = descent->search;
+    const struct task *rival = descent->rival;
+
+    if (rival != NULL && own_share(descent, rival) == lane->share &&
+        (before == NULL || key_before(&rival->rank.key, before)))
+        before = &rival->rank.key;
+
+    struct ranked *item =
+        lsched__tree_find(descent->forest, lane->node,
+                          &(struct tree_query){offers, descent->outside, before,
+                                               search->accepts ? accepts_item : NULL, search});
+    if (item != NULL)
+        descent->rival = search->best = CONTAINER_OF(item, struct task, rank);
+}
+
+/* Whether the child may hold what is looked for. If points have keys, gives the lowest it may have.
+ */
+static inline bool promises(const struct descent *descent, const struct node *child,
+                            const struct points *offers, struct key *lowest)
+{
+    size_t width = descent->forest->width, place = descent->subqueue->shard->layout.place[KEY];
+    bool found = false;
+
+    if (descent->outside != NULL && point_within(child->ceiling, descent->outside, width))
+        return false;
+    *lowest = (struct key){0};
+    if (place == 0)
+        return points_meet(&child->frontier, offers, width);
+    FOR_EACH_POINT (point, &child->frontier, width) {
+        struct key key = {(uint64_t)key_coordinate((uint64_t)point[place]),
+                          (uint64_t)key_coordinate((uint64_t)point[place + 1]), 0};
+
+        if ((!found || key_before(&key, lowest)) && fits_some_offer(point, offers, width)) {
+            *lowest = key;
+            found = true;
+        }
     }
-    return search.best;
+    return found;
 }
 
-static bool outranks_holder(const struct subqueue *subqueue, const struct hold *hold)
-{
-    return hold->task == NULL || subqueue->qos->set.priority > task_qos_priority(hold->task);
-}
+static void descend_account(struct descent *descent, struct account_node *account,
+                            const struct points *offers, size_t level);
 
-/* Spares a walk over all subqueues in the usual case, when a holder has no QOS above it. */
-static bool can_be_taken(const struct queue *queue, const struct hold *hold)
+/* Below an account's node or one of its forks. A child's frontier is read only when its rank makes
+ * it the next to enter, which where most tasks fit is seldom. */
+static void descend_children(struct descent *descent, const struct account_node *account,
+                             struct node *node, const struct points *offers, size_t level)
 {
-    return hold->task == NULL || task_qos_priority(hold->task) < queue->books->top_qos_priority;
-}
+    const struct books *books = descent->search->index->books;
+    uint32_t left = BIT(node->count) - 1, promising = 0;
+    struct key lowest[FORK_CHILDREN];
 
-struct task *lsched__search_head(struct queue *queue, struct task *found)
-{
-    struct search search = {.queue = queue, .best = found};
+    descent->forest->effort->visits++;
+    while (left != 0) {
+        const struct task *rival = descent->rival;
+        const struct share *own = rival != NULL ? own_share(descent, rival) : NULL;
+        const struct share *bound =
+            own != NULL && books->fair_share ? branch_towards(&account->account->whole, own) : own;
+        struct node *first = NULL;
+        uint32_t first_at = 0;
 
-    if (!can_be_taken(queue, &queue->worker_hold))
-        return found;
-    LIST_FOR_EACH (struct subqueue, subqueue, &queue->subqueues, in_queue) {
-        if (outranks_holder(subqueue, &queue->worker_hold) && subqueue_may_beat(&search, subqueue))
-            search_subqueue(&search, subqueue, POTENTIAL);
+        FOR_EACH_BIT (i, left) {
+            struct node *child = node->slots[i].child;
+            const struct share *best = child->best;
+
+            if (best == NULL || (bound != NULL && best != bound && !sibling_before(best, bound))) {
+                left &= ~BIT(i);
+            } else if (first == NULL || best == first->best || sibling_before(best, first->best)) {
+                if (((promising & BIT(i)) == 0 && !promises(descent, child, offers, &lowest[i])) ||
+                    (best == own && !key_before(&lowest[i], &rival->rank.key))) {
+                    left &= ~BIT(i);
+                    continue;
+                }
+                promising |= BIT(i);
+                if (first == NULL || best != first->best || key_before(&lowest[i], &lowest[first_at])) {
+                    first = child;
+                    first_at = i;
+                }
+            }
+        }
+        if (first == NULL)
+            break;
+        left &= ~BIT(first_at);
+        if (first->account != NULL)
+            descend_account(descent, first->account, offers, level + 1);
+        else
+            descend_children(descent, account, first, offers, level);
     }
-    return search.best;
+    if (descent->outside != NULL)
+        lsched__node_fit_ceiling(descent->forest, node);
 }
 
-static void search_under_quota(struct search *search, const struct quota *quota,
-                               struct account_node *member)
+/* Cuts the offers by the limit of an account, a lane or a root, into the scratch of a level. */
+static const struct points *cut_by_limit(const struct descent *descent,
+                                         const struct account_node *account,
+                                         const struct points *offers, size_t level)
 {
-    const struct node *node = member->node;
+    struct index *index = descent->search->index;
+    const struct subqueue *subqueue = descent->subqueue;
+    const struct points *filter = &account->filter;
 
-    if (member->tasks > 0 && outranks_holder(member->subqueue, &quota->hold) &&
-        !point_fits(node->ceiling, search->room, search->queue->tasks.width) &&
-        may_beat(search, node->best[ALL]))
-        search_member(search, member,
-                      worker_offers(search->queue, member->subqueue, POTENTIAL, NULL), 0);
+    if (!account->is_limited)
+        return offers;
+    if (descent->as_is && account->parent == NULL) {
+        lsched__subqueue_offers(index, subqueue, READ_AS_IS, &index->scratch[LIMIT_OFFERS]);
+        filter = &index->scratch[LIMIT_OFFERS];
+    } else if (descent->as_is && account->quota->forecast != NULL) {
+        index->offerer.quota_offers(index->offerer.context, account->quota, subqueue->priority,
+                                    subqueue->shard, READ_AS_IS, &index->scratch[LIMIT_OFFERS]);
+        filter = &index->scratch[LIMIT_OFFERS];
+    }
+    if (fits_some_offer(account->node->ceiling, filter, descent->forest->width))
+        return offers;
+    lsched__offers_intersect(descent->forest, &index->scratch[level], offers, filter,
+                             &account->node->frontier);
+    return &index->scratch[level];
 }
 
-struct task *lsched__search_overtaken(struct queue *queue, const struct quota *quota,
-                                      struct task *found)
+/* Without regard to the account's own limit. */
+static inline void descend_within(struct descent *descent, struct account_node *account,
+                                  const struct points *offers, size_t level)
 {
-    const struct layout *layout = &queue->layout;
-    int64_t room[MAX_WIDTH] = {0};
-    struct search search = {.queue = queue, .best = found, .room = room};
-
-    if (!can_be_taken(queue, &quota->hold))
-        return found;
-    layout_endless(layout, room);
-    FOR_EACH_BIT (r, quota->limit->most.stated & layout->resources)
-        room[layout->index[r]] = quota_room(quota, r);
-
-    if (quota->scope == LSCHED_SCOPE_SCHEDULER) {
-        LIST_FOR_EACH (struct subqueue, subqueue, &queue->subqueues, in_queue)
-            search_under_quota(&search, quota, subqueue->root);
+    if (account->is_lane) {
+        descend_lane(descent, account, offers, NULL);
+    } else if (account->children == 1 && descent->rival == NULL && descent->outside == NULL &&
+               account->node->slots[0].child->account != NULL) {
+        descend_account(descent, account->node->slots[0].child->account, offers, level + 1);
     } else {
-        LIST_FOR_EACH (struct account_node, member, &quota->members, of_quota)
-            search_under_quota(&search, quota, member);
+        if (ranking_is_behind(account))
+            lsched__ranking_catch_up(descent->search->index, account);
+        descend_children(descent, account, account->node, offers, level);
     }
-    return search.best;
+}
+
+static void descend_account(struct descent *descent, struct account_node *account,
+                            const struct points *offers, size_t level)
+{
+    offers = cut_by_limit(descent, account, offers, level);
+    /* After a failure, frontiers and the pointers to the best may disagree. */
+    if (!points_are_none(offers) && !descent->forest->effort->failed)
+        descend_within(descent, account, offers, level);
+}
+
+/* Adds the points of a tree of workers as offers to the subqueue; with `useful_to`, only those that
+ * one of these fits. */
+static inline void gather_offers(const struct index *index, const struct worker_tree *tree,
+                                 const struct points *points, const struct subqueue *subqueue,
+                                 const struct points *useful_to, struct points *offers)
+{
+    const struct forest *forest = &subqueue->shard->forest;
+    int64_t offer[MAX_WIDTH];
+
+    FOR_EACH_POINT (point, points, tree->forest.width) {
+        worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer);
+        if (useful_to == NULL || some_point_fits(useful_to, offer, forest->width))
+            points_append(forest, offers, offer, offer[TAGS]);
+    }
+}
+
+/* Makes fresh the offers that fresh tasks fit, after which those tasks need not be. */
+static void pass_freshness_on(const struct index *index, struct worker_tree *tree,
+                              const struct subqueue *subqueue)
+{
+    const struct forest *forest = &subqueue->shard->forest;
+    int64_t offer[MAX_WIDTH], tags = 0;
+
+    FOR_EACH_POINT (point, &subqueue->fresh, forest->width)
+        tags |= point[TAGS];
+    FOR_EACH_POINT (point, &tree->root->frontier, tree->forest.width) {
+        if ((point[TAGS] & tags) == 0)
+            continue;
+        worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer);
+        if (some_point_fits(&subqueue->fresh, offer, forest->width))
+            lsched__frontier_put(&tree->forest, &tree->fresh, point, point[TAGS]);
+    }
+}
+
+static uint32_t start_views(const struct index *index, const struct shard *shard)
+{
+    return index->start_views & ~((shard->kind & SHARD_PROMISED) != 0 ? BIT(VIEW_PREEMPTIBLE) : 0);
+}
+
+/* False if nothing in the subqueue can start. */
+static bool search_subqueue(struct descent *descent, struct subqueue *subqueue)
+{
+    struct index *index = descent->search->index;
+    struct account_node *root = &subqueue->root;
+    const struct points *frontier = &root->node->frontier;
+    struct points *gathered = &index->scratch[WORKER_OFFERS];
+
+    index->effort.visits++;
+    if (points_are_none(frontier) ||
+        (root->is_limited && !points_meet(frontier, &root->filter, descent->forest->width))) {
+        subqueue_close(subqueue);
+        return false;
+    }
+    points_clear(gathered);
+    FOR_EACH_BIT (view, start_views(index, subqueue->shard)) {
+        struct worker_tree *tree = worker_tree_get(index, subqueue->shard, view);
+
+        if (tree == NULL)
+            return true;
+        if (!points_are_none(&subqueue->fresh))
+            pass_freshness_on(index, tree, subqueue);
+        gather_offers(index, tree, &tree->fresh, subqueue, frontier, gathered);
+    }
+    points_clear(&subqueue->fresh);
+    if (points_are_none(gathered))
+        return false;
+
+    const struct points *offers = cut_by_limit(descent, root, gathered, FIRST_LEVEL);
+    if (points_are_none(offers))
+        return false;
+    if (!index->effort.failed)
+        descend_within(descent, root, offers, FIRST_LEVEL);
+    return true;
+}
+
+void lsched__search_startable(struct search *search)
+{
+    LIST_FOR_EACH (struct shard, shard, &search->index->awake, awake) {
+        bool may_start = false;
+
+        LIST_FOR_EACH (struct subqueue, subqueue, &shard->open, open) {
+            struct descent descent;
+
+            if (!begin_descent(&descent, search, subqueue)) {
+                may_start = true;
+                goto next_shard;
+            }
+            may_start |= search_subqueue(&descent, subqueue);
+        }
+        if (!may_start) {
+            list_remove(&shard->awake);
+            FOR_EACH_BIT (view, search->index->start_views) {
+                if (shard->trees[view] != NULL)
+                    points_clear(&shard->trees[view]->fresh);
+            }
+        }
+    next_shard:;
+    }
+}
+
+/* Searches each subqueue of the shard with one offer. */
+static void search_shard(struct search *search, const struct shard *shard, int64_t *offer,
+                         const struct account *within)
+{
+    struct points one = one_point(offer, shard->forest.width);
+
+    LIST_FOR_EACH (struct subqueue, subqueue, &shard->open, open) {
+        struct account_node *start = &subqueue->root;
+        const struct points *offers = &one;
+        struct descent descent;
+        size_t level = FIRST_LEVEL;
+
+        if (!begin_descent(&descent, search, subqueue))
+            return;
+        descent.as_is = true;
+        if (within != NULL && (start = account_node_find(search->index, subqueue, within)) == NULL)
+            continue;
+        for (const struct account_node *above = start->parent; above != NULL; above = above->parent)
+            offers = cut_by_limit(&descent, above, offers, level++);
+        if (start->node->best != NULL)
+            descend_account(&descent, start, offers, level);
+    }
+}
+
+/* With no room, the offer is endless. */
+static void search_parked_shards(struct search *search, const struct room *room, bool with_owners,
+                                 const struct account *within)
+{
+    int64_t offer[MAX_WIDTH];
+
+    LIST_FOR_EACH (struct shard, shard, &search->index->shards[SHARD_PARKED], of_kind) {
+        if (room != NULL)
+            lsched__layout_room(&shard->layout, room, ENDLESS, offer);
+        else
+            layout_endless(&shard->layout, offer);
+        offer[TAGS] = with_owners ? ALL_TAGS : ~shard->owner_tags;
+        search_shard(search, shard, offer, within);
+    }
+}
+
+void lsched__search_parked(struct search *search, const struct room *room)
+{
+    search_parked_shards(search, room, true, NULL);
+}
+
+void lsched__search_worker(struct search *search, struct worker *worker, const struct room *room,
+                           const struct account *within)
+{
+    int64_t now = search->index->books->now, offer[MAX_WIDTH];
+    int64_t time_left = worker->end_ns == LSCHED_NEVER ? ENDLESS : worker->end_ns - now;
+
+    if (room->closed || time_left < 0)
+        return;
+    LIST_FOR_EACH (struct worker_entry, entry, &worker->entries, of_worker) {
+        const struct shard *shard = entry->tree->shard;
+
+        if (entry->tree->view != VIEW_ROOM || list_is_empty(&shard->open) ||
+            (shard->kind & SHARD_PROMISED) != 0)
+            continue;
+        lsched__layout_room(&shard->layout, room, time_left, offer);
+        offer[TAGS] = lsched__tags_with_a_slot(search->index, entry, NULL) & ~shard->owner_tags;
+        search_shard(search, shard, offer, within);
+    }
+    if (!list_is_empty(&search->index->shards[SHARD_PARKED])) {
+        struct room with_replicas = *room;
+
+        with_replicas.of[DISK] += worker->replica_bytes;
+        search_parked_shards(search, &with_replicas, false, within);
+    }
+}
+
+/* What all workers of a view offer the subqueue's tasks that have no worker reserved. */
+static struct points *offers_of_view(struct index *index, const struct subqueue *subqueue,
+                                     enum view view)
+{
+    struct shard *shard = subqueue->shard;
+    struct points *offers = &index->scratch[WORKER_OFFERS];
+    const struct worker_tree *tree;
+    int64_t endless[MAX_WIDTH];
+
+    points_clear(offers);
+    if ((shard->kind & SHARD_PARKED) != 0) {
+        layout_endless(&shard->layout, endless);
+        points_append(&shard->forest, offers, endless, ALL_TAGS);
+    } else if ((shard->kind & SHARD_PROMISED) == 0 &&
+               (tree = worker_tree_get(index, shard, view)) != NULL) {
+        gather_offers(index, tree, &tree->root->frontier, subqueue, NULL, offers);
+    }
+    FOR_EACH_POINT (offer, offers, shard->forest.width)
+        offer[TAGS] &= ~shard->owner_tags;
+    return offers;
+}
+
+static void search_shard_for_head(struct search *search, const struct shard *shard)
+{
+    LIST_FOR_EACH (struct subqueue, subqueue, &shard->open, open) {
+        struct descent descent;
+
+        if (!begin_descent(&descent, search, subqueue))
+            return;
+        descent.as_is = true;
+        if (subqueue->root.node->best != NULL)
+            descend_account(&descent, &subqueue->root,
+                            offers_of_view(search->index, subqueue, VIEW_TOTAL), FIRST_LEVEL);
+    }
+}
+
+void lsched__search_head(struct search *search)
+{
+    LIST_FOR_EACH (struct shard, shard, &search->index->with_open, with_open)
+        search_shard_for_head(search, shard);
+    search_parked_shards(search, NULL, false, NULL);
+}
+
+static void cut_by_quota(const struct descent *descent, const struct quota *quota,
+                         enum reading reading, const struct points **offers, size_t *level)
+{
+    struct index *index = descent->search->index;
+
+    if (!limit_restricts(quota->limit))
+        return;
+    index->offerer.quota_offers(index->offerer.context, quota, descent->subqueue->priority,
+                                descent->subqueue->shard, reading, &index->scratch[LIMIT_OFFERS]);
+    lsched__offers_intersect(descent->forest, &index->scratch[*level], *offers,
+                             &index->scratch[LIMIT_OFFERS], NULL);
+    *offers = &index->scratch[(*level)++];
+}
+
+static void search_under(struct search *search, const struct quota *quota,
+                         struct account_node *account)
+{
+    struct index *index = search->index;
+    const struct subqueue *subqueue = account->subqueue;
+    const struct quota *of_qos = subqueue->qos != NULL ? &subqueue->qos->quota : NULL;
+    int64_t room[MAX_WIDTH];
+    struct points unclaimed = one_point(room, subqueue->shard->forest.width);
+    struct descent descent;
+    size_t level = FIRST_LEVEL;
+
+    if (!begin_descent(&descent, search, subqueue))
+        return;
+    index->offerer.quota_offers(index->offerer.context, quota, subqueue->priority, subqueue->shard,
+                                READ_UNCLAIMED, &unclaimed);
+    if (point_within(account->node->ceiling, room, descent.forest->width))
+        return;
+
+    const struct points *offers = offers_of_view(index, subqueue, VIEW_POTENTIAL);
+    descent.as_is = true;
+    if ((subqueue->shard->kind & SHARD_PARKED) == 0) {
+        cut_by_quota(&descent, quota, READ_ATTAINABLE, &offers, &level);
+        for (const struct account_node *above = account->parent; above; above = above->parent)
+            cut_by_quota(&descent, above->quota, READ_TOTAL, &offers, &level);
+        if (of_qos != NULL && of_qos != quota)
+            cut_by_quota(&descent, of_qos,
+                         quota->scope == LSCHED_SCOPE_SCHEDULER ? READ_AS_IS : READ_TOTAL, &offers,
+                         &level);
+    }
+    descent.outside = room;
+    if (!points_are_none(offers) && !index->effort.failed)
+        descend_within(&descent, account, offers, level);
+}
+
+void lsched__search_lacking(struct search *search, const struct quota *quota)
+{
+    if (quota->scope == LSCHED_SCOPE_QOS) {
+        LIST_FOR_EACH (struct subqueue, subqueue, &quota->filters, of_qos)
+            search_under(search, quota, &subqueue->root);
+    } else {
+        LIST_FOR_EACH (struct account_node, account, &quota->filters, of_quota)
+            search_under(search, quota, account);
+    }
+}
+
+void lsched__search_lane(struct search *search, const struct lane *lane, int64_t priority,
+                         const struct points *offers)
+{
+    const struct key before = {.major = (uint64_t)INT64_MAX - (uint64_t)priority};
+    struct descent descent;
+
+    if (begin_descent(&descent, search, lane->base.subqueue))
+        descend_lane(&descent, &lane->base, offers, &before);
+}
+
+void lsched__offers_to_lane(struct index *index, const struct lane *lane, struct points *offers)
+{
+    FOR_EACH_BIT (view, start_views(index, lane->shard)) {
+        const struct worker_tree *tree = worker_tree_get(index, lane->shard, view);
+
+        if (tree != NULL)
+            gather_offers(index, tree, &tree->root->frontier, lane->base.subqueue, NULL, offers);
+    }
 }

@@ -1,5 +1,18 @@
 #include "index/tree.h"
 
+#include "base/wide.h"
+
+#include <string.h>
+
+static struct node *create_inside(const struct forest *forest, bool is_leaf, uint16_t capacity)
+{
+    struct node *node = lsched__node_create(forest, is_leaf, capacity);
+
+    if (node != NULL)
+        node->in_tree = true;
+    return node;
+}
+
 static const struct key *key_at(const struct node *node, uint32_t i)
 {
     return node->is_leaf ? &node->slots[i].item->key : &node->slots[i].child->low;
@@ -46,9 +59,9 @@ static void move_slots(const struct forest *forest, struct node *to, struct node
 }
 
 /* Puts a new node between the root and its children. */
-static bool deepen(struct forest *forest, struct node *root)
+static bool deepen(const struct forest *forest, struct node *root)
 {
-    struct node *node = lsched__node_create(forest, false, INNER_CHILDREN);
+    struct node *node = create_inside(forest, false, INNER_CHILDREN);
 
     if (node == NULL)
         return false;
@@ -60,10 +73,10 @@ static bool deepen(struct forest *forest, struct node *root)
 
 /* Splits a full node whose parent has room. When the key goes at the end the node keeps nearly all
  * that it has, so that a queue filled in order wastes no memory. */
-static bool split(struct forest *forest, struct node *node, uint32_t position,
+static bool split(const struct forest *forest, struct node *node, uint32_t position,
                   const struct key *key)
 {
-    struct node *right = lsched__node_create(forest, node->is_leaf, node->capacity);
+    struct node *right = create_inside(forest, node->is_leaf, node->capacity);
     uint32_t kept = node->count / 2;
 
     if (right == NULL)
@@ -79,10 +92,10 @@ static bool split(struct forest *forest, struct node *node, uint32_t position,
 }
 
 /* Gives an empty tree a small leaf, or puts a full-sized one in the place of that. */
-static struct node *grow_only_leaf(struct forest *forest, struct node *root)
+static struct node *grow_only_leaf(const struct forest *forest, struct node *root)
 {
     struct node *leaf =
-        lsched__node_create(forest, true, root->count == 0 ? FIRST_LEAF_ITEMS : LEAF_ITEMS);
+        create_inside(forest, true, root->count == 0 ? FIRST_LEAF_ITEMS : LEAF_ITEMS);
 
     if (leaf == NULL)
         return NULL;
@@ -97,7 +110,7 @@ static struct node *grow_only_leaf(struct forest *forest, struct node *root)
 }
 
 /* Splits full nodes on the way down, so that no split has to climb back. */
-static struct node *leaf_with_room(struct forest *forest, struct node *root, const struct key *key)
+static struct node *leaf_with_room(const struct forest *forest, struct node *root, const struct key *key)
 {
     struct node *node = root;
 
@@ -110,7 +123,7 @@ static struct node *leaf_with_room(struct forest *forest, struct node *root, con
         uint32_t position = slots_before(node, 1, key) - 1;
         struct node *child = node->slots[position].child;
 
-        forest->visits++;
+        forest->effort->visits++;
         if (child->count == child->capacity) {
             if (!split(forest, child, position, key))
                 return NULL;
@@ -122,7 +135,12 @@ static struct node *leaf_with_room(struct forest *forest, struct node *root, con
     return node;
 }
 
-bool lsched__tree_insert(struct forest *forest, struct node *root, struct ranked *item,
+static struct node *unless_in_tree(struct node *node)
+{
+    return node != NULL && !node->in_tree ? node : NULL;
+}
+
+struct node *lsched__tree_insert(const struct forest *forest, struct node *root, struct ranked *item,
                          const int64_t *point)
 {
     struct node *leaf = leaf_with_room(forest, root, &item->key);
@@ -131,7 +149,7 @@ bool lsched__tree_insert(struct forest *forest, struct node *root, struct ranked
     int64_t *at;
 
     if (leaf == NULL)
-        return false;
+        return NULL;
     position = slots_before(leaf, 0, &item->key);
     at = leaf->points.start + position * width;
     if (position < leaf->count) {
@@ -146,10 +164,10 @@ bool lsched__tree_insert(struct forest *forest, struct node *root, struct ranked
     item->leaf = leaf;
 
     lsched__node_raise(forest, leaf, point);
-    return lsched__node_add(forest, leaf, point);
+    return unless_in_tree(lsched__node_add(forest, leaf, point));
 }
 
-static void merge(struct forest *forest, struct node *left, struct node *right)
+static void merge(const struct forest *forest, struct node *left, struct node *right)
 {
     if (!right->is_leaf)
         right->slots[0].child->low = right->low;
@@ -163,7 +181,7 @@ static void merge(struct forest *forest, struct node *left, struct node *right)
 
 /* Frees an empty node or merges a sparse one with a neighbour; true if the parent lost a child.
  * A merged node keeps a quarter free, so that it does not split again at once. */
-static bool thin_out(struct forest *forest, struct node *node)
+static bool thin_out(const struct forest *forest, struct node *node)
 {
     struct node *parent = node->parent;
     uint32_t most = node->capacity * 3u / 4, position;
@@ -186,7 +204,7 @@ static bool thin_out(struct forest *forest, struct node *node)
     return true;
 }
 
-static void shrink(struct forest *forest, struct node *root, struct node *node)
+static void shrink(const struct forest *forest, struct node *root, struct node *node)
 {
     /* The last leaf stays even when empty: a short queue empties at every turn. */
     if (node->parent == root && root->count == 1)
@@ -214,7 +232,7 @@ static uint32_t item_position(const struct ranked *item)
     return position;
 }
 
-bool lsched__tree_remove(struct forest *forest, struct node *root, struct ranked *item)
+struct node *lsched__tree_remove(const struct forest *forest, struct node *root, struct ranked *item)
 {
     struct node *leaf = item->leaf;
     size_t width = forest->width;
@@ -230,12 +248,12 @@ bool lsched__tree_remove(struct forest *forest, struct node *root, struct ranked
     }
     item->leaf = NULL;
 
-    bool left_top = lsched__node_remove(forest, leaf, point);
+    struct node *top = unless_in_tree(lsched__node_remove(forest, leaf, point));
     shrink(forest, root, leaf);
-    return left_top;
+    return top;
 }
 
-void lsched__tree_free(struct forest *forest, struct node *root)
+void lsched__tree_free(const struct forest *forest, struct node *root)
 {
     if (root == NULL)
         return;
@@ -248,12 +266,19 @@ void lsched__tree_free(struct forest *forest, struct node *root)
     lsched__node_free(forest, root);
 }
 
+const int64_t *lsched__tree_point(const struct forest *forest, const struct ranked *item)
+{
+    return item->leaf->points.start + item_position(item) * forest->width;
+}
+
 bool lsched__tree_holds(const struct forest *forest, const struct ranked *item,
                         const struct key *key, const int64_t *point)
 {
-    return item->leaf != NULL && key_equals(key, &item->key) &&
-           point_equals(point, item->leaf->points.start + item_position(item) * forest->width,
-                        forest->width);
+    if (item->leaf == NULL || !key_equals(key, &item->key))
+        return false;
+
+    const int64_t *held = lsched__tree_point(forest, item);
+    return held[TAGS] == point[TAGS] && point_equals(point, held, forest->width);
 }
 
 struct ranked *lsched__tree_first(const struct node *root)
@@ -263,26 +288,64 @@ struct ranked *lsched__tree_first(const struct node *root)
     return root->count > 0 ? root->slots[0].item : NULL;
 }
 
-struct ranked *lsched__tree_first_fit(struct forest *forest, const struct node *root,
-                                      const struct points *offers)
+/* True once the search is over, with `*found` set if it succeeded. */
+static bool find_below(const struct forest *forest, struct node *node,
+                       const struct tree_query *query, struct ranked **found)
 {
+    const int64_t *outside = query->outside;
     size_t width = forest->width;
-    const struct node *node = root;
-    uint32_t i;
 
-    for (; !node->is_leaf; node = node->slots[i].child) {
-        forest->visits++;
-        for (i = 0; i < node->count; i++) {
-            if (points_meet(&node->slots[i].child->frontier, offers, width))
-                break;
+    forest->effort->visits++;
+    if (node->is_leaf) {
+        const int64_t *point = node->points.start;
+
+        for (uint32_t i = 0; i < node->count; i++, point += width) {
+            struct ranked *item = node->slots[i].item;
+
+            if (!fits_some_offer(point, query->offers, width) ||
+                (outside != NULL && point_within(point, outside, width)))
+                continue;
+            if (query->before != NULL && !key_before(&item->key, query->before))
+                return true;
+            if (query->accepts == NULL || query->accepts(query->context, item)) {
+                *found = item;
+                return true;
+            }
         }
-        if (i == node->count)
-            return NULL;
+    } else {
+        for (uint32_t i = 0; i < node->count; i++) {
+            struct node *child = node->slots[i].child;
+
+            if (query->before != NULL && i > 0 && !key_before(&child->low, query->before))
+                return true;
+            if ((outside == NULL || !point_within(child->ceiling, outside, width)) &&
+                points_meet(&child->frontier, query->offers, width) &&
+                find_below(forest, child, query, found))
+                return true;
+        }
     }
-    forest->visits++;
-    for (i = 0; i < node->count; i++) {
-        if (fits_some_offer(node->points.start + i * width, offers, width))
-            return node->slots[i].item;
-    }
-    return NULL;
+    if (outside != NULL)
+        lsched__node_fit_ceiling(forest, node);
+    return false;
+}
+
+struct ranked *lsched__tree_find(const struct forest *forest, struct node *root,
+                                 const struct tree_query *query)
+{
+    struct ranked *found = NULL;
+
+    find_below(forest, root, query, &found);
+    return found;
+}
+
+int64_t lsched__tree_largest(const struct forest *forest, struct node *root, size_t place,
+                             int64_t at_least)
+{
+    if (root->ceiling[place] <= at_least)
+        return at_least;
+    forest->effort->visits++;
+    for (uint32_t i = 0; i < root->count && !root->is_leaf; i++)
+        at_least = lsched__tree_largest(forest, root->slots[i].child, place, at_least);
+    lsched__node_fit_ceiling(forest, root);
+    return max64(at_least, root->ceiling[place]);
 }

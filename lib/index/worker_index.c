@@ -1,242 +1,292 @@
 #include "index/worker_index.h"
 
-#include "index/lanes.h"
 #include "index/tree.h"
 
-static void mark_stale(struct queue *queue, struct worker_entry *entry)
+static bool view_follows_use(enum view view)
 {
-    struct worker_index *worker_index = entry->worker_index;
-
-    /* A subqueue with tasks falls asleep only on a fresh worker_index, so the first stale entry
-     * wakes all.
-     */
-    if (list_is_empty(&worker_index->stale_entries)) {
-        LIST_FOR_EACH (struct subqueue, subqueue, &worker_index->subqueues, in_worker_index) {
-            if (!points_are_none(&subqueue->root->node->frontier))
-                subqueue_wake(queue, subqueue);
-        }
-    }
-    list_append_once(&worker_index->stale_entries, &entry->stale);
+    return view < VIEW_POTENTIAL;
 }
 
-static void entry_if_admitted(struct queue *queue, struct worker_index *worker_index,
-                              struct worker *worker)
+static inline void mark_stale(struct index *index, struct worker_entry *entry)
 {
-    struct worker_entry *entry;
+    struct worker_tree *tree = entry->tree;
 
-    if (!selector_admits(worker_index->selector, worker))
+    list_append_once(&tree->stale_entries, &entry->stale);
+    if (tree->view == VIEW_ROOM)
+        shard_wake(index, tree->shard);
+    else if (tree->view == VIEW_POTENTIAL)
+        list_append_once(&index->stale_potentials, &tree->stale);
+}
+
+static void entry_create(struct index *index, struct worker_tree *tree, struct worker *worker,
+                         int64_t tags)
+{
+    struct worker_entry *entry = index_alloc(index, sizeof *entry);
+
+    if (entry == NULL)
         return;
-    entry = lsched__alloc(queue->workers.allocator, sizeof *entry);
-    if (entry == NULL) {
-        queue->workers.failed = true;
-        return;
-    }
-    *entry =
-        (struct worker_entry){.worker = worker, .worker_index = worker_index, .reshaped = true};
+    *entry = (struct worker_entry){.first.worker = worker, .tree = tree, .tags = tags};
     list_append(&worker->entries, &entry->of_worker);
-    list_append(&worker_index->entries, &entry->of_worker_index);
-    worker_index->entry_count++;
+    list_append(&tree->entries, &entry->of_tree);
     list_init(&entry->stale);
-    mark_stale(queue, entry);
+    mark_stale(index, entry);
 }
 
-static void entry_free(struct queue *queue, struct worker_entry *entry)
+static void unlist(struct index *index, struct worker_tree *tree, struct listing *listing)
 {
+    if (listing->rank.leaf != NULL &&
+        lsched__tree_remove(&tree->forest, tree->root, &listing->rank) == tree->root)
+        index->potential_shrank |= tree->view == VIEW_POTENTIAL;
+}
+
+static void entry_free(struct index *index, struct worker_entry *entry)
+{
+    for (size_t i = 0; i < MAX_WORKER_OFFERS && entry_listing(entry, i) != NULL; i++)
+        unlist(index, entry->tree, entry_listing(entry, i));
     list_remove(&entry->of_worker);
-    list_remove(&entry->of_worker_index);
+    list_remove(&entry->of_tree);
     list_remove(&entry->stale);
-    entry->worker_index->entry_count--;
-    lsched__free(queue->workers.allocator, entry);
+    lsched__free(index->effort.allocator, entry->more);
+    lsched__free(index->effort.allocator, entry);
 }
 
-struct worker_index *lsched__worker_index_get(struct queue *queue, struct selector *selector)
+struct worker_tree *lsched__worker_tree_create(struct index *index, struct shard *shard,
+                                               enum view view)
 {
-    struct worker_index *worker_index = selector->worker_index;
+    struct worker_tree *tree = index_alloc(index, sizeof *tree);
+    size_t width = shard->layout.worker_width;
 
-    if (worker_index != NULL)
-        return worker_index;
-    worker_index = lsched__calloc(queue->workers.allocator, 1, sizeof *worker_index);
-    if (worker_index == NULL) {
-        queue->workers.failed = true;
+    if (tree == NULL)
+        return NULL;
+    *tree = (struct worker_tree){.shard = shard, .view = view};
+    /* With a time limit, TIME already keeps a task off a worker whose end has passed. */
+    if (index->workers_end && shard->layout.place[TIME] == 0)
+        tree->end_place = (uint8_t)width++;
+    if (view == VIEW_RESERVED || view == VIEW_PREEMPTIBLE)
+        tree->level_place = (uint8_t)width++;
+    tree->forest = (struct forest){&index->effort, width};
+    tree->root = lsched__node_create(&tree->forest, false, INNER_CHILDREN);
+    if (tree->root == NULL) {
+        lsched__free(index->effort.allocator, tree);
         return NULL;
     }
-    worker_index->selector = selector;
-    selector->worker_index = worker_index;
-    list_init(&worker_index->entries);
-    list_init(&worker_index->stale_entries);
-    list_init(&worker_index->subqueues);
-    list_append(&queue->worker_indexes, &worker_index->in_queue);
-    for (int tree = 0; tree < ENTRY_TREES; tree++)
-        worker_index->trees[tree] = lsched__node_create(&queue->workers, false, INNER_CHILDREN);
-
-    if (selector->worker_id != 0) {
-        struct worker *worker = worker_find(queue->books, selector->worker_id);
-
-        if (worker != NULL)
-            entry_if_admitted(queue, worker_index, worker);
-    } else {
-        LIST_FOR_EACH (struct worker, worker, &queue->books->workers_by_age, by_age)
-            entry_if_admitted(queue, worker_index, worker);
+    if (view <= VIEW_PREEMPTIBLE)
+        tree->root->fresh = &tree->fresh;
+    list_init(&tree->entries);
+    list_init(&tree->stale_entries);
+    list_init(&tree->stale);
+    if (shard->trees[VIEW_ROOM] != NULL) {
+        LIST_FOR_EACH (struct worker_entry, known, &shard->trees[VIEW_ROOM]->entries, of_tree)
+            entry_create(index, tree, known->first.worker, known->tags);
     }
-    return queue->workers.failed ? NULL : worker_index;
+    return shard->trees[view] = tree;
 }
 
-void lsched__worker_index_free(struct queue *queue, struct worker_index *worker_index)
+void lsched__worker_tree_free(struct index *index, struct worker_tree *tree)
 {
-    for (int tree = 0; tree < ENTRY_TREES; tree++)
-        lsched__tree_free(&queue->workers, worker_index->trees[tree]);
-    LIST_FOR_EACH (struct worker_entry, entry, &worker_index->entries, of_worker_index)
-        entry_free(queue, entry);
-    worker_index->selector->worker_index = NULL;
-    list_remove(&worker_index->in_queue);
-    lsched__free(queue->workers.allocator, worker_index);
-}
-
-void lsched__worker_indexes_add(struct queue *queue, struct worker *worker)
-{
-    LIST_FOR_EACH (struct worker_index, worker_index, &queue->worker_indexes, in_queue)
-        entry_if_admitted(queue, worker_index, worker);
-}
-
-static void leave_tree(struct queue *queue, struct worker_entry *entry, enum entry_tree tree)
-{
-    if (entry->places[tree].leaf == NULL)
+    if (tree == NULL)
         return;
-    /* A holder can lose its last worker only if what the worker_index offers as a whole has shrunk.
-     */
-    if (lsched__tree_remove(&queue->workers, entry->worker_index->trees[tree],
-                            &entry->places[tree]) &&
-        tree == POTENTIAL)
-        queue->review_holds = true;
+    lsched__tree_free(&tree->forest, tree->root);
+    LIST_FOR_EACH (struct worker_entry, entry, &tree->entries, of_tree)
+        entry_free(index, entry);
+    /* Whoever relied on it for a worker must look again, in the tree that takes its place. */
+    index->potential_shrank |= tree->view == VIEW_POTENTIAL;
+    if (tree->shard->trees[tree->view] == tree)
+        tree->shard->trees[tree->view] = NULL;
+    list_remove(&tree->stale);
+    lsched__points_free(&index->effort, &tree->fresh);
+    lsched__free(index->effort.allocator, tree);
 }
 
-void lsched__worker_indexes_remove(struct queue *queue, struct worker *worker)
+void lsched__worker_admit(struct index *index, struct shard *shard, struct worker *worker,
+                          int64_t asked, int64_t admitted)
 {
+    bool has_entries = false;
+
     LIST_FOR_EACH (struct worker_entry, entry, &worker->entries, of_worker) {
-        leave_tree(queue, entry, FREE);
-        leave_tree(queue, entry, POTENTIAL);
-        if (worker == queue->reserved_worker)
-            entry->worker_index->has_reserved = false;
-        entry_free(queue, entry);
+        int64_t tags = (entry->tags & ~asked) | admitted;
+
+        if (entry->tree->shard != shard)
+            continue;
+        has_entries = true;
+        if (tags == 0) {
+            entry_free(index, entry);
+        } else if (tags != entry->tags) {
+            entry->tags = tags;
+            mark_stale(index, entry);
+        }
+    }
+    for (enum view view = 0; !has_entries && admitted != 0 && view < VIEWS; view++) {
+        if (shard->trees[view] != NULL)
+            entry_create(index, shard->trees[view], worker, admitted);
     }
 }
 
-void lsched__worker_indexes_note_change(struct queue *queue, struct worker *worker)
+void lsched__worker_entries_free(struct index *index, struct worker *worker)
+{
+    LIST_FOR_EACH (struct worker_entry, entry, &worker->entries, of_worker)
+        entry_free(index, entry);
+}
+
+void lsched__worker_entries_touch(struct index *index, struct worker *worker)
 {
     LIST_FOR_EACH (struct worker_entry, entry, &worker->entries, of_worker) {
-        entry->reshaped |= worker->reshaped;
-        mark_stale(queue, entry);
-        /* At once, so that a loss of potential is seen before the holds are relied on. */
-        if (worker->reshaped && has_holds(queue) && !list_is_empty(&entry->worker_index->subqueues))
-            lsched__worker_index_refresh(queue, entry->worker_index);
+        if (worker->reshaped || view_follows_use(entry->tree->view))
+            mark_stale(index, entry);
     }
-    worker->reshaped = false;
 }
 
-/* Amounts of cores and GPUs fit in 40 bits, which leaves 48 for the age. */
-struct key lsched__placement_key(const struct queue *queue, const struct worker *worker,
-                                 const struct room *room)
+int64_t lsched__tags_with_a_slot(const struct index *index, const struct worker_entry *entry,
+                                 const struct pool *kept_slot)
 {
-    uint64_t cores = (uint64_t)room->of[CORES];
+    const struct shard *shard = entry->tree->shard;
+    int64_t tags = entry->tags;
 
-    if (queue->placement == LSCHED_PLACEMENT_PACK)
-        return (struct key){(uint64_t)room->milligpus << 24 | cores >> 16,
-                            cores << 48 | worker->age};
-    return (struct key){queue->placement == LSCHED_PLACEMENT_SPREAD ? ~cores : 0, worker->age};
+    FOR_EACH_TAG (tag, shard, tags & shard->pool_tags) {
+        const struct pool *pool = tag->selector->pool;
+
+        if (free_slots(index->books, pool, entry->first.worker) <= (pool == kept_slot))
+            tags &= ~tag->bit;
+    }
+    return tags;
 }
 
-static bool offers_room(const struct queue *queue, const struct worker *worker)
+size_t lsched__worker_entry_points(const struct index *index, const struct worker_entry *entry,
+                                   struct key *key, int64_t points[][MAX_WIDTH])
 {
-    return (room_in_cores(worker) > 0 || (queue->dimensions & BIT(CORELESS)) != 0) &&
-           worker->used.exclusive == 0 && worker != queue->reserved_worker;
+    const struct worker_tree *tree = entry->tree;
+    const struct layout *layout = &tree->shard->layout;
+    const struct worker *worker = entry->first.worker;
+    bool needs_cores = (layout->dimensions & BIT(CORELESS)) == 0;
+    struct worker_offer offers[MAX_WORKER_OFFERS];
+    size_t count = 0;
+
+    /* Most workers of a busy cluster are full, and this spares asking about them. */
+    if (tree->view <= VIEW_RESERVED && needs_cores &&
+        worker->used.of[CORES] >= worker->total.of[CORES])
+        return 0;
+
+    const struct worker_offer *end =
+        offers + index->offerer.worker_offers(index->offerer.context, worker, tree->view, key, offers);
+    for (const struct worker_offer *offer = offers; offer != end; offer++) {
+        int64_t *point = points[count], *next = point + 1;
+
+        if (offer->room.closed || (needs_cores && offer->room.of[CORES] == 0) ||
+            (offer->until != LSCHED_NEVER && layout->place[TIME] == 0))
+            continue;
+        FOR_EACH_BIT (r, layout->resources)
+            *next++ = -offer->room.of[r];
+        if (next != point + tree->forest.width) {
+            layout_put(layout, point, SOLE_USE, -(int64_t)offer->room.idle);
+            layout_put(layout, point, TIME, -min64(offer->until, worker->end_ns));
+            layout_put(layout, point, LIFE, -worker->end_ns);
+            point[tree->end_place] = -worker->end_ns;
+            point[tree->level_place] = offer->level;
+        }
+        point[TAGS] = tree->shard->pool_tags != 0 && view_follows_use(tree->view)
+                          ? lsched__tags_with_a_slot(index, entry, offer->kept_slot)
+                          : entry->tags;
+        count += point[TAGS] != 0;
+    }
+    return count;
 }
 
-bool lsched__entry_place(const struct queue *queue, const struct worker_entry *entry,
-                         enum entry_tree tree, struct key *key, int64_t *point)
+static void relist(struct index *index, struct worker_entry *entry)
 {
-    const struct worker *worker = entry->worker;
-    struct room room;
-
-    if (worker->draining ||
-        (tree == FREE ? !offers_room(queue, worker) : queue->order == LSCHED_ORDER_GREEDY))
-        return false;
-    if (tree == FREE)
-        worker_room(queue->books, worker, &room);
-    else if (queue->order == LSCHED_ORDER_STRICT)
-        lsched__worker_capacity(queue->books, worker, &room);
-    else
-        lsched__worker_potential(queue->books, worker, &room);
-
-    *key =
-        tree == FREE ? lsched__placement_key(queue, worker, &room) : (struct key){0, worker->age};
-    lsched__layout_worker(&queue->layout, &room, worker->end_ns, point);
-    return true;
-}
-
-static void reseat(struct queue *queue, struct worker_entry *entry, enum entry_tree tree)
-{
-    struct ranked *place = &entry->places[tree];
-    int64_t point[MAX_WIDTH];
+    struct worker_tree *tree = entry->tree;
+    int64_t points[MAX_WORKER_OFFERS][MAX_WIDTH];
     struct key key;
-    bool belongs = lsched__entry_place(queue, entry, tree, &key, point);
+    size_t count = lsched__worker_entry_points(index, entry, &key, points);
 
-    if (belongs && lsched__tree_holds(&queue->workers, place, &key, point))
-        return;
-    leave_tree(queue, entry, tree);
-    if (belongs) {
-        place->key = key;
-        lsched__tree_insert(&queue->workers, entry->worker_index->trees[tree], place, point);
+    if (count > 1 && entry->more == NULL) {
+        entry->more = index_alloc(index, (MAX_WORKER_OFFERS - 1) * sizeof *entry->more);
+        for (size_t i = 0; entry->more != NULL && i < MAX_WORKER_OFFERS - 1; i++)
+            entry->more[i] = (struct listing){.worker = entry->first.worker};
+    }
+    for (size_t i = 0, most = entry->more != NULL ? MAX_WORKER_OFFERS : 1; i < most; i++) {
+        struct listing *listing = entry_listing(entry, i);
+
+        key.serial = i;
+        if (i < count && lsched__tree_holds(&tree->forest, &listing->rank, &key, points[i]))
+            continue;
+        unlist(index, tree, listing);
+        if (i < count) {
+            listing->rank.key = key;
+            lsched__tree_insert(&tree->forest, tree->root, &listing->rank, points[i]);
+        }
     }
 }
 
-void lsched__worker_index_refresh(struct queue *queue, struct worker_index *worker_index)
+void lsched__worker_tree_refresh(struct index *index, struct worker_tree *tree)
 {
-    for (struct list *link; (link = list_pop(&worker_index->stale_entries)) != NULL;) {
-        struct worker_entry *entry = CONTAINER_OF(link, struct worker_entry, stale);
+    for (struct list *link; (link = list_pop(&tree->stale_entries)) != NULL;)
+        relist(index, CONTAINER_OF(link, struct worker_entry, stale));
+    list_remove(&tree->stale);
+}
 
-        reseat(queue, entry, FREE);
-        if (entry->reshaped)
-            reseat(queue, entry, POTENTIAL);
-        entry->reshaped = false;
-        if (entry->worker == queue->reserved_worker)
-            worker_index->has_reserved = !entry->worker->draining;
+/* What a worker's point must fit in for the task to start there now. */
+static void write_demand(const struct worker_tree *tree, const struct worker_query *query,
+                         int64_t now, int64_t *demand)
+{
+    const struct layout *layout = &tree->shard->layout;
+    const struct task *task = query->task;
+    int64_t *next = demand + 1;
+
+    FOR_EACH_BIT (r, layout->resources)
+        *next++ = -task_amount(task, r);
+    if (query->more_disk != 0)
+        demand[layout->place[DISK]] -= query->more_disk;
+    if (next != demand + tree->forest.width) {
+        layout_put(layout, demand, SOLE_USE, -(int64_t)task->exclusive);
+        layout_put(layout, demand, TIME, -time_after(now, task_time_limit(task)));
+        layout_put(layout, demand, LIFE, -time_after(now, task_min_worker_life(task)));
+        demand[tree->end_place] = -now;
+        demand[tree->level_place] = query->level;
     }
+    demand[TAGS] = query->tag->bit;
 }
 
-static const struct node *fresh_tree(struct queue *queue, const struct task *task,
-                                     enum entry_tree tree)
+static bool accepts_listing(void *context, struct ranked *item)
 {
-    struct worker_index *worker_index = task->class->selector->worker_index;
+    const struct worker_query *query = context;
 
-    lsched__worker_index_refresh(queue, worker_index);
-    return worker_index->trees[tree];
+    return query->accepts(query->context, ((struct listing *)item)->worker);
 }
 
-struct worker *lsched__worker_index_first_fit(struct queue *queue, const struct task *task,
-                                              enum entry_tree tree)
+struct worker *lsched__worker_find(struct index *index, const struct worker_query *query)
 {
+    struct worker_tree *tree = worker_tree_get(index, query->tag->shard, query->view);
     int64_t demand[MAX_WIDTH];
-    struct points offers = {.start = demand, .end = demand + queue->workers.width};
-    struct ranked *place;
 
-    lsched__layout_demand(&queue->layout, task, queue->books->now, demand);
-    place = lsched__tree_first_fit(&queue->workers, fresh_tree(queue, task, tree), &offers);
-    return place != NULL ? CONTAINER_OF(place - tree, struct worker_entry, places)->worker : NULL;
+    if (tree == NULL)
+        return NULL;
+    write_demand(tree, query, index->books->now, demand);
+
+    struct points offers = one_point(demand, tree->forest.width);
+    struct ranked *found =
+        lsched__tree_find(&tree->forest, tree->root,
+                          &(struct tree_query){.offers = &offers,
+                                               .accepts = query->accepts ? accepts_listing : NULL,
+                                               .context = (void *)query});
+    return found != NULL ? ((struct listing *)found)->worker : NULL;
 }
 
-int64_t lsched__worker_index_last_start(struct queue *queue, const struct task *task)
+int64_t lsched__worker_last_start(struct index *index, const struct worker_query *query)
 {
-    const struct layout *layout = &queue->layout;
-    const struct points *frontier = &fresh_tree(queue, task, POTENTIAL)->frontier;
+    struct worker_tree *tree = worker_tree_get(index, query->tag->shard, query->view);
     int64_t demand[MAX_WIDTH], last = -1;
 
-    lsched__layout_demand(layout, task, queue->books->now, demand);
-    FOR_EACH_POINT (point, frontier, layout->worker_width) {
-        if (!point_fits(point, demand, layout->worker_width))
+    if (tree == NULL)
+        return -1;
+    write_demand(tree, query, index->books->now, demand);
+
+    size_t end_place = tree->end_place != 0 ? tree->end_place : tree->shard->layout.place[TIME];
+    FOR_EACH_POINT (point, &tree->root->frontier, tree->forest.width) {
+        if (!point_fits(point, demand, tree->forest.width))
             continue;
-        if ((layout->dimensions & BIT(END)) == 0 || -point[layout->index[END]] == LSCHED_NEVER)
+        if (end_place == 0 || -point[end_place] == LSCHED_NEVER)
             return LSCHED_NEVER;
-        last = max64(last, -point[layout->index[END]] - task_time_limit(task));
+        last = max64(last, -point[end_place] - task_stay(query->task));
     }
     return last;
 }

@@ -14,13 +14,13 @@ static void set_parent(struct account *account, struct account *parent)
 {
     account->parent = parent;
     account->whole.parent = &parent->whole;
-    parent->children++;
+    list_append(&parent->children, &account->sibling);
 }
 
 static void leave_parent(struct account *account)
 {
     list_remove(&account->whole.changed);
-    account->parent->children--;
+    list_remove(&account->sibling);
 }
 
 struct account *lsched__account_create(struct books *books, const char *name,
@@ -38,7 +38,11 @@ struct account *lsched__account_create(struct books *books, const char *name,
         return NULL;
     }
 
-    account->limit = NO_LIMIT;
+    account->limit.max_running = account->limit.max_queued = UNLIMITED;
+    account->highest_priority = INT64_MIN;
+    list_init(&account->children);
+    list_init(&account->associations);
+    list_init(&account->contested);
     lsched__quota_init(&account->quota, &account->limit,
                        parent != NULL ? LSCHED_SCOPE_ACCOUNT : LSCHED_SCOPE_SCHEDULER, NULL,
                        account);
@@ -56,8 +60,9 @@ void lsched__account_destroy(struct books *books, struct account *account)
 {
     const lsched_allocator *allocator = &books->allocator;
 
-    if (account->parent != NULL)
-        leave_parent(account);
+    leave_parent(account);
+    list_remove(&account->contested);
+    lsched__free(allocator, account->owners.entries);
     list_remove(&account->quota.changed);
     HASH_DEL(books->accounts, account);
     lsched__free(allocator, account);
@@ -79,13 +84,25 @@ bool lsched__account_is_within(const struct account *account, const struct accou
     return account != NULL;
 }
 
-uint32_t lsched__account_height(const struct books *books, const struct account *top)
+struct account *lsched__account_next_within(const struct account *account,
+                                            const struct account *top)
+{
+    if (!list_is_empty(&account->children))
+        return CONTAINER_OF(account->children.next, struct account, sibling);
+    for (; account != top; account = account->parent) {
+        if (account->sibling.next != &account->parent->children)
+            return CONTAINER_OF(account->sibling.next, struct account, sibling);
+    }
+    return NULL;
+}
+
+uint32_t lsched__account_height(struct account *top)
 {
     uint32_t deepest = top->whole.depth;
 
-    for (const struct account *a = books->accounts; a != NULL; a = a->hh.next) {
-        if (a->whole.depth > deepest && lsched__account_is_within(a, top))
-            deepest = a->whole.depth;
+    FOR_EACH_ACCOUNT_WITHIN (account, top) {
+        if (account->whole.depth > deepest)
+            deepest = account->whole.depth;
     }
     return deepest - top->whole.depth;
 }
@@ -94,7 +111,7 @@ uint32_t lsched__account_height(const struct books *books, const struct account 
 static void carry(struct books *books, const struct account *moved, int64_t sign)
 {
     u128 wide_sign = widen(sign);
-    struct rates rates = {moved->whole.rates.held * (uint64_t)sign,
+    struct rates rates = {moved->whole.rates.charged * (uint64_t)sign,
                           moved->whole.rates.accruing * (uint64_t)sign};
 
     for (struct account *above = moved->parent; above != NULL; above = above->parent) {
@@ -103,10 +120,10 @@ static void carry(struct books *books, const struct account *moved, int64_t sign
         for (uint32_t r = 0; r < books->catalog.count; r++) {
             u128 change = wide_sign * moved->ledger.of[r].accruing;
 
-            above->quota.held[r] += wide_sign * moved->quota.held[r];
+            above->quota.used[r] += wide_sign * moved->quota.used[r];
             ledger_shift(&above->ledger, r, change, change * (uint64_t)books->now);
         }
-        if (rates.held != 0)
+        if (rates.charged != 0)
             lsched__share_change(books, &above->whole, rates);
         quota_touch(books, &above->quota);
     }
@@ -118,6 +135,6 @@ void lsched__account_move(struct books *books, struct account *account, struct a
     leave_parent(account);
     set_parent(account, parent);
     carry(books, account, 1);
-    for (struct account *a = books->accounts; a != NULL; a = a->hh.next)
-        set_depth(a);
+    FOR_EACH_ACCOUNT_WITHIN (moved, account)
+        set_depth(moved);
 }

@@ -8,10 +8,15 @@
 
 struct account {
     struct account *parent; /* NULL for the root. */
-    size_t children;
-    size_t associations; /* Not zero while it has a task of its own that has not ended. */
-    struct task_class
-        *last_class; /* Where its last task went, and most likely its next; or NULL. */
+    struct list children, sibling;
+    struct list associations; /* Not empty while it has a task of its own that has not ended. */
+    size_t association_count;
+    struct task_class *last_class; /* Of its last task, and most likely of its next; or NULL. */
+
+    struct heap owners; /* The reservations of its peers (see rank.h), by their tasks' priority. */
+    int64_t highest_priority; /* The policy's: no queued peer has a higher one. */
+    struct list contested;    /* The policy's. */
+
     struct limit limit;
     struct quota quota;
     struct share whole; /* With all accounts below it. */
@@ -27,6 +32,11 @@ static inline bool share_is_own(const struct share *share)
     return share->age == 0;
 }
 
+static inline const struct account *account_of(const struct share *share)
+{
+    return CONTAINER_OF(share_is_own(share) ? share->parent : share, const struct account, whole);
+}
+
 /* With one share and no limit; NULL if memory ran out. */
 struct account *lsched__account_create(struct books *books, const char *name,
                                        struct account *parent);
@@ -38,8 +48,16 @@ struct account *lsched__account_find(const struct books *books, const char *name
 /* Whether `account` is `top` or below it. */
 bool lsched__account_is_within(const struct account *account, const struct account *top);
 
+/* Walks from `top` through all below it, parents first, to NULL. */
+struct account *lsched__account_next_within(const struct account *account,
+                                            const struct account *top);
+
+#define FOR_EACH_ACCOUNT_WITHIN(name, top)                                                         \
+    for (struct account *name = (top); (name) != NULL;                                             \
+         (name) = lsched__account_next_within(name, top))
+
 /* Levels of accounts below `top`. */
-uint32_t lsched__account_height(const struct books *books, const struct account *top);
+uint32_t lsched__account_height(struct account *top);
 
 /* Moves it and what its tasks hold. The new parent is not within it. */
 void lsched__account_move(struct books *books, struct account *account, struct account *parent);

@@ -19,6 +19,9 @@ enum {
 
 #define BIT(n) (1u << (n))
 
+/* The resources that fill-in may give more of. */
+#define FILLED_IN (BIT(CORES) | BIT(MEMORY) | BIT(DISK))
+
 /* Visits the numbers of the bits that are set, lowest first. */
 #define FOR_EACH_BIT(n, mask)                                                                      \
     for (uint32_t n##_left = (mask), n = 0;                                                        \

@@ -3,52 +3,86 @@
 #ifndef LSCHED_MODEL_ATTEMPT_H
 #define LSCHED_MODEL_ATTEMPT_H
 
-#include "model/task.h"
+#include "model/inputs.h"
+
+enum preemptible_mark {
+    AS_ITS_QOS,
+    MARKED_PREEMPTIBLE,
+    MARKED_SAFE
+};
 
 struct attempt {
     struct task *task;
     struct worker *worker;
     struct list on_worker;
+    struct slots *slots; /* Of which it holds one; or NULL. */
     uint64_t token;
-    uint64_t devices;
-    int64_t time_limit; /* 0 for none, and once it has been passed. */
-    int64_t deadline;   /* LSCHED_NEVER for none. */
+    int64_t started;
+    int64_t time_limit;  /* 0 for none. */
+    int64_t deadline;    /* LSCHED_NEVER for none. */
+    int64_t peak_memory; /* 0 unless it was measured. */
     struct rates rates;
-    bool active;   /* It holds its whole grant. */
-    bool accruing; /* Its usage counts: false while it waits on a batch queue. */
-    uint8_t zone;  /* Which heap of the worker's release_profile it is in, */
-    uint32_t slot; /* and where; 0 if it is in none. */
-    struct amounts held;
+    struct alarm min_run_time;
+    uint8_t mark;      /* An enum preemptible_mark. */
+    bool active;       /* It holds its whole grant. */
+    bool accruing;     /* Its usage counts: false while it waits on a batch queue. */
+    bool overdue;      /* It has passed its time limit, and has no deadline from then on. */
+    bool hosts_grant;  /* The host chose its amounts or devices, so they may break any rule. */
+    bool is_victim;    /* It is being preempted. */
+    bool overtook;     /* It started ahead of a task that wanted its worker. */
+    bool borrows;      /* It runs in room that a limit keeps for others, until its deadline. */
+
+    /* The policy's: see forecast.h. */
+    bool stays;
+    int64_t undated_since;
+    struct list undated, uncounted;
+    struct stakes *stakes;
+
+    struct claim charged;
 };
 
-/* Charges a queued task's grant. False if memory ran out, and nothing changed. */
-bool lsched__attempt_begin(struct books *books, struct task *task, struct worker *worker,
-                           const struct amounts *grant, uint64_t devices);
+/* What an attempt begins with. */
+struct start {
+    struct task *task;
+    struct worker *worker;
+    uint64_t token;
+    int64_t time; /* Now, unless it is adopted. */
+    int64_t time_limit;
+    bool overtakes, borrows;
+    struct claim grant;
+};
 
-/* None of these needs memory. */
-void lsched__attempt_start(struct books *books, struct attempt *attempt);
+/* Gets the memory for an attempt, with its slot and replicas. It must then begin. NULL if memory ran
+ * out, and nothing changed. */
+struct attempt *lsched__attempt_prepare(struct books *books, struct task *task,
+                                        struct worker *worker);
+
+/* None of these needs memory. The first charges a queued task's grant. */
+void lsched__attempt_begin(struct books *books, struct attempt *attempt, const struct start *start);
+void lsched__attempt_start(struct books *books, struct attempt *attempt, int64_t time);
 void lsched__attempt_pass_deadline(struct books *books, struct attempt *attempt);
+void lsched__attempt_regrant(struct books *books, struct attempt *attempt,
+                             const struct claim *grant);
 void lsched__attempt_finish(struct books *books, struct attempt *attempt, int64_t disk_bytes);
 void lsched__attempt_end(struct books *books, struct attempt *attempt);
+
+/* Sets or clears the alarm for the end of its least run time, as its QOS now has it. */
+void lsched__attempt_watch_run_time(struct books *books, struct attempt *attempt);
 
 /* Bills every attempt anew, after a weight or a usage factor has changed. */
 void lsched__attempts_rebill(struct books *books);
 
-/* Adds what the attempt holds (sign 1), or takes it away (sign -1). */
-static inline void holdings_change(struct holdings *holdings, const struct attempt *attempt,
-                                   int64_t sign)
+static inline bool attempt_is_preemptible(const struct attempt *attempt)
 {
-    FOR_EACH_BIT (r, attempt->held.nonzero)
-        holdings->of[r] += sign * attempt->held.of[r];
-    for (uint64_t left = attempt->devices; left != 0; left &= left - 1) {
-        int16_t *device = &holdings->devices[__builtin_ctzll(left)];
+    bool by_qos = attempt->task->class->qos->set.preemptible && attempt->min_run_time.slot == 0;
 
-        *device = (int16_t)(*device + sign * device_share(attempt->held.of[GPUS]));
-    }
-    if (attempt->active) {
-        holdings->active += sign;
-        holdings->exclusive += attempt->task->exclusive ? sign : 0;
-    }
+    return (attempt->mark == AS_ITS_QOS ? by_qos : attempt->mark == MARKED_PREEMPTIBLE) &&
+           attempt->active && !attempt->is_victim &&
+           attempt->task->state != LSCHED_TASK_CANCELLING;
 }
+
+#define FOR_EACH_ATTEMPT(name, books)                                                              \
+    LIST_FOR_EACH (struct worker, name##_worker, &(books)->workers_by_age, by_age)                 \
+        LIST_FOR_EACH (struct attempt, name, &name##_worker->attempts, on_worker)
 
 #endif

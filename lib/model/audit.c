@@ -35,14 +35,14 @@ static void count_in_quota(struct quota *quota, const struct task *task, int64_t
         return;
     quota->running += sign * task->attempt->active;
     for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
-        quota->held[r] += widen(sign * task->attempt->held.of[r]);
+        quota->used[r] += widen(sign * task->attempt->held.of[r]);
 }
 
 static void count_rates(struct share *share, const struct attempt *attempt, int64_t sign)
 {
     if (attempt == NULL)
         return;
-    share->rates.held += (uint64_t)sign * attempt->rates.held;
+    share->rates.charged += (uint64_t)sign * attempt->rates.charged;
     share->rates.accruing += (uint64_t)sign * attempt->rates.accruing;
 }
 
@@ -105,7 +105,7 @@ static void count_all(struct books *books, int64_t sign)
 
 static bool quota_is_empty(const struct quota *quota)
 {
-    return quota->running == 0 && quota->queued == 0 && is_zero(quota->held, sizeof quota->held);
+    return quota->running == 0 && quota->queued == 0 && is_zero(quota->used, sizeof quota->used);
 }
 
 static bool nothing_accrues(const struct ledger *ledger, const struct share *share)
@@ -166,7 +166,7 @@ static bool holds_what_its_state_should(const struct task *task)
         if (attempt->worker->used.devices[d] > LSCHED_GPU)
             return false;
     }
-    return attempt->rates.accruing == (attempt->accruing ? attempt->rates.held : 0);
+    return attempt->rates.accruing == (attempt->accruing ? attempt->rates.charged : 0);
 }
 
 static lsched_status check_attempt(const struct books *books, const struct task *task,
@@ -178,7 +178,7 @@ static lsched_status check_attempt(const struct books *books, const struct task 
 
     AUDIT(holds_what_its_state_should(task), "task %" PRIu64 " holds the wrong amounts",
           task->link.id);
-    AUDIT(attempt->rates.held == lsched__billing_rate(&books->catalog, &attempt->held, factor),
+    AUDIT(attempt->rates.charged == lsched__billing_rate(&books->catalog, &attempt->held, factor),
           "task %" PRIu64 " is billed at the wrong rate", task->link.id);
     AUDIT(task_timer(books, task) == (has_deadline ? attempt->deadline : 0) &&
               (attempt->slot != 0) == (has_deadline && books->keeps_release_profiles),

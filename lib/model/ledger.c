@@ -34,7 +34,7 @@ void lsched__share_touch(const struct books *books, struct share *share)
 {
     if (share->parent == NULL || !books->fair_share)
         return; /* It is ranked against nothing. */
-    share->score = capped(share->settled + (u128)share->rates.held * LOOK_AHEAD_NS);
+    share->score = capped(share->settled + (u128)share->rates.charged * LOOK_AHEAD_NS);
     share->changed_at = ++share->parent->child_changes;
     list_move_to_end(&share->parent->changed_children, &share->changed);
 }
@@ -43,7 +43,7 @@ void lsched__share_change(struct books *books, struct share *share, struct rates
 {
     share->settled = billed_at(share, books->now);
     share->settled_at = books->now;
-    share->rates.held += change.held;
+    share->rates.charged += change.charged;
     share->rates.accruing += change.accruing;
     lsched__share_touch(books, share);
 }
@@ -82,16 +82,16 @@ static uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator)
     return result > LSCHED_MAX_MILLI ? LSCHED_MAX_MILLI : (uint64_t)result;
 }
 
-uint64_t lsched__billing_rate(const struct catalog *catalog, const struct amounts *held,
+uint64_t lsched__billing_rate(const struct catalog *catalog, const struct amounts *charged,
                               uint32_t factor_milli)
 {
     uint64_t sum = 0;
 
-    FOR_EACH_BIT (r, held->nonzero & catalog->weighted) {
+    FOR_EACH_BIT (r, charged->nonzero & catalog->weighted) {
         const struct weight *weight = &catalog->weights[r];
 
         sum +=
-            scaled((uint64_t)held->of[r], (uint64_t)weight->millicores, (uint64_t)weight->amount);
+            scaled((uint64_t)charged->of[r], (uint64_t)weight->millicores, (uint64_t)weight->amount);
     }
     return scaled(sum > LSCHED_MAX_MILLI ? LSCHED_MAX_MILLI : sum, factor_milli, 1000);
 }

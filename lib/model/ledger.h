@@ -26,7 +26,7 @@ static inline u128 ledger_read(const struct ledger *ledger, uint32_t resource, i
 
 /* In billed millicores, modulo 2^64. The two differ by tasks that wait on a batch queue. */
 struct rates {
-    uint64_t held, accruing;
+    uint64_t charged, accruing;
 };
 
 /* Billed usage. Those of accounts form the tree that fair share walks down. */
@@ -41,7 +41,7 @@ struct share {
     int64_t settled_at;
     struct rates rates;
 
-    /* By these the queue finds which children may rank differently since it last looked. */
+    /* By these the index finds which children may rank differently since it last looked. */
     struct list changed_children; /* The latest change is last. */
     struct list changed;          /* In those of its parent. */
     uint64_t child_changes;       /* How many there have been. */
@@ -53,7 +53,7 @@ void lsched__share_init(const struct books *books, struct share *share);
 /* Settles, and adds `change` to the rates. */
 void lsched__share_change(struct books *books, struct share *share, struct rates change);
 
-/* Tells the queue that the share may rank differently. */
+/* Tells the index that the share may rank differently. */
 void lsched__share_touch(const struct books *books, struct share *share);
 
 /* Applies the ticks from time `first` to time `last`. */
@@ -63,7 +63,7 @@ u128 lsched__share_read(const struct books *books, const struct share *share);
 void lsched__share_set(struct books *books, struct share *share, u128 billed);
 
 /* What holding these amounts is billed. */
-uint64_t lsched__billing_rate(const struct catalog *catalog, const struct amounts *held,
+uint64_t lsched__billing_rate(const struct catalog *catalog, const struct amounts *charged,
                               uint32_t factor_milli);
 
 #endif

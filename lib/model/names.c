@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 
-#include <libsched/worker.h>
-
 #include <string.h>
 
 lsched_status lsched__check_name(const char *name, const char *what, lsched_error *error)
@@ -42,36 +40,31 @@ static size_t sort_distinct(const char **sorted, const char *const *given, size_
     return kept;
 }
 
-lsched_status lsched__labels_read(struct labels *labels, const char *const *given, size_t count,
-                                  const lsched_allocator *allocator, lsched_error *error)
+lsched_status lsched__labels_check(struct label_list *list, const char *const *given, size_t count,
+                                   lsched_error *error)
 {
-    const char *sorted[LSCHED_MAX_LABELS];
-    size_t bytes = 0;
-
-    *labels = (struct labels){0};
-    if (count == 0)
-        return LSCHED_OK;
-    if (given == NULL)
+    if (count > 0 && given == NULL)
         return lsched__fail(error, LSCHED_E_INVALID, "the list of %zu labels is NULL", count);
     if (count > LSCHED_MAX_LABELS)
         return lsched__fail(error, LSCHED_E_INVALID, "%zu labels are too many; the most is %d",
                             count, LSCHED_MAX_LABELS);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         LSCHED_TRY(lsched__check_name(given[i], "label", error));
-        bytes += strlen(given[i]) + 1;
-    }
-
-    labels->text = lsched__alloc(allocator, bytes);
-    if (labels->text == NULL)
-        return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for %zu labels", count);
-    count = sort_distinct(sorted, given, count);
-    for (size_t i = 0; i < count; i++) {
-        size_t size = strlen(sorted[i]) + 1;
-
-        memcpy(labels->text + labels->bytes, sorted[i], size);
-        labels->bytes += size;
-    }
+    list->count = sort_distinct(list->sorted, given, count);
+    list->bytes = 0;
+    for (size_t i = 0; i < list->count; i++)
+        list->bytes += strlen(list->sorted[i]) + 1;
     return LSCHED_OK;
+}
+
+void lsched__labels_pack(const struct label_list *list, char *text)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        size_t size = strlen(list->sorted[i]) + 1;
+
+        memcpy(text, list->sorted[i], size);
+        text += size;
+    }
 }
 
 /* Whether some wanted label is present or, with `present` false, missing. */

@@ -16,6 +16,7 @@ struct qos *lsched__qos_create(struct books *books, const char *name)
         return NULL;
     }
 
+    list_init(&qos->associations);
     qos->set.factor_milli = 1000;
     qos->set.limit = qos->set.per_account = NO_LIMIT;
     lsched__quota_init(&qos->quota, &qos->set.limit, LSCHED_SCOPE_QOS, qos, NULL);

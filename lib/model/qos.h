@@ -9,7 +9,8 @@
 struct qos_settings {
     int32_t priority;
     uint32_t factor_milli;
-    bool deny_on_limit;
+    bool deny_on_limit, preemptible;
+    int64_t min_run_time;
     int64_t max_time_limit; /* 0 for none. */
     struct amounts max_request, min_request;
     struct limit limit, per_account;
@@ -17,7 +18,11 @@ struct qos_settings {
 
 struct qos {
     struct qos_settings set;
-    size_t associations; /* Not zero while it has a task that has not ended. */
+    struct list associations; /* Not empty while it has a task that has not ended. */
+    size_t association_count;
+    bool apart; /* The index's: its tasks have subqueues of their own. */
+    struct amounts largest; /* These two are the policy's: see policy/refresh.c. */
+    uint64_t calm;
     struct quota quota;
     struct share bill;
     struct ledger ledger;

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/sized.h"
-#include "model/task.h"
 
 #include <inttypes.h>
 
@@ -50,16 +49,10 @@ bool lsched__limit_admits(const struct limit *limit, const struct amounts *reque
 void lsched__quota_init(struct quota *quota, const struct limit *limit, enum lsched_scope scope,
                         struct qos *qos, struct account *account)
 {
-    *quota = (struct quota){.limit = limit, .scope = scope, .qos = qos, .account = account};
-    list_init(&quota->hold.link);
+    quota->limit = limit;
+    quota->scope = scope;
+    quota->qos = qos;
+    quota->account = account;
     list_init(&quota->changed);
-    list_init(&quota->members);
-}
-
-void lsched__quota_write_load(lsched_load *out, const struct quota *quota)
-{
-    out->running = (uint64_t)quota->running;
-    out->queued = (uint64_t)quota->queued;
-    out->reserved_for = quota->hold.reserved ? quota->hold.task->link.id : 0;
-    lsched__amounts_write_sums(&out->used, quota->held);
+    list_init(&quota->filters);
 }

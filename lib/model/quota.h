@@ -1,5 +1,5 @@
-/* Limits. A `limit` is the setting; a `quota` is one place where it applies, with what has passed
- * through. One QOS's per-account limit has a quota for each account. */
+/* Limits. A `limit` is the setting; a `quota` is one place where it applies, with what is used
+ * there. One QOS's per-account limit has a quota for each account. */
 #ifndef LSCHED_MODEL_QUOTA_H
 #define LSCHED_MODEL_QUOTA_H
 
@@ -17,25 +17,17 @@ struct limit {
 
 #define NO_LIMIT ((struct limit){.max_running = UNLIMITED, .max_queued = UNLIMITED})
 
-/* A waiting task's claim on a quota or on the workers. The queue grants and ends these. */
-struct hold {
-    struct task *task; /* NULL if nobody holds it. */
-    uint64_t serial;   /* Lower is older. */
-    int64_t due_ns;
-    bool reserved; /* It came due, and now binds others. */
-    struct list link;
-};
-
 struct quota {
     const struct limit *limit;
     enum lsched_scope scope;
     struct qos *qos; /* Whose it is; either may be NULL. */
     struct account *account;
     int64_t running, queued;
-    struct hold hold;
-    struct list changed; /* In books.changed_quotas. */
-    struct list members; /* The queue's. */
-    u128 held[LSCHED_MAX_RESOURCES];
+    struct reservation *reservation; /* Of the task that lacks room here; or NULL. */
+    struct list changed;             /* In books.changed_quotas. */
+    struct list filters;             /* The index's. */
+    struct forecast *forecast;       /* The policy's. */
+    u128 used[LSCHED_MAX_RESOURCES];
 };
 
 lsched_status lsched__limit_read(struct limit *limit, const lsched_limit *given,
@@ -49,30 +41,32 @@ static inline bool limit_restricts(const struct limit *limit)
     return limit->most.stated != 0 || limit->max_running != UNLIMITED;
 }
 
-/* Whether the request would pass if nothing else were held. */
+/* Whether it counts anything of a task that has amounts of the resources in `nonzero`. */
+static inline bool limit_concerns(const struct limit *limit, uint32_t nonzero)
+{
+    return (limit->most.stated & nonzero) != 0 || limit->max_running != UNLIMITED;
+}
+
+/* Whether the request would pass if nothing else were used. */
 bool lsched__limit_admits(const struct limit *limit, const struct amounts *request);
 
+/* The quota is zeroed. */
 void lsched__quota_init(struct quota *quota, const struct limit *limit, enum lsched_scope scope,
                         struct qos *qos, struct account *account);
-void lsched__quota_write_load(lsched_load *out, const struct quota *quota);
 
-/* Tells the queue that the quota's room may differ. */
+/* Says that the quota's room may differ. */
 static inline void quota_touch(struct books *books, struct quota *quota)
 {
     list_append_once(&books->changed_quotas, &quota->changed);
 }
 
-/* For a resource that the limit states. */
-static inline int64_t quota_room(const struct quota *quota, uint32_t resource)
+/* For a resource that the limit states; negative if more is used than it allows. */
+static inline int64_t quota_left(const struct quota *quota, uint32_t resource)
 {
-    int64_t most = quota->limit->most.of[resource];
+    const u128 most_counted = (u128)1 << 61; /* Far past any limit, and safe to add to. */
+    u128 used = quota->used[resource];
 
-    return quota->held[resource] >= (uint64_t)most ? 0 : most - (int64_t)quota->held[resource];
-}
-
-static inline int64_t quota_slots(const struct quota *quota)
-{
-    return max64(0, quota->limit->max_running - quota->running);
+    return quota->limit->most.of[resource] - (int64_t)(used < most_counted ? used : most_counted);
 }
 
 #endif

@@ -1,93 +1,128 @@
+/* The index finds the first task whose point fits the offers. That task is then checked exactly. If
+ * it cannot start after all, the index is put right and asked again: a limit's window for short
+ * tasks has shrunk since its filter was made, or the task is one that watch.h is for. */
 #include "policy/choose.h"
 
-#include "index/index.h"
+#include "index/blocked_queues.h"
 #include "index/search.h"
+#include "index/task_index.h"
 #include "index/worker_index.h"
-#include "policy/holds.h"
+#include "model/opening.h"
+#include "policy/grant.h"
+#include "policy/overtaking.h"
+#include "policy/placement.h"
+#include "policy/review.h"
+#include "policy/rooms.h"
+#include "policy/watch.h"
 
-/* Gives a hold to a task that `found` overtakes. False if that may change what can start. */
-static bool appoint(struct queue *queue, struct hold *hold, struct task *overtaken,
-                    const struct task *found)
+/* A task that only a veto or its inputs keep from a worker with room is not waiting for room. */
+static bool waits_for_room(void *context, struct task *task)
 {
-    bool is_takeover = hold->task != NULL;
+    struct policy *policy = context;
 
-    if (!index_drop_if_failed(queue))
+    if (task->parked && (fit_in_limits(policy, task) != LIMITS_FIT ||
+                         lsched__last_start(policy, task, VIEW_TOTAL) < 0))
         return false;
-    if (overtaken == found)
-        return true;
-    lsched__hold_grant(queue, hold, overtaken);
-    return !is_takeover && !holds_are_due(queue) && index_drop_if_failed(queue);
+    return (!task_has(task, PART_INPUTS) && !task_has(task, PART_DECLINES)) ||
+           lsched__last_start(policy, task, VIEW_ROOM) < 0;
 }
 
-/* True if `found` is still the task to start once all that it overtakes have their holds. */
-static bool appoint_holders(struct queue *queue, struct task *found)
+struct task *lsched__find_head(struct policy *policy, struct task *found)
 {
-    if (!appoint(queue, &queue->worker_hold, lsched__search_head(queue, found), found))
-        return false;
-    FOR_EACH_QUOTA (quota, found->class) {
-        if (quota->limit->most.stated != 0 &&
-            !appoint(queue, &quota->hold, lsched__search_overtaken(queue, quota, found), found))
-            return false;
-    }
-    return true;
+    struct search search = {&policy->index, found, ANY_PRIORITY, waits_for_room, policy};
+
+    lsched__search_head(&search);
+    return search.best;
 }
 
-static bool is_behind_head(struct queue *queue, struct task *found)
+static bool is_behind_head(struct policy *policy, struct task *found)
 {
-    struct task *head = lsched__search_head(queue, found);
+    struct task *head = lsched__find_head(policy, found);
 
     if (head != found)
-        holds_review_after(queue, max64(0, lsched__worker_index_last_start(queue, head)));
+        review_after(policy, lsched__last_start(policy, head, VIEW_TOTAL));
     return head != found;
 }
 
-static bool prepare(struct queue *queue)
+static struct task *find_first(struct policy *policy)
 {
-    if (!queue->built && !lsched__index_build(queue))
-        return false;
-    if (has_holds(queue))
-        lsched__index_catch_up(queue);
-    if (queue->review_holds || queue->review_at <= queue->books->now)
-        lsched__holds_review(queue);
-    return true;
+    struct search search = {.index = &policy->index, .above_priority = ANY_PRIORITY};
+
+    if (!list_is_empty(&policy->watched) && !lsched__watch_workers(policy))
+        return NULL;
+    lsched__search_startable(&search);
+    if (policy->reservations > 0 && !policy->index.effort.failed)
+        return lsched__first_exception(policy, search.best);
+    return search.best;
 }
 
-lsched_status lsched__choose(struct queue *queue, struct placement *placement)
+/* DECIDED_NOTHING if the choice is to be made again. */
+static enum decision decide_on(struct policy *policy, struct task *task, struct start *start,
+                               struct preemption *preemption)
 {
-    struct task *found;
-    bool placed;
+    enum limit_fit limits = fit_in_limits(policy, task);
 
-    if (!prepare(queue))
-        return LSCHED_E_NO_MEMORY;
-    queue->stalled = false;
+    if (limits == LIMITS_BLOCK) {
+        FOR_EACH_QUOTA (quota, task->class)
+            lsched__blocked_queues_update(&policy->index, quota);
+        return DECIDED_NOTHING;
+    }
+    start->task = task;
+    start->worker = lsched__choose_worker(policy, task);
+    start->overtakes = false;
+    if (start->worker == NULL && !lsched__has_worker_to_preempt(policy, task)) {
+        if (!policy->index.effort.failed)
+            lsched__disappoint(policy, task);
+        return DECIDED_NOTHING;
+    }
+    policy->stalled = policy->order == LSCHED_ORDER_STRICT && is_behind_head(policy, task);
+    if (policy->stalled || policy->index.effort.failed)
+        return DECIDED_NOTHING;
+    if (start->worker == NULL || limits == LIMITS_IF_PREEMPTING)
+        return lsched__plan_preemption(policy, task, start->worker, preemption) ? DECIDED_TO_PREEMPT
+                                                                                : DECIDED_NO_MEMORY;
+
+    enum overtaking overtaking = policy->reserves ? lsched__protect_overtaken(policy, start) : MAY_START;
+    if (overtaking != MAY_START || policy->index.effort.failed)
+        return overtaking == OUT_OF_MEMORY ? DECIDED_NO_MEMORY : DECIDED_NOTHING;
+    lsched__plan_start(policy, start);
+    policy->evaluations++;
+    return DECIDED_TO_START;
+}
+
+enum decision lsched__choose(struct policy *policy, struct start *start,
+                             struct preemption *preemption)
+{
+    enum decision decision = DECIDED_NOTHING;
+    struct task *task;
+
+    policy->stalled = false;
+    if (policy->order == LSCHED_ORDER_STRICT)
+        policy->review_at = LSCHED_NEVER;
     do {
-        if (holds_are_due(queue))
-            lsched__holds_reserve(queue);
-        if (queue->built)
-            lsched__index_catch_up(queue);
-        found = index_drop_if_failed(queue) ? lsched__search_startable(queue) : NULL;
-        if (!index_drop_if_failed(queue))
-            return LSCHED_E_NO_MEMORY;
-        if (found == NULL)
-            return LSCHED_NONE;
-    } while (queue->order == LSCHED_ORDER_BACKFILL && !appoint_holders(queue, found));
-
-    queue->stalled = queue->order == LSCHED_ORDER_STRICT && is_behind_head(queue, found);
-    placed = !queue->stalled && lsched__place_task(queue, found, placement);
-    if (!index_drop_if_failed(queue))
-        return LSCHED_E_NO_MEMORY;
-    return placed ? LSCHED_OK : LSCHED_NONE;
+        if (!lsched__review(policy))
+            return DECIDED_NO_MEMORY;
+        policy->idle = policy->idle_now < MOST_CHARGED ? (int64_t)policy->idle_now : MOST_CHARGED;
+        task = find_first(policy);
+        if (task != NULL && !policy->index.effort.failed)
+            decision = decide_on(policy, task, start, preemption);
+        if (!index_drop_if_failed(&policy->index))
+            return DECIDED_NO_MEMORY;
+    } while (task != NULL && decision == DECIDED_NOTHING && !policy->stalled);
+    return decision;
 }
 
-int64_t lsched__choice_expires(const struct queue *queue)
+int64_t lsched__choice_expires(const struct policy *policy)
 {
-    const struct books *books = queue->books;
-    int64_t time = queue->review_at > books->now ? queue->review_at : LSCHED_NEVER;
+    const struct books *books = policy->books;
+    int64_t time = heap_least(&policy->timers);
 
-    if (!list_is_empty(&queue->pending_holds))
-        time = min64(time, max64(books->now, first_pending_hold(queue)->due_ns));
+    if (policy->stalled || !list_is_empty(&policy->on_limits))
+        time = min64(time, policy->review_at);
+    if (policy->reservations > 0)
+        time = min64(time, lsched__next_staying(policy));
     /* A decay can change the rank, and so which task is the head. */
-    if (queue->stalled && books->fair_share)
-        time = min64(time, lsched__books_next_tick(books));
-    return time;
+    if (policy->stalled && books->fair_share)
+        time = min64(time, next_tick(books));
+    return max64(time, books->now);
 }

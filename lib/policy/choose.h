@@ -2,12 +2,24 @@
 #ifndef LSCHED_POLICY_CHOOSE_H
 #define LSCHED_POLICY_CHOOSE_H
 
-#include "policy/placement.h"
+#include "policy/preemption.h"
 
-/* LSCHED_OK with what to assign, LSCHED_NONE or LSCHED_E_NO_MEMORY. */
-lsched_status lsched__choose(struct queue *queue, struct placement *placement);
+enum decision {
+    DECIDED_NOTHING,
+    DECIDED_TO_START,
+    DECIDED_TO_PREEMPT,
+    DECIDED_NO_MEMORY
+};
 
-/* When time alone could next change the choice, timers apart; LSCHED_NEVER if it cannot. */
-int64_t lsched__choice_expires(const struct queue *queue);
+/* Fills `start`, but for its token, or else `preemption`. Committing either is the caller's job.
+ * Reservations that it makes on the way are in the books, even if memory then runs out. */
+enum decision lsched__choose(struct policy *policy, struct start *start,
+                             struct preemption *preemption);
+
+/* Under `strict`: the first task that waits only for room on the workers, if before `found`. */
+struct task *lsched__find_head(struct policy *policy, struct task *found);
+
+/* When time alone could next change the choice, the books' timers apart; or LSCHED_NEVER. */
+int64_t lsched__choice_expires(const struct policy *policy);
 
 #endif

@@ -1,17 +1,15 @@
-/* The worker, devices and grant for a task that can start. */
+/* The workers on which a task could start now, limits apart, best first: "Placement" in
+ * docs/rules.md. The policy is fresh. A failure of memory shows in the index. */
 #ifndef LSCHED_POLICY_PLACEMENT_H
 #define LSCHED_POLICY_PLACEMENT_H
 
-#include "index/queue.h"
+#include "policy/policy.h"
 
-struct placement {
-    struct task *task;
-    struct worker *worker;
-    uint64_t devices;
-    struct amounts grant;
-};
+/* The best, or NULL. */
+struct worker *lsched__choose_worker(struct policy *policy, const struct task *task);
 
-/* False only if memory ran out in the index. */
-bool lsched__place_task(struct queue *queue, struct task *task, struct placement *placement);
+/* Lists the best by id. False if memory ran out outside the index. */
+bool lsched__list_workers(struct policy *policy, const struct task *task, uint64_t *ids,
+                          size_t capacity, size_t *count);
 
 #endif

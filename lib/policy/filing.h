@@ -1,0 +1,36 @@
+/* Puts eligible tasks in the index, each in the way that its reservations call for. */
+#ifndef LSCHED_POLICY_FILING_H
+#define LSCHED_POLICY_FILING_H
+
+#include "index/task_index.h"
+#include "policy/policy.h"
+
+void lsched__task_filing(const struct policy *policy, const struct task *task,
+                         struct filing *filing);
+
+/* Adds a task if it is eligible. It is not in the index. */
+void lsched__file_task(struct policy *policy, struct task *task);
+
+/* Removes a task if it is there. Call it before changing the task. */
+void lsched__unfile_task(struct policy *policy, struct task *task);
+
+/* Files a task again, if it is there, as parked or not and with a pass or not. */
+void lsched__refile_task(struct policy *policy, struct task *task, bool parked, bool has_pass);
+
+/* After a change to its reservations. */
+static inline void refile_task(struct policy *policy, struct task *task)
+{
+    lsched__refile_task(policy, task, task->parked, task->has_pass);
+}
+
+/* Builds the index, which was dropped. False if memory ran out. */
+bool lsched__build_index(struct policy *policy);
+
+/* Lists the account as one in which some task may outrank an owner, if that is so. */
+static inline void note_contest(struct policy *policy, struct account *peers)
+{
+    if (peers->highest_priority > heap_least(&peers->owners))
+        list_append_once(&policy->contested, &peers->contested);
+}
+
+#endif
