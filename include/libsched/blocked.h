@@ -25,9 +25,9 @@ enum lsched_reason {
     LSCHED_REASON_NOT_BEFORE = 2,         /**< Its time has not come. */
     LSCHED_REASON_DEPENDENCY = 3,         /**< A task that it depends on is not DONE. */
     LSCHED_REASON_NO_MATCHING_WORKER = 4, /**< By id, labels, pool, data, end or draining. */
-    LSCHED_REASON_TOO_LARGE = 5,  /**< It alone breaks a limit, or fits no worker's total. */
-    LSCHED_REASON_CAPACITY = 6,   /**< No matching worker has room now. */
-    LSCHED_REASON_LIMIT = 7,      /**< A limit has no room now. */
+    LSCHED_REASON_TOO_LARGE = 5,   /**< It alone breaks a limit, or fits no worker's total. */
+    LSCHED_REASON_CAPACITY = 6,    /**< No matching worker has room now. */
+    LSCHED_REASON_LIMIT = 7,       /**< A limit has no room now. */
     LSCHED_REASON_RESERVATION = 8, /**< There is room, but it is kept for another task. */
     LSCHED_REASON_DATA = 9,        /**< An input that cannot be sent has no replica. */
     LSCHED_REASON_PAUSED = 10,     /**< A worker that has room is paused. */
@@ -55,12 +55,12 @@ enum lsched_scope {
 
 /** What a task can lack apart from resources. The numbers are above every resource's. */
 enum lsched_lack {
-    LSCHED_LACK_NOTHING = 100, /**< No amount is concerned. */
-    LSCHED_LACK_SLOT = 101,    /**< A place among the running tasks of a limit. */
-    LSCHED_LACK_TIME = 102,    /**< A time limit as long as its own, in nanoseconds. */
-    LSCHED_LACK_SOLE_USE = 103, /**< It, or a task on the worker, is exclusive. */
+    LSCHED_LACK_NOTHING = 100,   /**< No amount is concerned. */
+    LSCHED_LACK_SLOT = 101,      /**< A place among the running tasks of a limit. */
+    LSCHED_LACK_TIME = 102,      /**< A time limit as long as its own, in nanoseconds. */
+    LSCHED_LACK_SOLE_USE = 103,  /**< It, or a task on the worker, is exclusive. */
     LSCHED_LACK_POOL_SLOT = 104, /**< A slot of its pool on the worker. */
-    LSCHED_LACK_RETRIEVAL = 105 /**< The worker has its most results waiting for retrieval. */
+    LSCHED_LACK_RETRIEVAL = 105  /**< The worker has its most results waiting for retrieval. */
 };
 
 /** One reason for which a task waits. Fields that do not apply are 0 or empty. */

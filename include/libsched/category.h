@@ -43,7 +43,9 @@ LSCHED_API lsched_status lsched_category_add(lsched *s, const lsched_category_sp
 #define LSCHED_CATEGORY_SET_PEAK_MEMORY 0x4u /**< Change `peak_memory_bytes`. */
 
 /**
- * @brief Change the category `spec->name`, for all its tasks. Those that run keep their grant.
+ * @brief Change the category `spec->name`, for all its tasks.
+ *
+ * Those that run keep their grant, and all keep their QOS.
  * @param s       The scheduler.
  * @param spec    The new values.
  * @param fields  `LSCHED_CATEGORY_SET_*` bits. Other fields of @p spec are ignored.

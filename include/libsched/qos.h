@@ -53,7 +53,7 @@ typedef struct lsched_qos_spec {
     lsched_resources max_request; /**< Of one task; unstated is unlimited (MaxTRESPerJob). */
     lsched_resources min_request; /**< Of one task (MinTRES). */
     int64_t max_time_limit_ns;    /**< Of one task, and its default; 0 for none (MaxWall). */
-    int64_t min_run_time_ns; /**< Before a task may be preempted (PreemptExemptTime). */
+    int64_t min_run_time_ns;      /**< Before a task may be preempted (PreemptExemptTime). */
 } lsched_qos_spec;
 
 /** @brief Add a QOS. */
@@ -67,8 +67,8 @@ LSCHED_API lsched_status lsched_qos_add(lsched *s, const lsched_qos_spec *spec);
 #define LSCHED_QOS_SET_MIN_REQUEST 0x20u    /**< Change `min_request`. */
 #define LSCHED_QOS_SET_MAX_TIME_LIMIT 0x40u /**< Change `max_time_limit_ns`. */
 #define LSCHED_QOS_SET_DENY_ON_LIMIT 0x80u  /**< Change ::LSCHED_QOS_DENY_ON_LIMIT. */
-#define LSCHED_QOS_SET_PREEMPTIBLE 0x100u /**< Change ::LSCHED_QOS_PREEMPTIBLE. */
-#define LSCHED_QOS_SET_MIN_RUN_TIME 0x200u /**< Change `min_run_time_ns`. */
+#define LSCHED_QOS_SET_PREEMPTIBLE 0x100u   /**< Change ::LSCHED_QOS_PREEMPTIBLE. */
+#define LSCHED_QOS_SET_MIN_RUN_TIME 0x200u  /**< Change `min_run_time_ns`. */
 
 /**
  * @brief Change the QOS `spec->name`, for its queued and running tasks too.

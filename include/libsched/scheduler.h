@@ -73,7 +73,7 @@ typedef struct lsched_options {
 LSCHED_API lsched_status lsched_create(const lsched_options *options, lsched **scheduler,
                                        lsched_error *error);
 
-/** @brief Read the options in force, with the present time and the token that comes next. */
+/** @brief Read the options in force, with the present time, the next token and no allocator. */
 LSCHED_API lsched_status lsched_get_options(lsched *s, lsched_options *options);
 
 /** @brief Free a scheduler and all that it holds. Accepts NULL. */
@@ -174,10 +174,10 @@ typedef struct lsched_stats {
     uint64_t tasks[LSCHED_STATE_SLOTS]; /**< Tasks not yet forgotten, by ::lsched_state. */
     uint64_t workers;                   /**< Workers, draining ones included. */
     uint64_t assignments;               /**< Assignments made so far. */
-    uint64_t evaluations;               /**< Starts, reservations and searches that came to nothing. */
-    uint64_t index_visits;              /**< Nodes of the index read: the measure of work. */
-    lsched_resources total;             /**< Of all workers, and scheduler-wide resources. */
-    lsched_resources used;              /**< Held by tasks and replicas. */
+    uint64_t evaluations;   /**< Starts, reservations and searches that came to nothing. */
+    uint64_t index_visits;  /**< Nodes of the index read: the measure of work. */
+    lsched_resources total; /**< Of all workers, and scheduler-wide resources. */
+    lsched_resources used;  /**< Held by tasks and replicas. */
 } lsched_stats;
 
 /** @brief Read the figures, in constant time. */

@@ -44,8 +44,8 @@ LSCHED_API const char *lsched_state_name(uint32_t state);
 
 #define LSCHED_MAX_PREFERRED 64          /**< Most preferred workers of one task. */
 #define LSCHED_MAX_DEPENDENCIES 16777216 /**< Most dependencies of one task. */
-#define LSCHED_MAX_INPUTS 1048576 /**< Most inputs of one task. */
-#define LSCHED_MAX_LOCAL_INPUTS 256 /**< Most local inputs of one task. */
+#define LSCHED_MAX_INPUTS 1048576        /**< Most inputs of one task. */
+#define LSCHED_MAX_LOCAL_INPUTS 256      /**< Most local inputs of one task. */
 #define LSCHED_MAX_RETRIES 65535         /**< Most retries of either kind. */
 
 #define LSCHED_TASK_FLAG_HELD 0x1u /**< It waits for lsched_task_release(). */
@@ -86,9 +86,9 @@ typedef struct lsched_task_spec {
     size_t input_count;           /**< Elements in `inputs`. */
     const uint64_t *local_inputs; /**< Data that must be on its worker already. */
     size_t local_input_count;     /**< Elements in `local_inputs`. */
-    const char *slot;     /**< It needs a slot of this pool; see lsched_worker_set_slots(). */
-    const char *category; /**< It gets its unstated amounts from there; or NULL. */
-    int64_t not_after_ns; /**< It fails if it is queued at any later time; 0 for never. */
+    const char *slot;           /**< It needs a slot of this pool; see lsched_worker_set_slots(). */
+    const char *category;       /**< It gets its unstated amounts from there; or NULL. */
+    int64_t not_after_ns;       /**< It fails if it is queued at any later time; 0 for never. */
     int64_t min_worker_life_ns; /**< Its worker must have at least this long left. */
     /** If it states no cores, it waits for this many and gets more by fill-in; 0 for one core. */
     int64_t min_millicores;
@@ -111,17 +111,17 @@ LSCHED_API lsched_status lsched_task_submit_many(lsched *s, const lsched_task_sp
 
 /** Change `request`, the floors of fill-in, and the flags `EXCLUSIVE` and `FILL_IN`. */
 #define LSCHED_TASK_SET_REQUEST 0x1u
-#define LSCHED_TASK_SET_PRIORITY 0x2u   /**< Change `priority`. */
-#define LSCHED_TASK_SET_TIME_LIMIT 0x4u /**< Change `time_limit_ns`. */
-#define LSCHED_TASK_SET_NOT_BEFORE 0x8u /**< Change `not_before_ns`. */
-#define LSCHED_TASK_SET_QOS 0x10u       /**< Change `qos`. */
-#define LSCHED_TASK_SET_ACCOUNT 0x20u   /**< Change `account`. */
-#define LSCHED_TASK_SET_WORKERS 0x40u   /**< Change `worker` and both lists of labels. */
-#define LSCHED_TASK_SET_PREFERRED 0x80u /**< Change `preferred`. */
-#define LSCHED_TASK_SET_INPUTS 0x100u /**< Change `inputs` and `local_inputs`. */
-#define LSCHED_TASK_SET_SLOT 0x200u /**< Change `slot`. */
-#define LSCHED_TASK_SET_CATEGORY 0x400u /**< Change `category`. */
-#define LSCHED_TASK_SET_NOT_AFTER 0x800u /**< Change `not_after_ns`. */
+#define LSCHED_TASK_SET_PRIORITY 0x2u       /**< Change `priority`. */
+#define LSCHED_TASK_SET_TIME_LIMIT 0x4u     /**< Change `time_limit_ns`. */
+#define LSCHED_TASK_SET_NOT_BEFORE 0x8u     /**< Change `not_before_ns`. */
+#define LSCHED_TASK_SET_QOS 0x10u           /**< Change `qos`. */
+#define LSCHED_TASK_SET_ACCOUNT 0x20u       /**< Change `account`. */
+#define LSCHED_TASK_SET_WORKERS 0x40u       /**< Change `worker` and both lists of labels. */
+#define LSCHED_TASK_SET_PREFERRED 0x80u     /**< Change `preferred`. */
+#define LSCHED_TASK_SET_INPUTS 0x100u       /**< Change `inputs` and `local_inputs`. */
+#define LSCHED_TASK_SET_SLOT 0x200u         /**< Change `slot`. */
+#define LSCHED_TASK_SET_CATEGORY 0x400u     /**< Change `category`. */
+#define LSCHED_TASK_SET_NOT_AFTER 0x800u    /**< Change `not_after_ns`. */
 #define LSCHED_TASK_SET_WORKER_LIFE 0x1000u /**< Change `min_worker_life_ns`. */
 
 /**
@@ -187,8 +187,8 @@ LSCHED_API lsched_status lsched_task_undo(lsched *s, uint64_t id, uint64_t token
 
 /** Why an attempt is given up, which decides what it costs. */
 enum lsched_cause {
-    LSCHED_CAUSE_FAILURE = 0,   /**< The task's own fault: one of its `failure_retries`. */
-    LSCHED_CAUSE_LOSS = 1,      /**< The machine's fault: one of its `loss_retries`. */
+    LSCHED_CAUSE_FAILURE = 0,    /**< The task's own fault: one of its `failure_retries`. */
+    LSCHED_CAUSE_LOSS = 1,       /**< The machine's fault: one of its `loss_retries`. */
     LSCHED_CAUSE_PREEMPTION = 2, /**< The caller's choice: no retry is used. */
     /** A failure, unless it was given less than was stated: see ::LSCHED_CATEGORY_LEARN. */
     LSCHED_CAUSE_OUT_OF_MEMORY = 3
@@ -246,22 +246,22 @@ LSCHED_API lsched_status lsched_task_forget(lsched *s, uint64_t id);
 
 /** A task as it is now. */
 typedef struct lsched_task_info {
-    uint32_t size;              /**< `sizeof(lsched_task_info)` */
-    uint32_t flags;             /**< `HELD`, `EXCLUSIVE`, `FILL_IN` and the two flags above. */
-    uint64_t id;                /**< Its id. */
-    uint32_t state;             /**< An ::lsched_state. */
-    uint32_t attempts;          /**< Assignments so far, less those undone. */
-    uint32_t failures;          /**< Retries used for failures. */
-    uint32_t losses;            /**< Retries used for losses. */
-    int64_t priority;           /**< Its priority. */
-    int64_t time_limit_ns;      /**< Its own time limit, or 0. */
-    int64_t not_before_ns;      /**< The time that it still waits for, or 0. */
-    uint64_t worker;            /**< The worker that it holds, or 0. */
-    uint64_t token;             /**< Of the attempt under way, or 0. */
-    uint64_t gpu_devices;       /**< The GPUs that it holds. */
-    lsched_resources request;   /**< As it was stated. */
-    lsched_resources used;      /**< What it holds now. */
-    char qos[LSCHED_NAME_SIZE]; /**< Empty for the built-in QOS, and once it has ended. */
+    uint32_t size;                  /**< `sizeof(lsched_task_info)` */
+    uint32_t flags;                 /**< `HELD`, `EXCLUSIVE`, `FILL_IN` and the two flags above. */
+    uint64_t id;                    /**< Its id. */
+    uint32_t state;                 /**< An ::lsched_state. */
+    uint32_t attempts;              /**< Assignments so far, less those undone. */
+    uint32_t failures;              /**< Retries used for failures. */
+    uint32_t losses;                /**< Retries used for losses. */
+    int64_t priority;               /**< Its priority. */
+    int64_t time_limit_ns;          /**< Its own time limit, or 0. */
+    int64_t not_before_ns;          /**< The time that it still waits for, or 0. */
+    uint64_t worker;                /**< The worker that it holds, or 0. */
+    uint64_t token;                 /**< Of the attempt under way, or 0. */
+    uint64_t gpu_devices;           /**< The GPUs that it holds. */
+    lsched_resources request;       /**< As it was stated. */
+    lsched_resources used;          /**< What it holds now. */
+    char qos[LSCHED_NAME_SIZE];     /**< Empty for the built-in QOS, and once it has ended. */
     char account[LSCHED_NAME_SIZE]; /**< Empty for the root account, and once it has ended. */
     int64_t started_ns;       /**< When the attempt under way began to hold its worker, or 0. */
     uint64_t reserved_worker; /**< The worker on which room is kept for it, or 0. */

@@ -25,7 +25,7 @@ extern "C" {
  */
 #define LSCHED_WORKER_BATCH_QUEUE 0x1u
 #define LSCHED_WORKER_DRAINING 0x2u /**< It takes no new task; see lsched_worker_drain(). */
-#define LSCHED_WORKER_PAUSED 0x4u /**< Only reported; see lsched_worker_pause(). */
+#define LSCHED_WORKER_PAUSED 0x4u   /**< Only reported; see lsched_worker_pause(). */
 
 /** Describes a worker. */
 typedef struct lsched_worker_spec {
@@ -46,12 +46,12 @@ typedef struct lsched_worker_spec {
 /** @brief Add a worker. */
 LSCHED_API lsched_status lsched_worker_add(lsched *s, const lsched_worker_spec *spec);
 
-#define LSCHED_WORKER_SET_TOTAL 0x1u   /**< Change `total`, even to less than is in use. */
-#define LSCHED_WORKER_SET_OUTSIDE 0x2u /**< Change `outside`. */
-#define LSCHED_WORKER_SET_END 0x4u     /**< Change `end_ns`. */
-#define LSCHED_WORKER_SET_LABELS 0x8u  /**< Replace the labels. */
+#define LSCHED_WORKER_SET_TOTAL 0x1u            /**< Change `total`, even to less than is in use. */
+#define LSCHED_WORKER_SET_OUTSIDE 0x2u          /**< Change `outside`. */
+#define LSCHED_WORKER_SET_END 0x4u              /**< Change `end_ns`. */
+#define LSCHED_WORKER_SET_LABELS 0x8u           /**< Replace the labels. */
 #define LSCHED_WORKER_SET_MAX_UNRETRIEVED 0x10u /**< Change `max_unretrieved`. */
-#define LSCHED_WORKER_SET_MAX_REQUEST 0x20u /**< Change `max_request`. */
+#define LSCHED_WORKER_SET_MAX_REQUEST 0x20u     /**< Change `max_request`. */
 
 /**
  * @brief Change the worker `spec->id`. Nothing that runs is stopped.
@@ -150,7 +150,7 @@ typedef struct lsched_worker_info {
     lsched_resources used;              /**< Held by tasks and replicas. */
     lsched_resources free;              /**< Total less outside and used; negative in a deficit. */
     uint16_t gpu_used[LSCHED_MAX_GPUS]; /**< Milligpus that tasks hold of each device. */
-    int64_t replica_bytes; /**< The part of the used disk that replicas take. */
+    int64_t replica_bytes;              /**< The part of the used disk that replicas take. */
 } lsched_worker_info;
 
 /** @brief Read a worker, in constant time. */

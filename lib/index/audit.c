@@ -1,31 +1,48 @@
 #include "index/audit.h"
 
-#include "base/error.h"
-#include "index/best.h"
-#include "index/blocked_queues.h"
+#include "index/account_node.h"
+#include "index/ranking.h"
+#include "index/shard.h"
 #include "index/tree.h"
 #include "index/worker_index.h"
 #include "model/audit.h"
 
 #include <inttypes.h>
 
+struct index_audit {
+    const struct index *index;
+    bool is_fresh;
+    size_t tasks;
+};
+
+/* The tags under which a node's contents have a point with these amounts. */
+static int64_t tags_below(const struct node *node, const int64_t *point, size_t width)
+{
+    int64_t tags = 0;
+
+    for (uint32_t run = 0; run < node_runs(node); run++) {
+        FOR_EACH_POINT (other, node_run(node, run), width)
+            tags |= point_equals(other, point, width) ? other[TAGS] : 0;
+    }
+    return tags;
+}
+
 static bool frontier_is_exact(const struct node *node, size_t width)
 {
     for (uint32_t run = 0; run < node_runs(node); run++) {
         FOR_EACH_POINT (point, node_run(node, run), width) {
-            if (node_passes(node, point, width) && !some_point_fits(&node->frontier, point, width))
+            if (node_passes(node, point, width) &&
+                tags_undominated(&node->frontier, point, point[TAGS], width) != 0)
                 return false;
         }
     }
     FOR_EACH_POINT (point, &node->frontier, width) {
-        bool is_below = false;
-
-        for (uint32_t run = 0; run < node_runs(node); run++)
-            is_below |= points_find(node_run(node, run), point, width) != NULL;
-        if (!is_below || !node_passes(node, point, width))
+        if (point[TAGS] == 0 || (point[TAGS] & ~tags_below(node, point, width)) != 0 ||
+            !node_passes(node, point, width))
             return false;
         FOR_EACH_POINT (other, &node->frontier, width) {
-            if (other != point && point_fits(other, point, width))
+            if (other != point &&
+                (point_fits(other, point, width) || point_equals(other, point, width)))
                 return false;
         }
     }
@@ -33,13 +50,14 @@ static bool frontier_is_exact(const struct node *node, size_t width)
 }
 
 /* A walk over one tree, in order. */
-struct walk {
+struct tree_walk {
     size_t width;
     size_t items;
     struct key floor; /* Nothing from here on may be before it. */
 };
 
-static lsched_status check_tree(struct walk *walk, const struct node *node, lsched_error *error)
+static lsched_status check_tree(struct tree_walk *walk, const struct node *node,
+                                lsched_error *error)
 {
     AUDIT(frontier_is_exact(node, walk->width), "a frontier in a tree is wrong");
     for (uint32_t i = 0; i < node->count && node->is_leaf; i++) {
@@ -47,7 +65,7 @@ static lsched_status check_tree(struct walk *walk, const struct node *node, lsch
 
         AUDIT(item->leaf == node && !key_before(&item->key, &walk->floor),
               "a leaf is out of order");
-        AUDIT(point_fits(node->points.start + i * walk->width, node->ceiling, walk->width),
+        AUDIT(point_within(node->points.start + i * walk->width, node->ceiling, walk->width),
               "a leaf's ceiling is too low");
         walk->floor = item->key;
         walk->items++;
@@ -57,7 +75,7 @@ static lsched_status check_tree(struct walk *walk, const struct node *node, lsch
 
         AUDIT(child->parent == node && (i == 0 || key_before(&walk->floor, &child->low)),
               "a tree is out of order");
-        AUDIT(point_fits(child->ceiling, node->ceiling, walk->width), "a ceiling is too low");
+        AUDIT(point_within(child->ceiling, node->ceiling, walk->width), "a ceiling is too low");
         if (i > 0)
             walk->floor = child->low;
         LSCHED_TRY(check_tree(walk, child, error));
@@ -65,155 +83,178 @@ static lsched_status check_tree(struct walk *walk, const struct node *node, lsch
     return LSCHED_OK;
 }
 
-static bool filter_is_right(struct queue *queue, const struct account_node *member)
+/* A window for short tasks may have shrunk since the filter was made. */
+static bool filter_is_right(const struct index *index, const struct account_node *account)
 {
-    size_t width = queue->tasks.width;
-    int64_t room[2 * MAX_WIDTH];
-    struct points offers = {room, room, room + 2 * width};
-    const struct points *filter = member->node->filter;
+    enum {
+        MOST_OFFERS = 4
+    };
+    const struct subqueue *subqueue = account->subqueue;
+    const struct layout *layout = &subqueue->shard->layout;
+    int64_t room[MOST_OFFERS * MAX_WIDTH];
+    struct points offers = {room, room, room + MOST_OFFERS * layout->width};
 
-    if (member->quota == NULL || member->parent == NULL)
-        return filter == NULL;
-    if (!list_is_empty(&member->quota->changed))
-        return true;
-    if (!limit_restricts(member->quota->limit) || filter == NULL)
-        return !limit_restricts(member->quota->limit) && filter == NULL;
-    lsched__quota_offers(queue, member->quota, member->subqueue->qos, &offers);
-    FOR_EACH_POINT (offer, &offers, width) {
-        if (points_find(filter, offer, width) == NULL)
+    if (account->parent == NULL || (subqueue->shard->kind & SHARD_PARKED) != 0)
+        return account->node->filter == NULL;
+    if (!limit_restricts(account->quota->limit) || account->node->filter == NULL)
+        return !limit_restricts(account->quota->limit) && account->node->filter == NULL;
+
+    index->offerer.quota_offers(index->offerer.context, account->quota, subqueue->priority,
+                                subqueue->shard, READ_TO_START, &offers);
+    FOR_EACH_POINT (offer, &offers, layout->width) {
+        if (!fits_some_offer(offer, &account->filter, layout->width))
             return false;
     }
-    return points_are_none(&offers) ? points_are_none(filter)
-                                    : filter->end - filter->start == offers.end - offers.start;
+    FOR_EACH_POINT (offer, &account->filter, layout->width) {
+        if ((layout->place[TIME] == 0 || offer[layout->place[TIME]] == ENDLESS) &&
+            !fits_some_offer(offer, &offers, layout->width))
+            return false;
+    }
+    return true;
 }
 
-static bool best_is_right(const struct queue *queue, const struct node *node)
+static bool best_is_right(const struct node *node)
 {
-    const struct account_node *best[AMONG_COUNT];
     const struct node *above = node;
 
-    while (above->member == NULL)
+    if (node->account != NULL)
+        return node->best == (points_are_none(&node->frontier) ? NULL : node->account->share);
+    while (above->account == NULL)
         above = above->parent;
-    lsched__best_of(queue, node, best);
-    return (above != node && above->member->ranked_at != above->member->share->child_changes) ||
-           (best[OPEN] == node->best[OPEN] && best[ALL] == node->best[ALL]);
+    return ranking_is_behind(above->account) || node->best == lsched__best_below(node);
 }
 
-/* For the node of an account, a fork or a lane. Adds the tasks below it to `tasks`. */
-static lsched_status check_lanes(struct queue *queue, const struct node *node, size_t *tasks,
+/* For the node of an account, a fork or a lane. */
+static lsched_status check_lanes(struct index_audit *audit, const struct node *node, size_t width,
                                  lsched_error *error)
 {
-    const struct account_node *member = node->member;
-    struct walk walk = {.width = queue->tasks.width};
+    const struct account_node *account = node->account;
+    struct tree_walk walk = {.width = width};
 
-    AUDIT(best_is_right(queue, node), "a node points to the wrong best account");
-    AUDIT(member == NULL || filter_is_right(queue, member), "a limit's filter is out of date");
-    if (member != NULL && member->is_lane) {
+    AUDIT(best_is_right(node), "a node points to the wrong best account");
+    AUDIT(account == NULL || !audit->is_fresh || filter_is_right(audit->index, account),
+          "a limit's filter is out of date");
+    if (account != NULL && account->is_lane) {
         LSCHED_TRY(check_tree(&walk, node, error));
-        AUDIT(walk.items == 0 || key_equals(&lsched__tree_first(node)->key, &member->first),
-              "a lane has the wrong first task");
-    } else {
-        AUDIT(frontier_is_exact(node, walk.width), "an account's frontier is wrong");
-        for (uint32_t i = 0; i < node->count; i++) {
-            AUDIT(point_fits(node->slots[i].child->ceiling, node->ceiling, walk.width),
-                  "an account's ceiling is too low");
-            LSCHED_TRY(check_lanes(queue, node->slots[i].child, &walk.items, error));
-        }
+        AUDIT(((const struct lane *)account)->tasks == walk.items,
+              "a lane's count of tasks is wrong");
+        audit->tasks += walk.items;
+        return LSCHED_OK;
     }
-    AUDIT(member == NULL || member->tasks == walk.items, "an account's count of tasks is wrong");
-    *tasks += walk.items;
+    AUDIT(frontier_is_exact(node, width), "an account's frontier is wrong");
+    for (uint32_t i = 0; i < node->count; i++) {
+        AUDIT(point_within(node->slots[i].child->ceiling, node->ceiling, width),
+              "an account's ceiling is too low");
+        LSCHED_TRY(check_lanes(audit, node->slots[i].child, width, error));
+    }
     return LSCHED_OK;
 }
 
-static bool sleeps_soundly(const struct queue *queue, const struct subqueue *subqueue)
+static bool some_worker_offers(const struct index *index, const struct subqueue *subqueue,
+                               const int64_t *point)
 {
+    const struct shard *shard = subqueue->shard;
     int64_t offer[MAX_WIDTH];
 
-    FOR_EACH_POINT (point, &subqueue->worker_index->trees[FREE]->frontier, queue->workers.width) {
-        layout_offer(&queue->layout, point, queue->books->now, offer);
-        if (some_point_fits(&subqueue->root->node->frontier, offer, queue->tasks.width))
+    FOR_EACH_BIT (view, start_views(index, shard)) {
+        const struct worker_tree *tree = shard->trees[view];
+
+        if (tree == NULL || !list_is_empty(&tree->stale_entries))
+            return true;
+        FOR_EACH_POINT (room, &tree->root->frontier, tree->forest.width) {
+            worker_point_as_offer(tree, room, subqueue->priority, index->books->now, offer);
+            if (point_fits(point, offer, shard->forest.width))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool sleeps_soundly(const struct index *index, const struct subqueue *subqueue)
+{
+    const struct account_node *root = &subqueue->root;
+    const struct shard *shard = subqueue->shard;
+
+    FOR_EACH_POINT (point, &root->node->frontier, shard->forest.width) {
+        if (root->is_limited && !fits_some_offer(point, &root->filter, shard->forest.width))
+            continue;
+        if (list_is_empty(&subqueue->open) ||
+            ((shard->kind & SHARD_PARKED) == 0 && list_is_empty(&shard->awake) &&
+             some_worker_offers(index, subqueue, point)))
             return false;
     }
-    return points_are_none(&subqueue->root->node->frontier) ||
-           list_is_empty(&subqueue->worker_index->stale_entries);
+    return true;
 }
 
-static bool entry_is_right(const struct queue *queue, const struct worker_entry *entry,
-                           enum entry_tree tree)
+static int64_t tags_that_admit(const struct index *index, const struct shard *shard,
+                               const struct worker *worker)
 {
-    const struct ranked *place = &entry->places[tree];
-    int64_t point[MAX_WIDTH];
+    int64_t tags = 0;
+
+    FOR_EACH_TAG (tag, shard, shard->used_tags)
+        tags |= lsched__selector_admits(index->books, tag->selector, worker) ? tag->bit : 0;
+    return tags;
+}
+
+static bool entry_is_right(const struct index *index, struct worker_entry *entry)
+{
+    int64_t points[MAX_WORKER_OFFERS][MAX_WIDTH];
     struct key key;
+    size_t count = lsched__worker_entry_points(index, entry, &key, points);
 
-    if (!list_is_empty(&entry->stale) || !list_is_empty(&entry->worker->changed))
-        return true;
-    if (!lsched__entry_place(queue, entry, tree, &key, point))
-        return place->leaf == NULL;
-    return lsched__tree_holds(&queue->workers, place, &key, point);
+    for (size_t i = 0; i < MAX_WORKER_OFFERS; i++) {
+        const struct listing *listing = entry_listing(entry, i);
+
+        key.serial = i;
+        if (i < count ? listing == NULL || !lsched__tree_holds(&entry->tree->forest, &listing->rank,
+                                                               &key, points[i])
+                      : listing != NULL && listing->rank.leaf != NULL)
+            return false;
+    }
+    return true;
 }
 
-static lsched_status check_worker_index(const struct queue *queue,
-                                        const struct worker_index *worker_index,
-                                        lsched_error *error)
+static lsched_status check_worker_tree(const struct index_audit *audit,
+                                       const struct worker_tree *tree, lsched_error *error)
 {
-    size_t unseated = 0;
+    const struct index *index = audit->index;
+    size_t missing = 0;
 
-    for (enum entry_tree tree = FREE; tree < ENTRY_TREES; tree++)
-        LSCHED_TRY(check_tree(&(struct walk){.width = queue->workers.width},
-                              worker_index->trees[tree], error));
-    LIST_FOR_EACH (struct worker, worker, &queue->books->workers_by_age, by_age)
-        unseated += selector_admits(worker_index->selector, worker);
-    LIST_FOR_EACH (struct worker_entry, entry, &worker_index->entries, of_worker_index) {
-        AUDIT(selector_admits(worker_index->selector, entry->worker) &&
-                  entry_is_right(queue, entry, FREE) && entry_is_right(queue, entry, POTENTIAL),
-              "worker %" PRIu64 " is indexed wrongly", entry->worker->link.id);
-        unseated--;
+    LSCHED_TRY(check_tree(&(struct tree_walk){.width = tree->forest.width}, tree->root, error));
+    LIST_FOR_EACH (struct worker, worker, &index->books->workers_by_age, by_age)
+        missing += tags_that_admit(index, tree->shard, worker) != 0;
+    LIST_FOR_EACH (struct worker_entry, entry, &tree->entries, of_tree) {
+        AUDIT(
+            entry->tags == tags_that_admit(index, tree->shard, entry->first.worker) &&
+                (!audit->is_fresh || !list_is_empty(&entry->stale) || entry_is_right(index, entry)),
+            "worker %" PRIu64 " is indexed wrongly", entry->first.worker->link.id);
+        missing--;
     }
-    AUDIT(unseated == 0, "%zu workers are missing from the index", unseated);
+    AUDIT(missing == 0, "%zu workers are missing from the index", missing);
     return LSCHED_OK;
 }
 
-static bool task_is_indexed_rightly(const struct queue *queue, const struct task *task)
+lsched_status lsched__index_audit(const struct index *index, size_t task_count, bool is_fresh,
+                                  lsched_error *error)
 {
-    const struct node *top = task->rank.leaf;
-    int64_t point[MAX_WIDTH];
+    struct index_audit audit = {index, is_fresh, 0};
 
-    if (top == NULL)
-        return !queue->built || !lsched__task_is_eligible(task);
-    while (top->member == NULL)
-        top = top->parent;
-    lsched__layout_task(&queue->layout, task, task_seniority(queue, task), point);
-    return lsched__task_is_eligible(task) && top->member == task->class->lane &&
-           lsched__tree_holds(&queue->tasks, &task->rank, &task->rank.key, point);
-}
-
-static lsched_status check_holds(const struct list *holds, bool reserved, lsched_error *error)
-{
-    LIST_FOR_EACH (struct hold, hold, holds, link)
-        AUDIT(hold->reserved == reserved && hold->task != NULL && hold->task->has_hold &&
-                  lsched__task_is_eligible(hold->task),
-              "a hold outlived its task's claim to it");
-    return LSCHED_OK;
-}
-
-lsched_status lsched__index_audit(struct queue *queue, lsched_error *error)
-{
-    size_t indexed = 0, in_lanes = 0;
-
-    LSCHED_TRY(check_holds(&queue->pending_holds, false, error));
-    LSCHED_TRY(check_holds(&queue->reserved_holds, true, error));
-    for (const struct task *task = NULL; (task = task_next(queue->books, task)) != NULL;) {
-        AUDIT(task_is_indexed_rightly(queue, task), "task %" PRIu64 " is indexed wrongly",
-              task->link.id);
-        indexed += task->rank.leaf != NULL;
+    FOR_EACH_SHARD (shard, index) {
+        for (enum view view = 0; view < VIEWS; view++) {
+            if (shard->trees[view] != NULL)
+                LSCHED_TRY(check_worker_tree(&audit, shard->trees[view], error));
+        }
     }
-    LIST_FOR_EACH (struct worker_index, worker_index, &queue->worker_indexes, in_queue)
-        LSCHED_TRY(check_worker_index(queue, worker_index, error));
-    LIST_FOR_EACH (struct subqueue, subqueue, &queue->subqueues, in_queue) {
-        LSCHED_TRY(check_lanes(queue, subqueue->root->node, &in_lanes, error));
-        AUDIT(!list_is_empty(&subqueue->awake) || sleeps_soundly(queue, subqueue),
-              "tasks of QOS \"%s\" sleep though a worker has room", subqueue->qos->name);
+    for (const struct id_link *link = NULL;
+         (link = lsched__ids_next(&index->subqueues, link)) != NULL;) {
+        const struct subqueue *subqueue = (const struct subqueue *)link;
+
+        LSCHED_TRY(check_lanes(&audit, subqueue->root.node, subqueue->shard->forest.width, error));
+        AUDIT(!is_fresh || sleeps_soundly(index, subqueue),
+              "tasks of QOS priority %" PRId32 " sleep though a worker has room",
+              subqueue->priority);
     }
-    AUDIT(indexed == in_lanes, "the index has %zu tasks instead of %zu", in_lanes, indexed);
+    AUDIT(audit.tasks == task_count, "the index has %zu tasks instead of %zu", audit.tasks,
+          task_count);
     return LSCHED_OK;
 }

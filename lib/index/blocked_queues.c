@@ -6,8 +6,8 @@ enum {
     SPARE = sizeof((struct index *)0)->scratch / sizeof(struct points) - 3
 };
 
-static void quota_offers(struct index *index, const struct subqueue *subqueue,
-                         const struct quota *quota, enum reading reading, struct points *offers)
+static void ask_quota(struct index *index, const struct subqueue *subqueue,
+                      const struct quota *quota, enum reading reading, struct points *offers)
 {
     index->offerer.quota_offers(index->offerer.context, quota, subqueue->priority, subqueue->shard,
                                 reading, offers);
@@ -22,11 +22,11 @@ bool lsched__subqueue_offers(struct index *index, const struct subqueue *subqueu
     struct points *both = index->scratch + SPARE + 1;
 
     if (by_qos && by_all) {
-        quota_offers(index, subqueue, &subqueue->qos->quota, reading, &both[0]);
-        quota_offers(index, subqueue, of_all, reading, &both[1]);
+        ask_quota(index, subqueue, &subqueue->qos->quota, reading, &both[0]);
+        ask_quota(index, subqueue, of_all, reading, &both[1]);
         lsched__offers_intersect(&subqueue->shard->forest, offers, &both[0], &both[1], NULL);
     } else if (by_qos || by_all) {
-        quota_offers(index, subqueue, by_qos ? &subqueue->qos->quota : of_all, reading, offers);
+        ask_quota(index, subqueue, by_qos ? &subqueue->qos->quota : of_all, reading, offers);
     }
     return by_qos || by_all;
 }
@@ -115,11 +115,12 @@ void lsched__blocked_queue_refilter(struct index *index, struct account_node *ac
         account->is_limited = limit_restricts(account->quota->limit);
         node->filter = account->is_limited ? &account->filter : NULL;
         if (account->is_limited)
-            quota_offers(index, subqueue, account->quota, READ_TO_START, &account->filter);
+            ask_quota(index, subqueue, account->quota, READ_TO_START, &account->filter);
     }
 
-    bool gained = was_limited && (!account->is_limited ||
-                                  offers_more(&account->filter, before, node->ceiling, forest->width));
+    bool gained =
+        was_limited && (!account->is_limited ||
+                        offers_more(&account->filter, before, node->ceiling, forest->width));
 
     index->effort.visits++;
     if (node->filter != NULL && !fits_some_offer(node->ceiling, node->filter, forest->width))

@@ -82,8 +82,10 @@ struct shard {
 };
 
 #define FOR_EACH_TAG(name, shard, mask)                                                            \
-    for (uint64_t name##_left = (uint64_t)(mask); name##_left != 0; name##_left &= name##_left - 1) \
-        for (struct tag *name = (shard)->tags[__builtin_ctzll(name##_left)], *name##_once = (name); \
+    for (uint64_t name##_left = (uint64_t)(mask); name##_left != 0;                                \
+         name##_left &= name##_left - 1)                                                           \
+        for (struct tag *name = (shard)->tags[__builtin_ctzll(name##_left)],                       \
+                        *name##_once = (name);                                                     \
              name##_once != NULL; name##_once = NULL)
 
 /* One thing that a worker offers in some view. */
@@ -118,9 +120,9 @@ struct index {
     struct books *books;
     struct offerer offerer;
     struct effort effort;
-    bool built;          /* While it is not, no task or worker is in it. */
-    uint32_t dimensions; /* All that have been needed so far. */
-    bool workers_end;    /* Some worker has had an end. */
+    bool built;           /* While it is not, no task or worker is in it. */
+    uint32_t dimensions;  /* All that have been needed so far. */
+    bool workers_end;     /* Some worker has had an end. */
     uint32_t start_views; /* Bits of the views in which tasks may find room to start. */
 
     struct id_table subqueues, accounts, lanes;
@@ -132,6 +134,15 @@ struct index {
     bool potential_shrank;        /* Some such tree has lost a point of its frontier. */
     struct points scratch[MAX_QUOTAS + 6];
 };
+
+#define FOR_EACH_SHARD(name, index)                                                                \
+    for (uint32_t name##_kind = 0; name##_kind < SHARD_KINDS; name##_kind++)                       \
+        LIST_FOR_EACH (struct shard, name, &(index)->shards[name##_kind], of_kind)
+
+static inline uint32_t start_views(const struct index *index, const struct shard *shard)
+{
+    return index->start_views & ~((shard->kind & SHARD_PROMISED) != 0 ? BIT(VIEW_PREEMPTIBLE) : 0);
+}
 
 static inline void shard_wake(struct index *index, struct shard *shard)
 {

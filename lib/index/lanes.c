@@ -81,13 +81,16 @@ static bool account_node_init(struct index *index, struct shard *shard, struct a
     bool is_lane = quota->scope == LSCHED_SCOPE_QOS_ACCOUNT;
     const struct books *books = index->books;
 
-    *made = (struct account_node){
-        .account = account,
-        .share = !books->fair_share ? &books->root->own : is_lane ? &account->own : &account->whole,
-        .node = lsched__node_create(&shard->forest, false, is_lane ? INNER_CHILDREN : FORK_CHILDREN),
-        .quota = quota,
-        .is_lane = is_lane,
-        .ranked_at = account->whole.child_changes};
+    *made =
+        (struct account_node){.account = account,
+                              .share = !books->fair_share ? &books->root->own
+                                       : is_lane          ? &account->own
+                                                          : &account->whole,
+                              .node = lsched__node_create(&shard->forest, false,
+                                                          is_lane ? INNER_CHILDREN : FORK_CHILDREN),
+                              .quota = quota,
+                              .is_lane = is_lane,
+                              .ranked_at = account->whole.child_changes};
     list_init(&made->of_quota);
     if (made->node != NULL)
         made->node->account = made;

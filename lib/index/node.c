@@ -115,7 +115,8 @@ struct node *lsched__node_remove(const struct forest *forest, struct node *node,
             fresh_tags = found[TAGS] & tags;
             points_untag(node->fresh, found, tags, width);
         }
-        if (passes && (node->count > 1 || (node->count == 1 && !points_are_none(node_run(node, 0)))))
+        if (passes &&
+            (node->count > 1 || (node->count == 1 && !points_are_none(node_run(node, 0)))))
             surface(forest, node, point, tags, fresh_tags);
     }
     return changed;

@@ -24,7 +24,7 @@ struct node {
     uint32_t count;
     uint16_t capacity;
     bool is_leaf;
-    bool in_tree; /* Below the root of a B-tree. */
+    bool in_tree;         /* Below the root of a B-tree. */
     struct points points; /* A leaf's, one for each item, in the node's own memory. */
     /* An upper bound on every point below, filtered or not. Removals leave it too high, until a
      * search that it led astray works it out again. */

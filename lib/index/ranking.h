@@ -11,7 +11,8 @@
 /* What a fork's pointer should be, given its children's. */
 const struct share *lsched__best_below(const struct node *fork);
 
-/* After the frontiers from `node` up to `top` have changed, or with `moved`, the node's children. */
+/* After the frontiers from `node` up to `top` have changed, or with `moved`, the node's children.
+ */
 void lsched__ranking_follow(struct node *node, const struct node *top, bool moved);
 
 void lsched__ranking_catch_up(struct index *index, struct account_node *account);

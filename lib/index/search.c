@@ -37,7 +37,8 @@ static inline bool begin_descent(struct descent *descent, struct search *search,
 {
     const struct task *best = search->best;
 
-    *descent = (struct descent){.search = search, .subqueue = subqueue, .forest = &subqueue->shard->forest};
+    *descent = (struct descent){
+        .search = search, .subqueue = subqueue, .forest = &subqueue->shard->forest};
     if (subqueue->priority <= search->above_priority ||
         (best != NULL && subqueue->priority < task_qos_priority(best)))
         return false;
@@ -135,7 +136,8 @@ static void descend_children(struct descent *descent, const struct account_node 
                     continue;
                 }
                 promising |= BIT(i);
-                if (first == NULL || best != first->best || key_before(&lowest[i], &lowest[first_at])) {
+                if (first == NULL || best != first->best ||
+                    key_before(&lowest[i], &lowest[first_at])) {
                     first = child;
                     first_at = i;
                 }
@@ -236,11 +238,6 @@ static void pass_freshness_on(const struct index *index, struct worker_tree *tre
         if (some_point_fits(&subqueue->fresh, offer, forest->width))
             lsched__frontier_put(&tree->forest, &tree->fresh, point, point[TAGS]);
     }
-}
-
-static uint32_t start_views(const struct index *index, const struct shard *shard)
-{
-    return index->start_views & ~((shard->kind & SHARD_PROMISED) != 0 ? BIT(VIEW_PREEMPTIBLE) : 0);
 }
 
 /* False if nothing in the subqueue can start. */

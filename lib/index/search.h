@@ -7,7 +7,7 @@
 
 struct search {
     struct index *index;
-    struct task *best; /* May start as NULL. */
+    struct task *best;      /* May start as NULL. */
     int64_t above_priority; /* Only QOS priorities above this count. */
     /* May be NULL. A task that it turns down hides nothing, but has been read. */
     bool (*accepts)(void *context, struct task *task);

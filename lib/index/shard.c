@@ -2,10 +2,6 @@
 
 #include "index/worker_index.h"
 
-#define FOR_EACH_SHARD(name, index)                                                                \
-    for (uint32_t name##_kind = 0; name##_kind < SHARD_KINDS; name##_kind++)                       \
-        LIST_FOR_EACH (struct shard, name, &(index)->shards[name##_kind], of_kind)
-
 static struct shard *shard_create(struct index *index, uint32_t kind)
 {
     struct shard *shard = index_alloc(index, sizeof *shard);
@@ -73,11 +69,12 @@ static void find_workers(struct index *index, const struct tag *tag)
     if (selector->worker_id != 0) {
         show_worker(index, tag, worker_find(books, selector->worker_id));
     } else if (selector->local_input_count != 0) {
-        LIST_FOR_EACH (struct replica, replica, &data_find(books, selector->local_inputs[0])->replicas,
-                       of_data)
+        LIST_FOR_EACH (struct replica, replica,
+                       &data_find(books, selector->local_inputs[0])->replicas, of_data)
             show_worker(index, tag, replica->worker);
     } else if (twin != NULL && twin->shard->trees[VIEW_ROOM] != NULL) {
-        LIST_FOR_EACH (struct worker_entry, entry, &twin->shard->trees[VIEW_ROOM]->entries, of_tree) {
+        LIST_FOR_EACH (struct worker_entry, entry, &twin->shard->trees[VIEW_ROOM]->entries,
+                       of_tree) {
             if ((entry->tags & twin->bit) != 0)
                 lsched__worker_admit(index, tag->shard, entry->first.worker, tag->bit, tag->bit);
         }
@@ -193,7 +190,8 @@ void lsched__shards_add_worker(struct index *index, struct worker *worker)
             int64_t admitted = 0;
 
             FOR_EACH_TAG (tag, shard, shard->used_tags)
-                admitted |= lsched__selector_admits(index->books, tag->selector, worker) ? tag->bit : 0;
+                admitted |=
+                    lsched__selector_admits(index->books, tag->selector, worker) ? tag->bit : 0;
             lsched__worker_admit(index, shard, worker, ALL_TAGS, admitted);
         }
     }

@@ -108,7 +108,8 @@ static struct lane *lane_for(struct index *index, struct task_class *task_class,
     if (lane != NULL && lane->shard == tag->shard)
         return lane;
     lane = lsched__lane_get(index, tag->shard, task_class->association);
-    if (lane != NULL && tag->role == 0 && (tag->shard->kind & ~(uint32_t)SHARD_NARROW) <= SHARD_TIMED) {
+    if (lane != NULL && tag->role == 0 &&
+        (tag->shard->kind & ~(uint32_t)SHARD_NARROW) <= SHARD_TIMED) {
         lane->classes++;
         forget_lane(index, task_class);
         task_class->lane = lane;
@@ -161,7 +162,8 @@ void lsched__index_add(struct index *index, struct task *task, const struct fili
 void lsched__index_remove(struct index *index, struct task *task)
 {
     struct lane *lane = lane_of(task);
-    const struct node *top = lsched__tree_remove(&lane->shard->forest, lane->base.node, &task->rank);
+    const struct node *top =
+        lsched__tree_remove(&lane->shard->forest, lane->base.node, &task->rank);
 
     if (top != NULL)
         lsched__ranking_follow(lane->base.node, top, false);

@@ -110,7 +110,8 @@ static struct node *grow_only_leaf(const struct forest *forest, struct node *roo
 }
 
 /* Splits full nodes on the way down, so that no split has to climb back. */
-static struct node *leaf_with_room(const struct forest *forest, struct node *root, const struct key *key)
+static struct node *leaf_with_room(const struct forest *forest, struct node *root,
+                                   const struct key *key)
 {
     struct node *node = root;
 
@@ -140,8 +141,8 @@ static struct node *unless_in_tree(struct node *node)
     return node != NULL && !node->in_tree ? node : NULL;
 }
 
-struct node *lsched__tree_insert(const struct forest *forest, struct node *root, struct ranked *item,
-                         const int64_t *point)
+struct node *lsched__tree_insert(const struct forest *forest, struct node *root,
+                                 struct ranked *item, const int64_t *point)
 {
     struct node *leaf = leaf_with_room(forest, root, &item->key);
     size_t width = forest->width;
@@ -232,7 +233,8 @@ static uint32_t item_position(const struct ranked *item)
     return position;
 }
 
-struct node *lsched__tree_remove(const struct forest *forest, struct node *root, struct ranked *item)
+struct node *lsched__tree_remove(const struct forest *forest, struct node *root,
+                                 struct ranked *item)
 {
     struct node *leaf = item->leaf;
     size_t width = forest->width;

@@ -167,7 +167,8 @@ size_t lsched__worker_entry_points(const struct index *index, const struct worke
         return 0;
 
     const struct worker_offer *end =
-        offers + index->offerer.worker_offers(index->offerer.context, worker, tree->view, key, offers);
+        offers +
+        index->offerer.worker_offers(index->offerer.context, worker, tree->view, key, offers);
     for (const struct worker_offer *offer = offers; offer != end; offer++) {
         int64_t *point = points[count], *next = point + 1;
 

@@ -23,14 +23,15 @@ struct attempt {
     int64_t peak_memory; /* 0 unless it was measured. */
     struct rates rates;
     struct alarm min_run_time;
-    uint8_t mark;      /* An enum preemptible_mark. */
-    bool active;       /* It holds its whole grant. */
-    bool accruing;     /* Its usage counts: false while it waits on a batch queue. */
-    bool overdue;      /* It has passed its time limit, and has no deadline from then on. */
-    bool hosts_grant;  /* The host chose its amounts or devices, so they may break any rule. */
-    bool is_victim;    /* It is being preempted. */
-    bool overtook;     /* It started ahead of a task that wanted its worker. */
-    bool borrows;      /* It runs in room that a limit keeps for others, until its deadline. */
+    uint8_t mark;       /* An enum preemptible_mark. */
+    bool active;        /* It holds its whole grant. */
+    bool accruing;      /* Its usage counts: false while it waits on a batch queue. */
+    bool overdue;       /* It has passed its time limit, and has no deadline from then on. */
+    bool hosts_grant;   /* The host chose its amounts or devices, so they may break any rule. */
+    bool is_victim;     /* It is being preempted. */
+    bool is_taken_back; /* It is ending without having reached its worker. */
+    bool overtook;      /* It started ahead of a task that wanted its worker. */
+    bool borrows;       /* It runs in room that a limit keeps for others, until its deadline. */
 
     /* The policy's: see forecast.h. */
     bool stays;
@@ -52,8 +53,8 @@ struct start {
     struct claim grant;
 };
 
-/* Gets the memory for an attempt, with its slot and replicas. It must then begin. NULL if memory ran
- * out, and nothing changed. */
+/* Gets the memory for an attempt, with its slot and replicas. It must then begin. NULL if memory
+ * ran out, and nothing changed. */
 struct attempt *lsched__attempt_prepare(struct books *books, struct task *task,
                                         struct worker *worker);
 
@@ -77,8 +78,13 @@ static inline bool attempt_is_preemptible(const struct attempt *attempt)
     bool by_qos = attempt->task->class->qos->set.preemptible && attempt->min_run_time.slot == 0;
 
     return (attempt->mark == AS_ITS_QOS ? by_qos : attempt->mark == MARKED_PREEMPTIBLE) &&
-           attempt->active && !attempt->is_victim &&
-           attempt->task->state != LSCHED_TASK_CANCELLING;
+           attempt->active && !attempt->is_victim && attempt->task->state != LSCHED_TASK_CANCELLING;
+}
+
+/* Whether the host has been told to stop it, and it has not been cancelled or finished since. */
+static inline bool attempt_is_preempted(const struct attempt *attempt)
+{
+    return attempt->is_victim && attempt->active && attempt->task->state != LSCHED_TASK_CANCELLING;
 }
 
 #define FOR_EACH_ATTEMPT(name, books)                                                              \

@@ -2,8 +2,9 @@
  * it back. This shares no code with the charging that it checks. */
 #include "model/audit.h"
 
+#include "model/attempt.h"
+
 #include "base/error.h"
-#include "model/release_profile.h"
 
 #include <inttypes.h>
 
@@ -16,13 +17,13 @@ static bool is_zero(const void *memory, size_t bytes)
 
 static void count_holdings(struct holdings *holdings, const struct attempt *attempt, int64_t sign)
 {
-    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
-        holdings->of[r] += sign * attempt->held.of[r];
-    for (uint32_t d = 0; d < LSCHED_MAX_GPUS && attempt->devices >> d != 0; d++) {
-        int64_t share = attempt->held.of[GPUS] / __builtin_popcountll(attempt->devices);
+    const struct claim *charged = &attempt->charged;
 
-        if ((attempt->devices >> d & 1) != 0)
-            holdings->devices[d] = (int16_t)(holdings->devices[d] + sign * share);
+    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
+        holdings->of[r] += sign * charged->amounts.of[r];
+    for (uint32_t d = 0; d < LSCHED_MAX_GPUS && charged->devices >> d != 0; d++) {
+        if ((charged->devices >> d & 1) != 0)
+            holdings->devices[d] += (int32_t)(sign * min64(charged->amounts.of[GPUS], LSCHED_GPU));
     }
     holdings->active += sign * attempt->active;
     holdings->exclusive += sign * (attempt->active && attempt->task->exclusive);
@@ -35,7 +36,7 @@ static void count_in_quota(struct quota *quota, const struct task *task, int64_t
         return;
     quota->running += sign * task->attempt->active;
     for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++)
-        quota->used[r] += widen(sign * task->attempt->held.of[r]);
+        quota->used[r] += widen(sign * task->attempt->charged.amounts.of[r]);
 }
 
 static void count_rates(struct share *share, const struct attempt *attempt, int64_t sign)
@@ -50,7 +51,7 @@ static void count_usage(struct ledger *ledger, struct share *share, const struct
                         int64_t sign)
 {
     for (uint32_t r = 0; attempt != NULL && attempt->accruing && r < LSCHED_MAX_RESOURCES; r++)
-        ledger->of[r].accruing += widen(sign * attempt->held.of[r]);
+        ledger->of[r].accruing += widen(sign * attempt->charged.amounts.of[r]);
     count_rates(share, attempt, sign);
 }
 
@@ -59,12 +60,8 @@ static void count_on_worker(const struct attempt *attempt, int64_t sign)
     struct worker *worker = attempt->worker;
 
     worker->tasks_by_state[attempt->task->state] += (uint64_t)sign;
-    worker->unretrieved_disk += attempt->active ? 0 : sign * attempt->held.of[DISK];
+    worker->unretrieved_disk += attempt->active ? 0 : sign * attempt->charged.amounts.of[DISK];
     count_holdings(&worker->used, attempt, sign);
-    if (attempt->slot != 0 && attempt->deadline < worker->release_profile->cursor)
-        count_holdings(&worker->release_profile->before, attempt, sign);
-    if (attempt->slot != 0 && attempt->deadline <= worker->release_profile->cursor)
-        count_holdings(&worker->release_profile->by, attempt, sign);
 }
 
 static void count_task(struct books *books, const struct task *task, int64_t sign)
@@ -75,7 +72,7 @@ static void count_task(struct books *books, const struct task *task, int64_t sig
     if (class == NULL)
         return;
     class->tasks += (size_t)sign;
-    books->dependent_tasks += task->extras != NULL && task->extras->unmet > 0 ? (uint64_t)sign : 0;
+    books->dependent_tasks += task_waits_for(task, PART_LINKS) ? (uint64_t)sign : 0;
     books->timers.count += task->timer != 0 ? (size_t)sign : 0;
     if (task->attempt != NULL) {
         books->attempts += (uint64_t)sign;
@@ -119,13 +116,15 @@ static bool nothing_accrues(const struct ledger *ledger, const struct share *sha
 
 static bool worker_is_empty(const struct worker *worker)
 {
-    const struct release_profile *release_profile = worker->release_profile;
-
     return worker->unretrieved_disk == 0 && is_zero(&worker->used, sizeof worker->used) &&
-           is_zero(worker->tasks_by_state, sizeof worker->tasks_by_state) &&
-           (release_profile == NULL ||
-            (is_zero(&release_profile->before, sizeof release_profile->before) &&
-             is_zero(&release_profile->by, sizeof release_profile->by)));
+           is_zero(worker->tasks_by_state, sizeof worker->tasks_by_state);
+}
+
+static const struct task_class *class_after(const struct books *books,
+                                            const struct task_class *class)
+{
+    return (const struct task_class *)lsched__ids_next(&books->classes,
+                                                       (const struct id_link *)class);
 }
 
 static lsched_status check_nothing_is_left(const struct books *books, lsched_error *error)
@@ -144,7 +143,7 @@ static lsched_status check_nothing_is_left(const struct books *books, lsched_err
         AUDIT(quota_is_empty(&a->quota) && nothing_accrues(&a->ledger, &a->whole) &&
                   nothing_accrues(&a->ledger, &a->own),
               "the use of account \"%s\" is wrong", a->name);
-    for (const struct task_class *class = books->classes; class != NULL; class = class->hh.next)
+    for (const struct task_class *class = NULL; (class = class_after(books, class)) != NULL;)
         AUDIT(class->tasks == 0 && quota_is_empty(&class->association->quota),
               "the use of account \"%s\" in QOS \"%s\" is wrong", class->account->name,
               class->qos->name);
@@ -155,17 +154,20 @@ static bool holds_what_its_state_should(const struct task *task)
 {
     const struct attempt *attempt = task->attempt;
 
-    if (attempt->active != (task->state != LSCHED_TASK_WAITING_RETRIEVAL))
+    const struct amounts *held = &attempt->charged.amounts;
+    /* A category may have changed the request since. */
+    bool has_its_request = !attempt->hosts_grant && !task_has(task, PART_CATEGORY);
+
+    if (attempt->active != lsched__state(task->state)->is_active)
         return false;
     for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++) {
-        if (attempt->active ? attempt->held.of[r] < task_amount(task, r)
-                            : r != DISK && attempt->held.of[r] != 0)
+        if (held->of[r] < 0 || (held->of[r] != 0) != ((held->nonzero & BIT(r)) != 0) ||
+            (attempt->active ? has_its_request && held->of[r] < task_amount(task, r)
+                             : r != DISK && held->of[r] != 0))
             return false;
     }
-    for (uint32_t d = 0; attempt->devices != 0 && d < LSCHED_MAX_GPUS; d++) {
-        if (attempt->worker->used.devices[d] > LSCHED_GPU)
-            return false;
-    }
+    if (__builtin_popcountll(attempt->charged.devices) > device_count_for(held->of[GPUS]))
+        return false;
     return attempt->rates.accruing == (attempt->accruing ? attempt->rates.charged : 0);
 }
 
@@ -178,26 +180,12 @@ static lsched_status check_attempt(const struct books *books, const struct task 
 
     AUDIT(holds_what_its_state_should(task), "task %" PRIu64 " holds the wrong amounts",
           task->link.id);
-    AUDIT(attempt->rates.charged == lsched__billing_rate(&books->catalog, &attempt->held, factor),
+    AUDIT(attempt->rates.charged ==
+              lsched__billing_rate(&books->catalog, &attempt->charged.amounts, factor),
           "task %" PRIu64 " is billed at the wrong rate", task->link.id);
-    AUDIT(task_timer(books, task) == (has_deadline ? attempt->deadline : 0) &&
-              (attempt->slot != 0) == (has_deadline && books->keeps_release_profiles),
+    AUDIT(task_timer(books, task) == (has_deadline ? attempt->deadline : 0),
           "the deadline of task %" PRIu64 " is not watched", task->link.id);
     return LSCHED_OK;
-}
-
-static bool waits_for_what_it_should(const struct books *books, const struct task_extras *extras)
-{
-    size_t unmet = 0;
-
-    for (size_t i = 0; i < extras->dependency_count; i++) {
-        const struct task *other = task_find(books, extras->dependencies[i].on);
-
-        if (extras->dependencies[i].on != 0 && (other == NULL || other->class == NULL))
-            return false;
-        unmet += other != NULL;
-    }
-    return unmet == extras->unmet;
 }
 
 static lsched_status check_task(const struct books *books, const struct task *task,
@@ -207,7 +195,7 @@ static lsched_status check_task(const struct books *books, const struct task *ta
     const struct heap_entry *timers = books->timers.entries;
 
     AUDIT((task->class == NULL) == ended && !task->marked &&
-              (task->attempt == NULL) == (ended || task->state == LSCHED_TASK_QUEUED),
+              (task->attempt != NULL) == lsched__state(task->state)->has_attempt,
           "task %" PRIu64 " does not have what a %s task has", task->link.id,
           lsched_state_name(task->state));
     AUDIT(task->timer == 0 ||
@@ -215,8 +203,6 @@ static lsched_status check_task(const struct books *books, const struct task *ta
                task_timer(books, task) > books->now &&
                (task->timer == 1 || timers[task->timer / 2 - 1].key <= task_timer(books, task))),
           "the timer of task %" PRIu64 " is out of place", task->link.id);
-    AUDIT(ended || task->extras == NULL || waits_for_what_it_should(books, task->extras),
-          "the dependencies of task %" PRIu64 " are wrong", task->link.id);
     return task->attempt != NULL ? check_attempt(books, task, error) : LSCHED_OK;
 }
 
@@ -226,12 +212,12 @@ lsched_status lsched__books_audit(struct books *books, lsched_error *error)
 
     for (const struct task *task = NULL; (task = task_next(books, task)) != NULL;)
         LSCHED_TRY(check_task(books, task, error));
-    for (const struct task_class *class = books->classes; class != NULL; class = class->hh.next)
+    for (const struct task_class *class = NULL; (class = class_after(books, class)) != NULL;)
         AUDIT(class->tasks > 0, "a class of account \"%s\" outlived its tasks",
               class->account->name);
 
     count_all(books, -1);
     status = check_nothing_is_left(books, error);
     count_all(books, 1);
-    return status;
+    return status != LSCHED_OK ? status : lsched__audit_parts(books, error);
 }

@@ -40,9 +40,8 @@ void lsched__data_destroy(struct books *books, struct data *data);
 void lsched__data_resize(struct books *books, struct data *data, int64_t bytes);
 
 /* `data` may be NULL. */
-static inline struct replica *replica_find(const struct books *books,
-                                                   const struct data *data,
-                                                   const struct worker *worker)
+static inline struct replica *replica_find(const struct books *books, const struct data *data,
+                                           const struct worker *worker)
 {
     FOR_EACH_WITH_ID (struct replica, known, &books->replicas, pair_id(data, worker)) {
         if (known->data == data && known->worker == worker)

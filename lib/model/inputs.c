@@ -58,7 +58,8 @@ bool lsched__inputs_reserve(struct books *books, const struct task *task, struct
     FOR_EACH_INPUT (input, part) {
         struct replica *replica = replica_find(books, input->data, worker);
 
-        if (replica == NULL && (replica = lsched__replica_create(books, input->data, worker)) == NULL) {
+        if (replica == NULL &&
+            (replica = lsched__replica_create(books, input->data, worker)) == NULL) {
             while (input-- != part->inputs)
                 let_go_of(books, replica_find(books, input->data, worker));
             return false;

@@ -19,8 +19,8 @@ struct inputs_part {
 };
 
 #define FOR_EACH_INPUT(name, of_part)                                                              \
-    for (struct input *name = (of_part)->inputs; (name) != (of_part)->inputs + (of_part)->part.count; \
-         (name)++)
+    for (struct input *name = (of_part)->inputs;                                                   \
+         (name) != (of_part)->inputs + (of_part)->part.count; (name)++)
 
 /* Whether nobody can send it. */
 static inline bool input_is_needy(const struct input *input)

@@ -90,8 +90,8 @@ uint64_t lsched__billing_rate(const struct catalog *catalog, const struct amount
     FOR_EACH_BIT (r, charged->nonzero & catalog->weighted) {
         const struct weight *weight = &catalog->weights[r];
 
-        sum +=
-            scaled((uint64_t)charged->of[r], (uint64_t)weight->millicores, (uint64_t)weight->amount);
+        sum += scaled((uint64_t)charged->of[r], (uint64_t)weight->millicores,
+                      (uint64_t)weight->amount);
     }
     return scaled(sum > LSCHED_MAX_MILLI ? LSCHED_MAX_MILLI : sum, factor_milli, 1000);
 }

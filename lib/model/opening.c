@@ -53,7 +53,7 @@ static void free_items(struct books *books, struct id_table *table)
     do {                                                                                           \
         type *first = (table);                                                                     \
         HASH_CLEAR(hh, table);                                                                     \
-        for (type *next; first != NULL; first = next) {                                            \
+        for (type * next; first != NULL; first = next) {                                           \
             next = first->hh.next;                                                                 \
             lsched__free(allocator, first);                                                        \
         }                                                                                          \

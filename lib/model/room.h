@@ -28,6 +28,11 @@ static inline int16_t device_share(int64_t milligpus)
     return (int16_t)min64(milligpus, LSCHED_GPU);
 }
 
+static inline int64_t device_count_for(int64_t milligpus)
+{
+    return (milligpus + LSCHED_GPU - 1) / LSCHED_GPU;
+}
+
 /* Adds what one task holds (sign 1), or takes it away (sign -1). A sum over many workers may wrap
  * around, at sizes that no cluster has, and is right again once the tasks have left. */
 static inline void holdings_change(struct holdings *holdings, const struct claim *claim,

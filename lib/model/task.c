@@ -62,6 +62,18 @@ struct terms_part *lsched__task_need_terms(struct books *books, struct task *tas
     return terms;
 }
 
+void lsched__task_set_not_after(struct books *books, struct task *task, int64_t time)
+{
+    struct terms_part *terms = task_part(task, PART_TERMS);
+
+    if (terms == NULL)
+        return;
+    books->expiring_tasks -= terms->not_after != 0;
+    books->expiring_tasks += time != 0;
+    terms->not_after = time;
+    alarm_set(books, &terms->expiry, time != 0 ? time_after(time, 1) : 0);
+}
+
 void lsched__task_free(struct books *books, struct task *task)
 {
     for (struct part *part = task->parts, *next; part != NULL; part = next) {

@@ -77,9 +77,9 @@ struct task {
     bool held : 1;
     bool exclusive : 1;
     bool fills_in : 1;
-    bool chose_qos : 1;  /* Or else it has a default. */
-    bool marked : 1;     /* While one call looks for repeats in a list. */
-    bool parked : 1;     /* These two are the policy's: see policy/watch.h. */
+    bool chose_qos : 1; /* Or else it has a default. */
+    bool marked : 1;    /* While one call looks for repeats in a list. */
+    bool parked : 1;    /* These two are the policy's: see policy/watch.h. */
     bool has_pass : 1;
 };
 
@@ -129,6 +129,8 @@ struct links_part *lsched__task_need_links(struct books *books, struct task *tas
                                            size_t dependency_count);
 struct terms_part *lsched__task_need_terms(struct books *books, struct task *task);
 
+/* It has terms unless `time` is 0, and room for an alarm has been reserved. */
+void lsched__task_set_not_after(struct books *books, struct task *task, int64_t time);
 /* Frees its memory, and updates nothing. */
 void lsched__task_free(struct books *books, struct task *task);
 

@@ -9,9 +9,9 @@ struct worker *lsched__worker_create(struct books *books, uint64_t id)
     if (worker == NULL)
         return NULL;
 
-    struct list *const lists[] = {&worker->promises, &worker->changed,  &worker->attempts,
-                                  &worker->pauses,   &worker->slots,    &worker->replicas,
-                                  &worker->declines, &worker->entries,  &worker->watched,
+    struct list *const lists[] = {&worker->promises,      &worker->changed, &worker->attempts,
+                                  &worker->pauses,        &worker->slots,   &worker->replicas,
+                                  &worker->declines,      &worker->entries, &worker->watched,
                                   &worker->timed_declines};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         list_init(lists[i]);

@@ -41,7 +41,7 @@ struct worker {
     struct labels labels;
     int64_t unretrieved_disk, replica_bytes;
 
-    struct list entries; /* The index's. */
+    struct list entries;       /* The index's. */
     struct forecast *forecast; /* These four are the policy's. */
     struct list watched;
     uint64_t visited;

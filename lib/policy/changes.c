@@ -17,7 +17,8 @@ void lsched__policy_init(struct policy *policy)
 
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         list_init(lists[i]);
-    policy->reserves = policy->order == LSCHED_ORDER_BACKFILL && policy->reserve_after != LSCHED_NEVER;
+    policy->reserves =
+        policy->order == LSCHED_ORDER_BACKFILL && policy->reserve_after != LSCHED_NEVER;
     policy->review_at = LSCHED_NEVER;
     lsched__index_init(&policy->index, policy->books, lsched__offerer(policy));
 }
@@ -28,7 +29,8 @@ void lsched__policy_free(struct policy *policy)
 
     lsched__index_drop(&policy->index);
     while (!list_is_empty(&books->reservations))
-        lsched__reservation_end(policy, CONTAINER_OF(books->reservations.next, struct reservation, of_books));
+        lsched__reservation_end(
+            policy, CONTAINER_OF(books->reservations.next, struct reservation, of_books));
     FOR_EACH_ATTEMPT (attempt, books)
         attempt_changing(policy, attempt);
     LIST_FOR_EACH (struct worker, worker, &books->workers_by_age, by_age)
@@ -48,6 +50,19 @@ void lsched__task_withdraw(struct policy *policy, struct task *task)
     lsched__unfile_task(policy, task);
     if (task_has(task, PART_STANDING))
         lsched__reservations_end_for_task(policy, task);
+}
+
+void lsched__task_resizing(struct policy *policy, struct task *task)
+{
+    lsched__unfile_task(policy, task);
+    if (!task_has(task, PART_STANDING))
+        return;
+    if (task_reservation(task) != NULL)
+        lsched__reservation_withdraw(policy, view_of(task_reservation(task)));
+    FOR_EACH_QUOTA (quota, task->class) {
+        if (quota->reservation != NULL && quota->reservation->owner == task)
+            quota_touch(policy->books, quota);
+    }
 }
 
 void lsched__task_refile(struct policy *policy, struct task *task)
@@ -134,7 +149,8 @@ static void recount(struct policy *policy, const struct qos *qos, const struct a
 static bool note_limit(struct policy *policy, const struct limit *before, const struct limit *after)
 {
     /* Owners will need this, and with it from the start their tasks stay in one shard. */
-    if (policy->reserves && limit_restricts(after) && (policy->index.dimensions & BIT(SENIORITY)) == 0)
+    if (policy->reserves && limit_restricts(after) &&
+        (policy->index.dimensions & BIT(SENIORITY)) == 0)
         lsched__shards_widen(&policy->index, BIT(SENIORITY));
     policy->review_limits = true;
     return limited_by(before) != limited_by(after);
@@ -143,16 +159,19 @@ static bool note_limit(struct policy *policy, const struct limit *before, const 
 void lsched__limit_changed(struct policy *policy, struct quota *quota, const struct limit *before)
 {
     quota_touch(policy->books, quota);
-    if (note_limit(policy, before, quota->limit) && (quota->running > 0 || quota->queued > 0 ||
-                                                     quota->forecast != NULL))
+    if (note_limit(policy, before, quota->limit) &&
+        (quota->running > 0 || quota->queued > 0 || quota->forecast != NULL))
         recount(policy, quota->qos, quota->account);
 }
 
-void lsched__qoses_changed(struct policy *policy)
+void lsched__qoses_changed(struct policy *policy, const struct qos *added)
 {
-    policy->lowest_qos_priority = INT32_MAX;
-    policy->highest_qos_priority = INT32_MIN;
-    for (const struct qos *qos = policy->books->qoses; qos != NULL; qos = qos->hh.next) {
+    if (added == NULL) {
+        policy->lowest_qos_priority = INT32_MAX;
+        policy->highest_qos_priority = INT32_MIN;
+    }
+    for (const struct qos *qos = added != NULL ? added : policy->books->qoses; qos != NULL;
+         qos = qos->hh.next) {
         if (qos->set.priority < policy->lowest_qos_priority)
             policy->lowest_qos_priority = qos->set.priority;
         if (qos->set.priority > policy->highest_qos_priority)
@@ -170,7 +189,8 @@ static void find_largest(struct qos *qos)
             const struct layout *layout = &lane->shard->layout;
 
             FOR_EACH_BIT (r, layout->resources)
-                qos->largest.of[r] = max64(qos->largest.of[r], lane->base.node->ceiling[layout->place[r]]);
+                qos->largest.of[r] =
+                    max64(qos->largest.of[r], lane->base.node->ceiling[layout->place[r]]);
         }
     }
 }
@@ -185,7 +205,7 @@ static void rehang(struct policy *policy, const struct association *association)
 
 static void reprioritise(struct policy *policy, const struct qos *qos)
 {
-    lsched__qoses_changed(policy);
+    lsched__qoses_changed(policy, NULL);
     LIST_FOR_EACH (struct association, association, &qos->associations, of_qos)
         rehang(policy, association);
     index_drop_if_failed(&policy->index);

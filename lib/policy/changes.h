@@ -14,8 +14,9 @@ void lsched__policy_free(struct policy *policy);
 /* Takes a task out of the index, and ends its reservations. */
 void lsched__task_withdraw(struct policy *policy, struct task *task);
 
-/* After a change to what makes a queued task eligible, or to its size or time limit, for which it
- * was taken out of the index. It keeps its reservations while they stand. */
+/* Around a change to what makes a queued task eligible, or to its size or time limit. It keeps its
+ * reservations while they stand. */
+void lsched__task_resizing(struct policy *policy, struct task *task);
 void lsched__task_refile(struct policy *policy, struct task *task);
 
 /* Gives up one task's use of a class. */
@@ -38,8 +39,9 @@ void lsched__worker_forget(struct policy *policy, struct worker *worker);
 /* After a quota's limit, which was `before`, has been set. */
 void lsched__limit_changed(struct policy *policy, struct quota *quota, const struct limit *before);
 
-/* After a QOS was added or removed, or its limits or priority were set. `before` is its settings. */
-void lsched__qoses_changed(struct policy *policy);
+/* After a QOS was added, or with NULL after one was removed or got a new priority. */
+void lsched__qoses_changed(struct policy *policy, const struct qos *added);
+/* After its settings, which were `before`, have been set. */
 void lsched__qos_changed(struct policy *policy, struct qos *qos, const struct qos_settings *before);
 
 /* Moves an account with its tasks. The new parent is not within it. */

@@ -82,7 +82,8 @@ static enum decision decide_on(struct policy *policy, struct task *task, struct 
         return lsched__plan_preemption(policy, task, start->worker, preemption) ? DECIDED_TO_PREEMPT
                                                                                 : DECIDED_NO_MEMORY;
 
-    enum overtaking overtaking = policy->reserves ? lsched__protect_overtaken(policy, start) : MAY_START;
+    enum overtaking overtaking =
+        policy->reserves ? lsched__protect_overtaken(policy, start) : MAY_START;
     if (overtaking != MAY_START || policy->index.effort.failed)
         return overtaking == OUT_OF_MEMORY ? DECIDED_NO_MEMORY : DECIDED_NOTHING;
     lsched__plan_start(policy, start);

@@ -51,11 +51,12 @@ static void read_lane(struct walk *walk)
     /* The disk in a parked task's point is not what its limits count. */
     if ((shard->kind & SHARD_PARKED) != 0 && shard->layout.place[DISK] != 0)
         offer[shard->layout.place[DISK]] = ENDLESS;
-    lsched__tree_find(&shard->forest, walk->lane->base.node,
-                      &(struct tree_query){.offers = &offers, .accepts = visit_item, .context = walk});
+    lsched__tree_find(
+        &shard->forest, walk->lane->base.node,
+        &(struct tree_query){.offers = &offers, .accepts = visit_item, .context = walk});
 }
 
-static void add_task(void *context, const struct task *task, uint64_t count)
+static void add_to_demand(void *context, const struct task *task, uint64_t count)
 {
     struct demand *demand = context;
 
@@ -69,7 +70,7 @@ static void add_task(void *context, const struct task *task, uint64_t count)
 static bool add_lane(struct policy *policy, struct lane *lane, struct demand *demand)
 {
     const struct shard *shard = lane->shard;
-    struct walk walk = {.lane = lane, .visit = add_task, .context = demand};
+    struct walk walk = {.lane = lane, .visit = add_to_demand, .context = demand};
     int64_t largest[LSCHED_MAX_RESOURCES];
     bool all_have_room = (shard->kind & SHARD_PARKED) == 0;
     const u128 *sums;
@@ -77,7 +78,8 @@ static bool add_lane(struct policy *policy, struct lane *lane, struct demand *de
     if (!offer_of_limits(lane, walk.offer))
         return true;
     FOR_EACH_BIT (r, all_have_room ? shard->layout.resources : 0) {
-        largest[r] = lsched__tree_largest(&shard->forest, lane->base.node, shard->layout.place[r], 0);
+        largest[r] =
+            lsched__tree_largest(&shard->forest, lane->base.node, shard->layout.place[r], 0);
         all_have_room &= largest[r] <= walk.offer[shard->layout.place[r]];
     }
     if (!all_have_room) {
@@ -118,7 +120,8 @@ static void walk_lane(struct walk *walk)
     if ((lane->shard->kind & SHARD_PARKED) == 0 && !points_are_none(&node->frontier) &&
         node->frontier.end == least + width && __builtin_popcountll((uint64_t)least[TAGS]) == 1 &&
         point_equals(least, node->ceiling, width) && point_within(least, walk->offer, width))
-        walk->visit(walk->context, CONTAINER_OF(lsched__tree_first(node), struct task, rank), lane->tasks);
+        walk->visit(walk->context, CONTAINER_OF(lsched__tree_first(node), struct task, rank),
+                    lane->tasks);
     else
         read_lane(walk);
 }

@@ -98,7 +98,8 @@ bool lsched__build_index(struct policy *policy)
 
     if (!lsched__index_open(&policy->index))
         return false;
-    for (struct task *task = NULL; policy->index.built && (task = task_next(books, task)) != NULL;) {
+    for (struct task *task = NULL;
+         policy->index.built && (task = task_next(books, task)) != NULL;) {
         set_parked(task, false);
         lsched__file_task(policy, task);
     }

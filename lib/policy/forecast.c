@@ -86,9 +86,8 @@ static bool add_stake(struct policy *policy, struct stakes *stakes, const struct
     if (!plan->in_tiers)
         return true;
     stake->tier = tier_use(policy, stake->forecast, task_qos_priority(plan->task));
-    return stake->tier != NULL &&
-           (!plan->in_needed ||
-            heap_reserve(&stake->tier->needed, allocator, stake->tier->needed.count + 1));
+    return stake->tier != NULL && (!plan->in_needed || heap_reserve(&stake->tier->needed, allocator,
+                                                                    stake->tier->needed.count + 1));
 }
 
 /* Gets all the memory that counting will need; NULL if that ran out. */
@@ -174,6 +173,13 @@ void lsched__attempt_changed(struct policy *policy, struct attempt *attempt)
         list_append_once(&policy->uncounted, &attempt->uncounted);
 }
 
+void lsched__attempt_give_way(struct policy *policy, struct attempt *attempt)
+{
+    attempt_changing(policy, attempt);
+    attempt->is_victim = true;
+    lsched__attempt_changed(policy, attempt);
+}
+
 /* A run is remembered for twice its length. While such tasks are always about, one of them ends in
  * less time than that, so they are never taken for tasks that stay. */
 static void note_run_time(struct policy *policy, int64_t run)
@@ -205,8 +211,8 @@ static int64_t staying_from(const struct policy *policy, const struct list *link
 {
     int64_t patience = max64(LSCHED_HOUR, time_after(policy->longest_run, policy->longest_run));
 
-    return time_after(time_after(CONTAINER_OF(link, struct attempt, undated)->undated_since, patience),
-                      1);
+    return time_after(
+        time_after(CONTAINER_OF(link, struct attempt, undated)->undated_since, patience), 1);
 }
 
 int64_t lsched__next_staying(const struct policy *policy)
@@ -241,10 +247,11 @@ bool lsched__attempts_count(struct policy *policy)
 
         ASSERT(attempt->stakes == NULL);
         if (as != 0) {
-            attempt->stakes = stakes_create(
-                policy, &(struct plan){attempt->task, attempt->worker, attempt->charged.amounts.nonzero,
-                                       .in_tiers = (as & COUNTED_YIELDING) != 0,
-                                       .in_profiles = (as & COUNTED_DATED) != 0});
+            attempt->stakes =
+                stakes_create(policy, &(struct plan){attempt->task, attempt->worker,
+                                                     attempt->charged.amounts.nonzero,
+                                                     .in_tiers = (as & COUNTED_YIELDING) != 0,
+                                                     .in_profiles = (as & COUNTED_DATED) != 0});
             if (attempt->stakes == NULL)
                 return false;
             attempt->stakes->counted_as = as;
@@ -294,11 +301,10 @@ bool lsched__reservation_count(struct policy *policy, struct reservation_view *v
     const struct reservation *reservation = &view->reservation;
     bool is_promise = reservation->kind == PROMISE;
 
-    view->stakes = stakes_create(policy, &(struct plan){reservation->owner,
-                                                        is_promise ? reservation->worker : NULL,
-                                                        reservation->owner->nonzero,
-                                                        .in_tiers = !is_promise,
-                                                        .in_needed = !is_promise});
+    view->stakes = stakes_create(
+        policy, &(struct plan){reservation->owner, is_promise ? reservation->worker : NULL,
+                               reservation->owner->nonzero, .in_tiers = !is_promise,
+                               .in_needed = !is_promise});
     if (view->stakes != NULL)
         count_reservation(policy, view, 1);
     return view->stakes != NULL;

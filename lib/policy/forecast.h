@@ -17,7 +17,8 @@ struct tier {
     size_t stakes;
     struct holdings yielding; /* Attempts that could be preempted, or are being. */
     struct list attempts;
-    struct holdings claimed; /* In a limit: the requests of the tasks that have reserved a worker. */
+    struct holdings
+        claimed; /* In a limit: the requests of the tasks that have reserved a worker. */
     struct list claims;
     struct heap needed; /* Their shadow times; -1 for one that has none. */
 };
@@ -84,6 +85,8 @@ static inline void attempt_changing(struct policy *policy, struct attempt *attem
 
 void lsched__attempt_changed(struct policy *policy, struct attempt *attempt);
 
+/* Makes it a victim: its room counts as being given up. */
+void lsched__attempt_give_way(struct policy *policy, struct attempt *attempt);
 /* For one that is about to end, or to finish if `has_finished`. */
 void lsched__attempt_leaving(struct policy *policy, struct attempt *attempt, bool has_finished);
 

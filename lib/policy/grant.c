@@ -59,7 +59,8 @@ static void fill_in(const struct policy *policy, struct start *start, const stru
 
         amount = cut_to_bound(&start->worker->max_request, r, amount);
         amount = cut_to_limits(policy, start->task, r, amount);
-        amounts_set(grant, r, max64(grant->of[r], r == CORES ? amount - amount % LSCHED_CORE : amount));
+        amounts_set(grant, r,
+                    max64(grant->of[r], r == CORES ? amount - amount % LSCHED_CORE : amount));
     }
 }
 
@@ -85,12 +86,80 @@ void lsched__plan_start(const struct policy *policy, struct start *start)
             lsched__room_cut(policy->books, &room, &plain);
         } else {
             start->grant.devices = lsched__room_choose_devices(&room, task->request[GPUS], 0);
-            room.of[DISK] = max64(0, room.of[DISK] - (claim.amounts.of[DISK] - task->request[DISK]));
+            room.of[DISK] =
+                max64(0, room.of[DISK] - (claim.amounts.of[DISK] - task->request[DISK]));
         }
         if (fills_in)
             fill_in(policy, start, &room);
     }
-    start->borrows = start->time_limit != 0 && policy->reservations > 0 && !start->worker->batch_queue &&
-                     lsched__fit_in_limits(policy, task, &start->grant.amounts) ==
-                         LIMITS_IF_BORROWING;
+    start->borrows =
+        start->time_limit != 0 && policy->reservations > 0 && !start->worker->batch_queue &&
+        lsched__fit_in_limits(policy, task, &start->grant.amounts) == LIMITS_IF_BORROWING;
+}
+
+/* What the attempt may add to its grant. A reservation binds it as it would a task that ends when
+ * it does. */
+static void room_to_grow(const struct policy *policy, const struct attempt *attempt,
+                         struct room *room)
+{
+    const struct reservation *other = reserved_against(attempt->worker, NULL);
+
+    plain_room(policy, attempt->worker, room);
+    if (other != NULL && !task_outranks(policy->books, attempt->task, other->owner) &&
+        (view_of(other)->shadow == LSCHED_NEVER || attempt->deadline > view_of(other)->shadow))
+        *room = view_of(other)->spare;
+}
+
+static bool find_devices(const struct attempt *attempt, struct room *room, struct claim *grant)
+{
+    const struct claim *held = &attempt->charged;
+    int64_t milligpus = grant->amounts.of[GPUS];
+
+    grant->devices = lsched__room_choose_devices(room, milligpus, held->devices);
+    for (uint64_t left = grant->devices; left != 0; left &= left - 1) {
+        uint32_t d = (uint32_t)__builtin_ctzll(left);
+        int more = device_share(milligpus) -
+                   ((held->devices >> d & 1) != 0 ? device_share(held->amounts.of[GPUS]) : 0);
+
+        if (more > 0 && (d >= room->device_count || more > room->devices[d]))
+            return false;
+    }
+    return __builtin_popcountll(grant->devices) == device_count_for(milligpus);
+}
+
+static bool limits_have(const struct policy *policy, const struct task *task, uint32_t resource,
+                        int64_t more)
+{
+    FOR_EACH_QUOTA (quota, task->class) {
+        struct limit_sight sight;
+
+        if ((quota->limit->most.stated & BIT(resource)) == 0)
+            continue;
+        lsched__limit_sight(policy, quota, task, &sight);
+        if (more > sight.room.plain[resource] - sight.kept[resource])
+            return false;
+    }
+    return true;
+}
+
+bool lsched__plan_growth(const struct policy *policy, const struct attempt *attempt,
+                         struct claim *grant, uint32_t *lacking)
+{
+    const struct worker *worker = attempt->worker;
+    struct room room;
+
+    room_to_grow(policy, attempt, &room);
+    FOR_EACH_BIT (r, grant->amounts.nonzero) {
+        int64_t amount = grant->amounts.of[r], more = amount - attempt->charged.amounts.of[r];
+
+        *lacking = r;
+        if (more > 0 &&
+            (cut_to_bound(&worker->max_request, r, amount) < amount ||
+             cut_to_bound(&attempt->task->class->qos->set.max_request, r, amount) < amount ||
+             !limits_have(policy, attempt->task, r, more) ||
+             (r == GPUS && !worker->batch_queue ? !find_devices(attempt, &room, grant)
+                                                : more > room.of[r])))
+            return false;
+    }
+    return true;
 }

@@ -8,4 +8,9 @@
  * task need not fit there. */
 void lsched__plan_start(const struct policy *policy, struct start *start);
 
+/* Whether an active attempt may have a larger grant, to which this adds any devices that it needs.
+ * If not, `lacking` is the resource. The policy is fresh. */
+bool lsched__plan_growth(const struct policy *policy, const struct attempt *attempt,
+                         struct claim *grant, uint32_t *lacking);
+
 #endif

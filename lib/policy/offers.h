@@ -19,7 +19,8 @@ static inline struct key placement_key(const struct policy *policy, const struct
     if (policy->placement == LSCHED_PLACEMENT_FIRST)
         return (struct key){0, worker->age, 0};
     /* Amounts of cores and GPUs fit in 40 bits, which leaves 48 for the age. */
-    return (struct key){(uint64_t)room->milligpus << 24 | cores >> 16, cores << 48 | worker->age, 0};
+    return (struct key){(uint64_t)room->milligpus << 24 | cores >> 16, cores << 48 | worker->age,
+                        0};
 }
 
 #endif

@@ -61,7 +61,8 @@ enum claim_by_usage {
 static enum claim_by_usage claim_by_usage(const struct policy *policy, const struct task *waiting,
                                           const struct task *starting)
 {
-    const struct share *ours = &waiting->class->account->own, *theirs = &starting->class->account->own;
+    const struct share *ours = &waiting->class->account->own,
+                       *theirs = &starting->class->account->own;
     struct amounts request;
 
     if (!policy->books->fair_share || ours == theirs)
@@ -118,7 +119,8 @@ static struct task *first_in_line(struct line *line, const struct account *withi
     struct policy *policy = line->policy;
     const struct task *owner = line->owner;
     struct search search = {&policy->index, (struct task *)line->starting,
-                            owner != NULL ? task_qos_priority(owner) : ANY_PRIORITY, is_in_line, line};
+                            owner != NULL ? task_qos_priority(owner) : ANY_PRIORITY, is_in_line,
+                            line};
 
     if (search.above_priority < policy->highest_qos_priority)
         lsched__search_worker(&search, line->worker, &line->room, within);
@@ -128,7 +130,8 @@ static struct task *first_in_line(struct line *line, const struct account *withi
 
         among_peers.best = (struct task *)owner;
         among_peers.above_priority--;
-        if (policy->books->fair_share && within != NULL && !lsched__account_is_within(peers, within))
+        if (policy->books->fair_share && within != NULL &&
+            !lsched__account_is_within(peers, within))
             return NULL;
         lsched__search_worker(&among_peers, line->worker, &line->room,
                               policy->books->fair_share ? peers : within);
@@ -197,14 +200,15 @@ static bool survey_worker(void *context, struct worker *worker)
     task_claim_on(survey->policy->books, survey->task, worker, &claim);
     if (survey->task->parts != NULL) {
         potential_room(survey->policy, worker, &potential);
-        if (!room_fits(&potential, &claim) || is_declined(survey->policy->books, survey->task, worker))
+        if (!room_fits(&potential, &claim) ||
+            is_declined(survey->policy->books, survey->task, worker))
             return false;
     }
 
     int64_t shadow = lsched__shadow_time(survey->policy, worker, &claim, NULL);
-    bool wins_tie = best != survey->favoured &&
-                    (room_in_cores(worker) != room_in_cores(best) ? room_in_cores(worker) > room_in_cores(best)
-                                                                  : worker->age < best->age);
+    bool wins_tie = best != survey->favoured && (room_in_cores(worker) != room_in_cores(best)
+                                                     ? room_in_cores(worker) > room_in_cores(best)
+                                                     : worker->age < best->age);
 
     if (shadow < survey->best.shadow || (shadow == survey->best.shadow && wins_tie))
         survey->best = (struct site){worker, shadow};
@@ -220,15 +224,14 @@ static struct worker *worker_to_reserve(struct policy *policy, const struct task
     struct survey survey = {policy, task, here, is_only ? NULL : here.worker, WORKERS_COMPARED};
 
     if (policy->books->workers.count == 1 ||
-        (!is_only && (here.shadow <= time_after(policy->books->now, SOON) ||
-                      policy->dated == 0)))
+        (!is_only && (here.shadow <= time_after(policy->books->now, SOON) || policy->dated == 0)))
         return here.worker;
 
     const struct tag *tag = lsched__index_tag(&policy->index, task);
     if (tag != NULL)
-        lsched__worker_find(&policy->index, &(struct worker_query){task, tag, VIEW_SOONEST,
-                                                                   .accepts = survey_worker,
-                                                                   .context = &survey});
+        lsched__worker_find(&policy->index,
+                            &(struct worker_query){task, tag, VIEW_SOONEST,
+                                                   .accepts = survey_worker, .context = &survey});
     return survey.best.worker;
 }
 
@@ -275,7 +278,8 @@ static int64_t note_overtaken(struct policy *policy, struct task *task)
 }
 
 /* MAY_START if the task does not qualify. */
-static enum overtaking offer_worker(struct policy *policy, struct task *task, const struct line *line)
+static enum overtaking offer_worker(struct policy *policy, struct task *task,
+                                    const struct line *line)
 {
     int64_t now = policy->books->now, since = note_overtaken(policy, task);
     struct site here = {line->worker, 0};
@@ -403,7 +407,8 @@ enum overtaking lsched__protect_overtaken(struct policy *policy, struct start *s
 {
     enum overtaking result = MAY_START;
 
-    start->overtakes = start->worker->reservation != NULL && start->worker->reservation->owner != start->task;
+    start->overtakes =
+        start->worker->reservation != NULL && start->worker->reservation->owner != start->task;
     if (policy->books->tasks_by_state[LSCHED_TASK_QUEUED] == 1 || task_has_promise(start->task))
         return MAY_START;
     result = protect_on_worker(policy, start);

@@ -82,7 +82,8 @@ static int64_t capped_bytes(i128 bytes)
 
 static int64_t lacking_on(const struct contest *contest, const struct worker *worker)
 {
-    i128 lacking = contest->input_bytes - (worker->visited == contest->summed ? worker->input_bytes : 0);
+    i128 lacking =
+        contest->input_bytes - (worker->visited == contest->summed ? worker->input_bytes : 0);
 
     for (size_t i = 0; i < contest->common_count; i++) {
         if (replica_find(contest->policy->books, contest->common[i], worker) != NULL)
@@ -259,15 +260,15 @@ static void hold_contest(struct contest *contest)
 
 struct worker *lsched__choose_worker(struct policy *policy, const struct task *task)
 {
-    const uint32_t special =
-        BIT(PART_PREFERRED) | BIT(PART_INPUTS) | BIT(PART_DECLINES);
+    const uint32_t special = BIT(PART_PREFERRED) | BIT(PART_INPUTS) | BIT(PART_DECLINES);
     struct merit best;
 
     if ((task->part_kinds & special) == 0 && task_reservation(task) == NULL && !policy->fill_in &&
         !task->fills_in && policy->placement != LSCHED_PLACEMENT_GPU_PACK) {
         const struct tag *tag = lsched__index_tag(&policy->index, task);
         struct worker *worker =
-            tag != NULL ? lsched__worker_find(&policy->index, &(struct worker_query){task, tag, .view = VIEW_ROOM})
+            tag != NULL ? lsched__worker_find(&policy->index,
+                                              &(struct worker_query){task, tag, .view = VIEW_ROOM})
                         : NULL;
 
         if (worker != NULL)
@@ -289,7 +290,8 @@ bool lsched__list_workers(struct policy *policy, const struct task *task, uint64
     *count = 0;
     if (contest.capacity == 0)
         return true;
-    contest.best = lsched__calloc(&policy->books->allocator, contest.capacity, sizeof *contest.best);
+    contest.best =
+        lsched__calloc(&policy->books->allocator, contest.capacity, sizeof *contest.best);
     if (contest.best == NULL)
         return false;
     hold_contest(&contest);

@@ -2,16 +2,13 @@
  *
  *   choose.h        one turn of `next`
  *   refresh.h       works out again what the books' changes have made stale, and decides nothing
- *   forecast.h      sums over a worker's or a limit's tasks: when they end, which could be preempted
- *   rooms.h         the room that one task sees on a worker and in a limit
- *   offers.h        the same for all tasks at once, as the index asks for it
- *   filing.h        how each task is put in the index;  watch.h: those that offers do not describe
- *   placement.h     a task's worker;  grant.h: what it is charged there
- *   reservations.h  making, binding and ending them;  review.h: which have to end
- *   overtaking.h    who gets one
- *   preemption.h    victims
- *   changes.h       what to call when settings change
- *   why.h, demand.h questions */
+ *   forecast.h      sums over a worker's or a limit's tasks: when they end, which could be
+ * preempted rooms.h         the room that one task sees on a worker and in a limit offers.h the
+ * same for all tasks at once, as the index asks for it filing.h        how each task is put in the
+ * index;  watch.h: those that offers do not describe placement.h     a task's worker;  grant.h:
+ * what it is charged there reservations.h  making, binding and ending them;  review.h: which have
+ * to end overtaking.h    who gets one preemption.h    victims changes.h       what to call when
+ * settings change why.h, demand.h questions */
 #ifndef LSCHED_POLICY_POLICY_H
 #define LSCHED_POLICY_POLICY_H
 
@@ -40,7 +37,7 @@ struct policy {
     uint64_t visit; /* Marks the workers that one placement has seen. */
 
     struct list undated, staying; /* Attempts with no deadline, oldest first. */
-    size_t dated; /* The others, once they are counted. */
+    size_t dated;                 /* The others, once they are counted. */
     struct list uncounted;        /* Attempts that the forecasts have yet to take in. */
 
     size_t reservations;        /* Of every kind. */

@@ -209,7 +209,8 @@ static void search_sets(struct cover *cover, size_t from, uint32_t bits, struct 
         return;
     }
     for (size_t i = from; i < cover->candidate_count && cover->chosen < best->count; i++) {
-        if (cover->chosen + 1 == best->count && cover->work + cover->candidates[i].work >= best->work)
+        if (cover->chosen + 1 == best->count &&
+            cover->work + cover->candidates[i].work >= best->work)
             return;
         set_chosen(cover, &cover->candidates[i], true);
         search_sets(cover, i + 1, bits | BIT(i), best);
@@ -265,8 +266,8 @@ static void choose_greedily(struct cover *cover)
         for (struct candidate *next = cover->candidates; next != end; next++) {
             uint64_t gain = next->chosen ? 0 : gain_of(cover, next);
 
-            if (!next->chosen &&
-                (best == NULL || gain > best_gain || (gain == best_gain && costs_less(next, best)))) {
+            if (!next->chosen && (best == NULL || gain > best_gain ||
+                                  (gain == best_gain && costs_less(next, best)))) {
                 best = next;
                 best_gain = gain;
             }
@@ -404,10 +405,14 @@ bool lsched__plan_preemption(struct policy *policy, struct task *task, struct wo
                              struct preemption *preemption)
 {
     const lsched_allocator *allocator = &policy->books->allocator;
-    size_t most_shortfalls = (task->class->account->whole.depth + 4) * (policy->books->catalog.count + 2);
-    struct tender tender = {policy, preemption, 0,
+    size_t most_shortfalls =
+        (task->class->account->whole.depth + 4) * (policy->books->catalog.count + 2);
+    struct tender tender = {policy,
+                            preemption,
+                            0,
                             lsched__alloc(allocator, most_shortfalls * sizeof(struct shortfall)),
-                            WORKERS_TRIED, false};
+                            WORKERS_TRIED,
+                            false};
 
     *preemption = (struct preemption){.task = task};
     if (tender.shortfalls != NULL && worker != NULL)

@@ -41,7 +41,8 @@ static void find_spare_room(struct policy *policy, struct reservation_view *view
     plain_room(policy, worker, spare);
     view->shadow = lsched__shadow_time(policy, worker, claim, &at_shadow);
     policy->idle_now -= view->idle;
-    view->idle = view->shadow == LSCHED_NEVER ? min64(spare->of[CORES], claim->amounts.of[CORES]) : 0;
+    view->idle =
+        view->shadow == LSCHED_NEVER ? min64(spare->of[CORES], claim->amounts.of[CORES]) : 0;
     policy->idle_now += view->idle;
     if (view->shadow != LSCHED_NEVER)
         then = &at_shadow;
@@ -135,7 +136,8 @@ static bool is_tight(const struct qos *qos)
 
     lsched__limit_room(&qos->quota, qos->set.priority, &room);
     FOR_EACH_BIT (r, room.limited) {
-        if (max64(0, room.plain[r] - kept_in(&room, ENDLESS, r)) < (r == SLOTS ? 1 : qos->largest.of[r]))
+        if (max64(0, room.plain[r] - kept_in(&room, ENDLESS, r)) <
+            (r == SLOTS ? 1 : qos->largest.of[r]))
             return true;
     }
     return false;

@@ -15,7 +15,7 @@ void lsched__profile_free(struct release_profile *profile, const lsched_allocato
         lsched__free(allocator, profile->zones[zone].entries);
 }
 
-static void count_in_sums(struct release_profile *profile, const struct release *release,
+static void count_release(struct release_profile *profile, const struct release *release,
                           int64_t sign)
 {
     if (release->zone == SOONER)
@@ -29,7 +29,7 @@ static void add_to_zone(struct release_profile *profile, struct release *release
     release->zone = zone;
     lsched__heap_push(&profile->zones[zone],
                       zone == SOONER ? -release->deadline : release->deadline, &release->slot);
-    count_in_sums(profile, release, 1);
+    count_release(profile, release, 1);
     profile->count++;
 }
 
@@ -44,7 +44,7 @@ void lsched__profile_add(struct release_profile *profile, struct release *releas
 void lsched__profile_remove(struct release_profile *profile, struct release *release)
 {
     lsched__heap_remove(&profile->zones[release->zone], &release->slot);
-    count_in_sums(profile, release, -1);
+    count_release(profile, release, -1);
     profile->count--;
 }
 

@@ -82,7 +82,8 @@ static void forget(struct policy *policy, struct reservation *reservation)
     if (reservation->kind == PROMISE)
         list_remove(&reservation->of_worker);
     else
-        lsched__heap_remove(&peers_of(books, reservation->owner)->owners, &reservation->among_peers);
+        lsched__heap_remove(&peers_of(books, reservation->owner)->owners,
+                            &reservation->among_peers);
     if (view->slots != NULL) {
         view->slots->promised--;
         lsched__slots_tidy(books, view->slots);

@@ -11,8 +11,8 @@ int64_t lsched__last_start(struct policy *policy, const struct task *task, enum 
     const struct tag *tag = lsched__index_tag(&policy->index, task);
 
     return tag == NULL ? -1
-                       : lsched__worker_last_start(
-                             &policy->index, &(struct worker_query){task, tag, .view = view});
+                       : lsched__worker_last_start(&policy->index,
+                                                   &(struct worker_query){task, tag, .view = view});
 }
 
 bool lsched__could_pass(const struct task *task, const struct quota *wanted)
@@ -71,13 +71,15 @@ static bool review_those_on_limits(struct policy *policy)
         lsched__worker_tree_refresh(index, tree);
     if (!index_drop_if_failed(index))
         return false;
-    if (!policy->review_limits && !index->potential_shrank && policy->review_at > policy->books->now)
+    if (!policy->review_limits && !index->potential_shrank &&
+        policy->review_at > policy->books->now)
         return true;
 
     policy->review_limits = true;
     policy->review_at = LSCHED_NEVER;
     LIST_FOR_EACH (struct reservation_view, view, &policy->on_limits, of_kind) {
-        int64_t last = index->built ? lsched__last_start(policy, view->reservation.owner, VIEW_POTENTIAL) : -1;
+        int64_t last =
+            index->built ? lsched__last_start(policy, view->reservation.owner, VIEW_POTENTIAL) : -1;
 
         if (!index_drop_if_failed(index))
             return false;
@@ -117,9 +119,9 @@ static bool is_weaker(const struct reservation *a, const struct reservation *b, 
 
 /* The weakest claim on something overcommitted, if weaker than `weakest`. With `rival`, only those
  * count that it outranks. */
-static struct reservation *weakest_claim(const struct policy *policy, const struct forecast *forecast,
-                                         uint32_t over, const struct task *rival,
-                                         struct reservation *weakest)
+static struct reservation *weakest_claim(const struct policy *policy,
+                                         const struct forecast *forecast, uint32_t over,
+                                         const struct task *rival, struct reservation *weakest)
 {
     if (over == 0)
         return weakest;
@@ -143,8 +145,7 @@ void lsched__displace_peers(struct policy *policy, const struct task *task)
 
         FOR_EACH_QUOTA (quota, task->class) {
             if (quota->forecast != NULL)
-                weakest = weakest_claim(policy, quota->forecast,
-                                        overcommitted_in(quota->forecast),
+                weakest = weakest_claim(policy, quota->forecast, overcommitted_in(quota->forecast),
                                         task, weakest);
         }
         if (weakest == NULL)
@@ -211,11 +212,12 @@ static void end_useless(struct policy *policy)
 static void bind_those_due(struct policy *policy)
 {
     for (struct list *link; (link = list_pop(&policy->to_review)) != NULL;)
-        lsched__reservation_bind(policy,
-                                 &CONTAINER_OF(link, struct reservation_view, to_review)->reservation);
+        lsched__reservation_bind(
+            policy, &CONTAINER_OF(link, struct reservation_view, to_review)->reservation);
     while (policy->binding > 0 && !list_is_empty(&policy->pending))
         lsched__reservation_bind(
-            policy, &CONTAINER_OF(policy->pending.next, struct reservation_view, of_kind)->reservation);
+            policy,
+            &CONTAINER_OF(policy->pending.next, struct reservation_view, of_kind)->reservation);
 }
 
 static bool refresh_if_changed(struct policy *policy)

@@ -93,7 +93,8 @@ enum fit lsched__fit_on(const struct policy *policy, const struct task *task,
         return room_fits(room, &promised) && !worker_is_clogged(worker) ? FITS : FITS_NOT;
     }
     plain_room(policy, worker, room);
-    if (!room_fits(room, claim) || worker_is_clogged(worker) || !has_slots_for(books, task, worker, 1))
+    if (!room_fits(room, claim) || worker_is_clogged(worker) ||
+        !has_slots_for(books, task, worker, 1))
         return FITS_NOT;
     if (other == NULL)
         return FITS;

@@ -80,9 +80,9 @@ bool lsched__can_preempt_on(const struct policy *policy, const struct task *task
 /* A limit, to the tasks of one QOS priority. Amounts are set for the bits of `limited`. */
 struct limit_room {
     uint32_t limited;
-    int64_t plain[SLOTS + 1];    /* Negative if more is used or promised than it allows. */
-    int64_t claimed[SLOTS + 1];  /* By the reservations of workers that bind such tasks. */
-    int64_t yielded[SLOTS + 1];  /* What preempting all that they may would add. */
+    int64_t plain[SLOTS + 1];   /* Negative if more is used or promised than it allows. */
+    int64_t claimed[SLOTS + 1]; /* By the reservations of workers that bind such tasks. */
+    int64_t yielded[SLOTS + 1]; /* What preempting all that they may would add. */
     const struct reservation *reservation; /* On the limit itself, if it binds such tasks. */
     int64_t needed_at; /* When the first of those needs its room; negative if that is unknown. */
     bool is_kept;      /* There is any such reservation. */
@@ -110,8 +110,9 @@ static inline int64_t limit_left(const struct quota *quota, uint32_t resource)
 /* All of a limit but what is expected to stay. */
 static inline int64_t limit_attainable(const struct quota *quota, uint32_t resource)
 {
-    return max64(0, limit_total(quota->limit, resource) -
-                        (quota->forecast != NULL ? holding(&quota->forecast->staying, resource) : 0));
+    return max64(0,
+                 limit_total(quota->limit, resource) -
+                     (quota->forecast != NULL ? holding(&quota->forecast->staying, resource) : 0));
 }
 
 static inline int64_t task_need(const struct task *task, uint32_t resource)

@@ -104,7 +104,8 @@ static bool look_at(struct policy *policy, struct worker *worker)
         if (task == NULL)
             return false;
         lsched__refile_task(policy, task, false,
-                            task_priority(task) > heap_least(&peers_of(policy->books, task)->owners));
+                            task_priority(task) >
+                                heap_least(&peers_of(policy->books, task)->owners));
         /* One that a limit blocks is left to the limit's filter, and the next is looked for. */
         if (!policy->index.built || fit_in_limits(policy, task) != LIMITS_BLOCK)
             return true;
@@ -215,7 +216,8 @@ struct task *lsched__first_exception(struct policy *policy, struct task *best)
     LIST_FOR_EACH (struct account, peers, &policy->contested, contested) {
         struct challenge challenge = {.policy = policy, .peers = peers};
 
-        challenge.search = (struct search){&policy->index, NULL, ANY_PRIORITY, gets_through, &challenge};
+        challenge.search =
+            (struct search){&policy->index, NULL, ANY_PRIORITY, gets_through, &challenge};
         if (peers->owners.count > 0) {
             peers->highest_priority = INT64_MIN;
             for_each_lane(policy, peers, challenge_in_lane, &challenge);

@@ -55,12 +55,12 @@ static void report_bound(const struct why_query *query, const struct qos *qos,
 {
     if (scope == LSCHED_SCOPE_QOS_MAX ? needed > bound : needed < bound)
         report(query, (struct blocker){.reason = LSCHED_REASON_TOO_LARGE,
-                                           .scope = scope,
-                                           .resource = resource,
-                                           .needed = needed,
-                                           .available = bound,
-                                           .total = bound,
-                                           .qos = qos});
+                                       .scope = scope,
+                                       .resource = resource,
+                                       .needed = needed,
+                                       .available = bound,
+                                       .total = bound,
+                                       .qos = qos});
 }
 
 static void report_bounds(const struct why_query *query, const struct qos *qos,
@@ -69,14 +69,12 @@ static void report_bounds(const struct why_query *query, const struct qos *qos,
     const struct qos_settings *set = &qos->set;
 
     FOR_EACH_BIT (r, set->max_request.stated)
-        report_bound(query, qos, LSCHED_SCOPE_QOS_MAX, r, request->of[r],
-                     set->max_request.of[r]);
+        report_bound(query, qos, LSCHED_SCOPE_QOS_MAX, r, request->of[r], set->max_request.of[r]);
     if (set->max_time_limit != 0)
         report_bound(query, qos, LSCHED_SCOPE_QOS_MAX, LSCHED_LACK_TIME, time_limit,
                      set->max_time_limit);
     FOR_EACH_BIT (r, set->min_request.nonzero)
-        report_bound(query, qos, LSCHED_SCOPE_QOS_MIN, r, request->of[r],
-                     set->min_request.of[r]);
+        report_bound(query, qos, LSCHED_SCOPE_QOS_MIN, r, request->of[r], set->min_request.of[r]);
 }
 
 static struct blocker blocker_in(const struct quota *quota, uint32_t resource, int64_t needed)
@@ -90,13 +88,15 @@ static struct blocker blocker_in(const struct quota *quota, uint32_t resource, i
                             .available = total,
                             .total = total,
                             .qos = quota->qos,
-                            .account = quota->scope != LSCHED_SCOPE_SCHEDULER ? quota->account : NULL};
+                            .account =
+                                quota->scope != LSCHED_SCOPE_SCHEDULER ? quota->account : NULL};
 }
 
 /* The owner of the limit's own reservation, else that of the oldest claim, that keeps some of a
  * resource from the task. */
 static uint64_t keeper_in(const struct books *books, const struct quota *quota,
-                          const struct limit_sight *sight, const struct task *task, uint32_t resource)
+                          const struct limit_sight *sight, const struct task *task,
+                          uint32_t resource)
 {
     const struct reservation *keeper = sight->room.reservation;
 
@@ -107,7 +107,8 @@ static uint64_t keeper_in(const struct books *books, const struct quota *quota,
         LIST_FOR_EACH (struct stake, stake, &tier->claims, of_tier) {
             const struct reservation *claim = stake->of.reservation;
 
-            if (task_need(claim->owner, resource) > 0 && !task_outranks(books, task, claim->owner) &&
+            if (task_need(claim->owner, resource) > 0 &&
+                !task_outranks(books, task, claim->owner) &&
                 (keeper == NULL || claim->serial < keeper->serial))
                 keeper = claim;
         }
@@ -128,7 +129,8 @@ static void report_quota(const struct why_query *query, const struct quota *quot
         if (blocker.needed <= seen)
             continue;
         if (blocker.needed <= blocker.total) {
-            blocker.reason = blocker.needed > plain ? LSCHED_REASON_LIMIT : LSCHED_REASON_RESERVATION;
+            blocker.reason =
+                blocker.needed > plain ? LSCHED_REASON_LIMIT : LSCHED_REASON_RESERVATION;
             blocker.available = seen;
             if (seen < plain && !query->brief)
                 blocker.other_task = keeper_in(query->policy->books, quota, &sight, task, r);
@@ -148,7 +150,8 @@ static void keep_first(void *context, const struct blocker *blocker)
 bool lsched__why_too_large(const struct task_class *task_class, const struct amounts *request,
                            int64_t time_limit, struct blocker *blocker)
 {
-    struct why_query query = {.report = keep_first, .context = blocker, .reasons = REASON(TOO_LARGE)};
+    struct why_query query = {
+        .report = keep_first, .context = blocker, .reasons = REASON(TOO_LARGE)};
 
     *blocker = (struct blocker){0};
     report_bounds(&query, task_class->qos, request, time_limit);
@@ -231,7 +234,8 @@ static void approach_worker(const struct policy *policy, const struct task *task
 
     task_claim_on(books, task, worker, &approach->claim);
     if (lsched__fit_on(policy, task, worker, &approach->claim, &approach->room) != FITS_NOT) {
-        approach->stage = worker_is_open(worker) && !is_declined(books, task, worker) ? HAS_ROOM : VETOED;
+        approach->stage =
+            worker_is_open(worker) && !is_declined(books, task, worker) ? HAS_ROOM : VETOED;
         return;
     }
     plain_room(policy, worker, &approach->room);
@@ -270,8 +274,8 @@ static bool take_short_cut(struct why_query *query, struct tour *tour)
     struct index *index = &tour->policy->index;
     const struct task *task = tour->task;
     struct worker *worker = lsched__choose_worker(tour->policy, task);
-    struct worker_query among = {task, lsched__index_tag(index, task), VIEW_PLAIN,
-                                 .accepts = visit, .context = tour};
+    struct worker_query among = {task, lsched__index_tag(index, task), VIEW_PLAIN, .accepts = visit,
+                                 .context = tour};
 
     if (worker != NULL)
         return visit(tour, worker);
@@ -296,7 +300,7 @@ static void approach_workers(struct why_query *query, struct tour *tour)
 
     if (query->worker != NULL || selector->worker_id != 0) {
         visit(tour, query->worker != NULL ? query->worker
-                                              : worker_find(policy->books, selector->worker_id));
+                                          : worker_find(policy->books, selector->worker_id));
         return;
     }
     if (own != NULL && visit(tour, own->worker))
@@ -326,7 +330,8 @@ static void add_who_is_ahead(const struct why_query *query, const struct task *t
 
     const struct share *theirs = &ahead->class->account->own, *ours = &task->class->account->own;
     blocker->task_ahead = ahead->link.id;
-    if (books->fair_share && theirs != ours && task_qos_priority(ahead) == task_qos_priority(task)) {
+    if (books->fair_share && theirs != ours &&
+        task_qos_priority(ahead) == task_qos_priority(task)) {
         climb_to_siblings(&theirs, &ours);
         blocker->account_ahead = account_of(theirs);
     }
@@ -432,9 +437,9 @@ void lsched__why(struct why_query *query, const struct task *task)
         return;
     if (task_has_promise(task) && query->worker == NULL && !can_start(query->policy, task)) {
         report(query, (struct blocker){.reason = LSCHED_REASON_PREEMPTION,
-                                           .scope = LSCHED_SCOPE_WORKER,
-                                           .resource = LSCHED_LACK_NOTHING,
-                                           .worker = task_reservation(task)->worker->link.id});
+                                       .scope = LSCHED_SCOPE_WORKER,
+                                       .resource = LSCHED_LACK_NOTHING,
+                                       .worker = task_reservation(task)->worker->link.id});
         return;
     }
     task_request(task, &request);

@@ -24,7 +24,7 @@ struct why_query {
     void (*report)(void *context, const struct blocker *blocker);
     void *context;
     uint32_t reasons; /* Bits of those that are wanted. */
-    bool brief;       /* Only reasons and scopes are wanted, which seldom takes a scan of workers. */
+    bool brief; /* Only reasons and scopes are wanted, which seldom takes a scan of workers. */
     struct worker *worker; /* If not NULL, the only one to consider. */
 
     struct policy *policy;

@@ -63,7 +63,8 @@ static void gather_task(void *context, const struct task *task, uint64_t count)
         !lsched__task_matches(estimate->books, task, estimate->shape))
         return;
     FOR_EACH_BIT (r, task->nonzero) {
-        uint64_t part = (uint64_t)(((u128)(uint64_t)claim.amounts.of[r] << 32) / (uint64_t)estimate->room.of[r]);
+        uint64_t part = (uint64_t)(((u128)(uint64_t)claim.amounts.of[r] << 32) /
+                                   (uint64_t)estimate->room.of[r]);
 
         share = part > share ? part : share;
         hash = ids_hash(hash + (uint64_t)claim.amounts.of[r]);
@@ -72,8 +73,9 @@ static void gather_task(void *context, const struct task *task, uint64_t count)
     size_t *recent = &estimate->recent[hash % RECENT_BATCHES];
     if (*recent != 0 && compare_tasks(estimate->batches[*recent - 1].task, task) == 0) {
         estimate->batches[*recent - 1].count += count;
-    } else if (lsched__grow(&estimate->books->allocator, &estimate->batches, &estimate->batch_capacity,
-                            estimate->batch_count + 1, sizeof *estimate->batches)) {
+    } else if (lsched__grow(&estimate->books->allocator, &estimate->batches,
+                            &estimate->batch_capacity, estimate->batch_count + 1,
+                            sizeof *estimate->batches)) {
         estimate->batches[estimate->batch_count] = (struct batch){task, count, share};
         *recent = ++estimate->batch_count;
     } else {
@@ -116,7 +118,7 @@ static void charge_batch(const struct batch *batch, int64_t sign)
     }
 }
 
-static void cut_to_limits(struct batch *batch)
+static void cut_batch_to_limits(struct batch *batch)
 {
     FOR_EACH_QUOTA (quota, batch->task->class) {
         FOR_EACH_BIT (r, limited_by(quota->limit) & (batch->task->nonzero | BIT(SLOTS))) {
@@ -128,14 +130,16 @@ static void cut_to_limits(struct batch *batch)
 }
 
 /* How many such tasks one of these workers has room for. */
-static uint64_t room_for(const struct estimate *estimate, const struct task *task, const int64_t *left)
+static uint64_t room_for(const struct estimate *estimate, const struct task *task,
+                         const int64_t *left)
 {
     int64_t most = task->exclusive ? 1 : INT64_MAX, gpus = task->request[GPUS];
 
     FOR_EACH_BIT (r, task->nonzero & ~estimate->books->catalog.shared)
         most = min64(most, left[r] / task_amount(task, r));
     if (gpus != 0 && gpus < LSCHED_GPU && estimate->room.device_count > 0)
-        most = min64(most, left[GPUS] / LSCHED_GPU * (LSCHED_GPU / gpus) + left[GPUS] % LSCHED_GPU / gpus);
+        most = min64(most, left[GPUS] / LSCHED_GPU * (LSCHED_GPU / gpus) +
+                               left[GPUS] % LSCHED_GPU / gpus);
     return (uint64_t)most;
 }
 
@@ -205,7 +209,7 @@ static void pack_all(struct estimate *estimate)
             batches[count++] = batches[i];
     }
     for (size_t i = 0; i < count; i++) {
-        cut_to_limits(&batches[i]);
+        cut_batch_to_limits(&batches[i]);
         charge_batch(&batches[i], 1);
         pack(estimate, &batches[i]);
     }

@@ -1,5 +1,6 @@
 /* Calls on accounts. */
-#include "policy/holds.h"
+#include "policy/changes.h"
+#include "policy/forecast.h"
 #include "scheduler/handle.h"
 
 #define ALL_ACCOUNT_FIELDS (2 * LSCHED_ACCOUNT_SET_LIMIT - 1)
@@ -26,6 +27,14 @@ static lsched_status check_depth(lsched *s, const char *name, const struct accou
     return LSCHED_OK;
 }
 
+static void set_account_limit(lsched *s, struct account *account, const struct limit *limit)
+{
+    const struct limit before = account->limit;
+
+    account->limit = *limit;
+    lsched__limit_changed(&s->policy, &account->quota, &before);
+}
+
 lsched_status lsched_account_add(lsched *s, const lsched_account_spec *spec)
 {
     struct account *parent, *account;
@@ -43,7 +52,7 @@ lsched_status lsched_account_add(lsched *s, const lsched_account_spec *spec)
     if (account == NULL)
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory for account \"%s\"", ours.name);
     account->whole.shares = ours.shares;
-    account->limit = limit;
+    set_account_limit(s, account, &limit);
     return LSCHED_OK;
 }
 
@@ -55,27 +64,14 @@ static lsched_status need_real_account(lsched *s, const char *name, struct accou
     return LSCHED_OK;
 }
 
-static lsched_status need_new_parent(lsched *s, const struct account *account, const char *name,
+static lsched_status need_new_parent(lsched *s, struct account *account, const char *name,
                                      struct account **parent)
 {
     LSCHED_TRY(need_account(s, name, parent));
     if (lsched__account_is_within(*parent, account))
         return REFUSE(s, LSCHED_E_CYCLE, "under \"%s\", account \"%s\" would be its own ancestor",
                       name, account->name);
-    return check_depth(s, account->name, *parent, lsched__account_height(&s->books, account));
-}
-
-static void move_account(lsched *s, struct account *account, struct account *parent)
-{
-    bool has_tasks = account->associations > 0 || account->children > 0;
-
-    if (has_tasks) {
-        lsched__index_drop(&s->queue);
-        lsched__holds_end_for_account(&s->queue, account);
-    }
-    lsched__account_move(&s->books, account, parent);
-    for (struct association *t = s->books.associations; has_tasks && t != NULL; t = t->hh.next)
-        lsched__association_find_quotas(t);
+    return check_depth(s, account->name, *parent, lsched__account_height(account));
 }
 
 lsched_status lsched_account_update(lsched *s, const lsched_account_spec *spec, uint32_t fields)
@@ -93,17 +89,14 @@ lsched_status lsched_account_update(lsched *s, const lsched_account_spec *spec, 
 
     if ((fields & LSCHED_ACCOUNT_SET_LIMIT) != 0) {
         LSCHED_TRY(lsched__limit_read(&limit, &ours.limit, &s->books.catalog, "limit", &s->error));
-        lsched__index_relimit(&s->queue, &account->limit, &limit);
-        account->limit = limit;
-        quota_touch(&s->books, &account->quota);
-        s->queue.review_holds = true;
+        set_account_limit(s, account, &limit);
     }
     if ((fields & LSCHED_ACCOUNT_SET_SHARES) != 0) {
         account->whole.shares = ours.shares;
         lsched__share_touch(&s->books, &account->whole);
     }
     if (parent != account->parent)
-        move_account(s, account, parent);
+        lsched__move_account(&s->policy, account, parent);
     return LSCHED_OK;
 }
 
@@ -112,10 +105,11 @@ lsched_status lsched_account_remove(lsched *s, const char *name)
     struct account *account;
 
     LSCHED_TRY(need_real_account(s, name, &account));
-    if (account->children > 0)
+    if (!list_is_empty(&account->children))
         return REFUSE(s, LSCHED_E_IN_USE, "account \"%s\" has accounts below it", name);
-    if (account->associations > 0)
+    if (account->association_count > 0)
         return REFUSE(s, LSCHED_E_IN_USE, "account \"%s\" has tasks that have not ended", name);
+    lsched__forecast_free(&s->policy, &account->quota.forecast);
     lsched__account_destroy(&s->books, account);
     return LSCHED_OK;
 }
@@ -127,7 +121,7 @@ static void describe_account(lsched_account_info *info, const struct account *ac
     if (account->parent != NULL)
         copy_name(info->parent, account->parent->name);
     lsched__limit_write(&info->limit, &account->limit);
-    lsched__quota_write_load(&info->load, &account->quota);
+    write_load(&info->load, &account->quota);
 }
 
 lsched_status lsched_account_get(lsched *s, const char *name, lsched_account_info *info)

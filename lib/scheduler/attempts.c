@@ -1,51 +1,10 @@
 /* Calls that report on an attempt, by its token. */
-#include "scheduler/task_change.h"
-#include "scheduler/transitions.h"
-
-/* Measured disk may pass a worker's total, but must leave the sums room to work in. */
-#define MOST_DISK_IN_USE (INT64_C(1) << 62)
-
-static lsched_status need_attempt(lsched *s, uint64_t id, uint64_t token, struct task **task)
-{
-    lsched_status status = need_task(s, id, task);
-
-    if (status == LSCHED_E_NOT_FOUND && token != 0 && token <= s->books.last_token)
-        return REFUSE(s, LSCHED_E_STALE,
-                      "token %" PRIu64
-                      " is not that of an attempt under way: there is no task %" PRIu64,
-                      token, id);
-    LSCHED_TRY(status);
-    if ((*task)->attempt == NULL || (*task)->attempt->token != token)
-        return REFUSE(s, LSCHED_E_STALE,
-                      "token %" PRIu64 " is not that of an attempt under way: task %" PRIu64
-                      " is %s",
-                      token, id, lsched_state_name((*task)->state));
-    return LSCHED_OK;
-}
-
-/* Whether a report that leads to this state has been overtaken by what the books already know. */
-static bool comes_late(const struct task *task, enum lsched_state to)
-{
-    return to == LSCHED_TASK_RUNNING ? task->state != LSCHED_TASK_ASSIGNED : task->state == to;
-}
-
-/* The worker could not know of a cancel, so any end of the attempt confirms that. */
-static bool confirms_cancel(const struct task *task, enum lsched_state to)
-{
-    return task->state == LSCHED_TASK_CANCELLING && to != LSCHED_TASK_RUNNING &&
-           to != LSCHED_TASK_DONE;
-}
-
-static inline lsched_status need_move(lsched *s, uint64_t id, uint64_t token, enum lsched_state to,
-                                      const char *verb, struct task **task)
-{
-    LSCHED_TRY(need_attempt(s, id, token, task));
-    if (lsched__state_leads_to((*task)->state, to) || confirms_cancel(*task, to))
-        return LSCHED_OK;
-
-    lsched_status status = refuse_state(s, *task, verb);
-    return comes_late(*task, to) ? LSCHED_E_STALE : status;
-}
+#include "model/decline.h"
+#include "policy/forecast.h"
+#include "scheduler/commit.h"
+#include "scheduler/learning.h"
+#include "scheduler/replicas.h"
+#include "scheduler/tokens.h"
 
 static void move_unless_cancelled(lsched *s, struct task *task, enum lsched_state to)
 {
@@ -67,8 +26,20 @@ lsched_status lsched_task_started(lsched *s, uint64_t id, uint64_t token)
     struct task *task;
 
     LSCHED_TRY(need_move(s, id, token, LSCHED_TASK_RUNNING, "start", &task));
-    lsched__attempt_start(&s->books, task->attempt);
-    lsched__task_move(s, task, LSCHED_TASK_RUNNING);
+    lsched__commit_running(s, task, s->books.now);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_task_measured(lsched *s, uint64_t id, uint64_t token,
+                                   const lsched_resources *peak)
+{
+    struct amounts amounts;
+    struct task *task;
+
+    LSCHED_TRY(need_active(s, id, token, "be measured", &task));
+    LSCHED_TRY(need_pointer(s, peak, "peak"));
+    LSCHED_TRY(lsched__amounts_read(&amounts, peak, &s->books.catalog, "the peak", &s->error));
+    task->attempt->peak_memory = max64(task->attempt->peak_memory, amounts.of[MEMORY]);
     return LSCHED_OK;
 }
 
@@ -81,10 +52,11 @@ static lsched_status check_disk(lsched *s, const struct task *task, int64_t disk
                       "disk_bytes of task %" PRIu64 " is %" PRId64
                       "; it must be from 0 to %" PRId64,
                       task->link.id, disk_bytes, LSCHED_MAX_AMOUNT);
-    if (disk_bytes <= task->attempt->held.of[DISK])
+    if (disk_bytes <= task->attempt->charged.amounts.of[DISK])
         return LSCHED_OK;
-    *growth += disk_bytes - task->attempt->held.of[DISK];
-    if (*growth > MOST_DISK_IN_USE - task->attempt->worker->used.of[DISK])
+    *growth += disk_bytes - task->attempt->charged.amounts.of[DISK];
+    if (*growth >
+        MOST_CHARGED - task->attempt->worker->used.of[DISK] - task->attempt->worker->replica_bytes)
         return REFUSE(s, LSCHED_E_INVALID,
                       "disk_bytes of task %" PRIu64 " is %" PRId64
                       ", which would put more than 2^62 bytes on its worker",
@@ -94,10 +66,25 @@ static lsched_status check_disk(lsched *s, const struct task *task, int64_t disk
 
 static void finish(lsched *s, struct task *task, int64_t disk_bytes)
 {
+    struct attempt *attempt = task->attempt;
+
+    if (task->state == LSCHED_TASK_CANCELLING) {
+        lsched__task_move(s, task, LSCHED_TASK_CANCELLED);
+        return;
+    }
     if (disk_bytes == LSCHED_DISK_AS_GRANTED)
-        disk_bytes = task->attempt->held.of[DISK];
-    lsched__attempt_finish(&s->books, task->attempt, disk_bytes);
-    move_unless_cancelled(s, task, LSCHED_TASK_WAITING_RETRIEVAL);
+        disk_bytes = attempt->charged.amounts.of[DISK];
+    if (task_has(task, PART_INPUTS))
+        lsched__inputs_are_there(s, task);
+    lsched__attempt_leaving(&s->policy, attempt, true);
+    lsched__attempt_finish(&s->books, attempt, disk_bytes);
+    lsched__task_move(s, task, LSCHED_TASK_WAITING_RETRIEVAL);
+    /* Its disk is still on its way to the task that it made room for. */
+    if (attempt->is_victim)
+        lsched__attempt_changed(&s->policy, attempt);
+    declines_end_on_change(&s->books, attempt->worker);
+    if (attempt->peak_memory != 0)
+        lsched__learn_from(s, attempt);
 }
 
 lsched_status lsched_task_finished(lsched *s, uint64_t id, uint64_t token, int64_t disk_bytes)
@@ -167,87 +154,9 @@ lsched_status lsched_task_undo(lsched *s, uint64_t id, uint64_t token)
 {
     struct task *task;
 
-    LSCHED_TRY(need_attempt(s, id, token, &task));
-    if (task->state != LSCHED_TASK_ASSIGNED && task->state != LSCHED_TASK_CANCELLING)
-        return refuse_state(s, task, "have its assignment undone");
-    task->attempts--;
-    move_unless_cancelled(s, task, LSCHED_TASK_QUEUED);
-    return LSCHED_OK;
-}
-
-static lsched_status read_requeue(lsched *s, lsched_requeue *how, const lsched_requeue *given)
-{
-    *how = (lsched_requeue){0};
-    if (given == NULL)
-        return LSCHED_OK;
-    LSCHED_TRY(lsched__read_struct(how, sizeof *how, given, "lsched_requeue", &s->error));
-    LSCHED_TRY(lsched__check_flags(how->flags, 0, "lsched_requeue.flags", &s->error));
-    LSCHED_TRY(lsched__check_flags(how->reserved, 0, "lsched_requeue.reserved", &s->error));
-    if (how->cause > LSCHED_CAUSE_PREEMPTION)
-        return REFUSE(s, LSCHED_E_INVALID, "there is no cause %" PRIu32, how->cause);
-    LSCHED_TRY(need_not_negative(s, how->time_limit_ns, "time_limit_ns"));
-    return need_not_negative(s, how->delay_ns, "delay_ns");
-}
-
-/* Writes what a requeue changes into a spec, and sets the `LSCHED_TASK_SET_*` bits of that. */
-static lsched_status read_changes(lsched *s, const struct task *task, const lsched_requeue *how,
-                                  lsched_task_spec *spec, uint32_t *fields)
-{
-    struct amounts request, changes;
-
-    LSCHED_TRY(
-        lsched__amounts_read(&changes, &how->request, &s->books.catalog, "the request", &s->error));
-    *fields = (changes.stated != 0 ? LSCHED_TASK_SET_REQUEST : 0) |
-              (how->time_limit_ns != 0 ? LSCHED_TASK_SET_TIME_LIMIT : 0);
-    *spec = (lsched_task_spec){.flags = task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0,
-                               .time_limit_ns = how->time_limit_ns};
-    task_request_as_stated(task, &request);
-    FOR_EACH_BIT (r, changes.stated)
-        request.of[r] = changes.of[r];
-    lsched__amounts_write(&spec->request, request.of, request.stated | changes.stated);
-    return LSCHED_OK;
-}
-
-static lsched_status retry_as_asked(lsched *s, struct task *task, const lsched_requeue *how,
-                                    bool *queued)
-{
-    lsched_task_spec spec;
-    struct task_change change;
-    uint32_t fields;
-
-    LSCHED_TRY(read_changes(s, task, how, &spec, &fields));
-    if (task->state == LSCHED_TASK_CANCELLING) {
-        lsched__task_move(s, task, LSCHED_TASK_CANCELLED);
-        return LSCHED_OK;
-    }
-    if (fields == 0) {
-        *queued = lsched__task_retry(s, task, (enum lsched_cause)how->cause);
-        return LSCHED_OK;
-    }
-    LSCHED_TRY(lsched__task_change_prepare(s, task, &spec, fields, &change));
-    *queued = lsched__task_retry(s, task, (enum lsched_cause)how->cause);
-    if (*queued)
-        lsched__task_change(s, task, &change);
-    else
-        lsched__task_change_discard(s, &change);
-    return LSCHED_OK;
-}
-
-lsched_status lsched_task_requeue(lsched *s, uint64_t id, uint64_t token, const lsched_requeue *how)
-{
-    lsched_requeue ours;
-    struct task *task;
-    bool queued = false;
-
-    LSCHED_TRY(need_move(s, id, token, LSCHED_TASK_QUEUED, "be requeued", &task));
-    LSCHED_TRY(read_requeue(s, &ours, how));
-    LSCHED_TRY(retry_as_asked(s, task, &ours, &queued));
-
-    /* The timer takes the room that was kept for the attempt's deadline. */
-    if (queued && ours.delay_ns > 0) {
-        lsched__index_remove_task(&s->queue, task);
-        lsched__task_set_timer(&s->books, task, time_after(s->books.now, ours.delay_ns));
-    }
+    LSCHED_TRY(need_assignment(s, id, token, "have its assignment undone", &task));
+    if (lsched__task_take_back(s, task))
+        lsched__task_review_terms(s, task);
     return LSCHED_OK;
 }
 
@@ -261,6 +170,11 @@ lsched_status lsched_task_stopped(lsched *s, uint64_t id, uint64_t token)
     struct task *task;
 
     LSCHED_TRY(need_attempt(s, id, token, &task));
+    if (attempt_is_preempted(task->attempt)) {
+        lsched__task_move(s, task, LSCHED_TASK_QUEUED);
+        lsched__task_review_terms(s, task);
+        return LSCHED_OK;
+    }
     if (task->state != LSCHED_TASK_CANCELLING)
         return refuse_state(s, task, "be reported as stopped; cancel it first");
     lsched__task_move(s, task, LSCHED_TASK_CANCELLED);

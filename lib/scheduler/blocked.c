@@ -1,12 +1,13 @@
 /* Calls that say why a task waits. */
-#include "scheduler/handle.h"
+#include "scheduler/explain.h"
 #include "scheduler/sentences.h"
 
 const char *lsched_reason_name(uint32_t reason)
 {
     static const char names[][20] = {
-        "UNKNOWN",   "HELD",     "NOT_BEFORE", "DEPENDENCY", "NO_MATCHING_WORKER",
-        "TOO_LARGE", "CAPACITY", "LIMIT",      "RESERVATION"};
+        "UNKNOWN",   "HELD",     "NOT_BEFORE", "DEPENDENCY",  "NO_MATCHING_WORKER",
+        "TOO_LARGE", "CAPACITY", "LIMIT",      "RESERVATION", "DATA",
+        "PAUSED",    "DECLINED", "PREEMPTION"};
 
     return names[reason < sizeof names / sizeof names[0] ? reason : 0];
 }
@@ -15,6 +16,7 @@ const char *lsched_reason_name(uint32_t reason)
 struct answer {
     const struct books *books;
     const struct task *task;
+    struct worker *worker; /* If not NULL, the only one to consider. */
     size_t count, unsaid;
     lsched_blocker *blockers;
     size_t element_size, capacity;
@@ -24,16 +26,18 @@ struct answer {
 static lsched_status ask(lsched *s, struct answer *answer,
                          void (*add)(void *, const struct blocker *))
 {
-    struct why_query why_query = {.report = add, .context = answer, .reasons = UINT32_MAX};
+    struct why_query why_query = {
+        .report = add, .context = answer, .reasons = UINT32_MAX, .worker = answer->worker};
 
     if (answer->task->state != LSCHED_TASK_QUEUED)
         return LSCHED_OK;
-    if (!lsched__why_query_open(&why_query, &s->queue))
-        return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to find why task %" PRIu64 " waits",
-                      answer->task->link.id);
-    lsched__why(&why_query, answer->task);
-    lsched__why_query_close(&why_query);
-    return LSCHED_OK;
+    if (lsched__why_query_open(&why_query, &s->policy)) {
+        lsched__why(&why_query, answer->task);
+        if (lsched__why_query_close(&why_query))
+            return LSCHED_OK;
+    }
+    return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to find why task %" PRIu64 " waits",
+                  answer->task->link.id);
 }
 
 static void add_blocker(void *context, const struct blocker *blocker)
@@ -51,7 +55,13 @@ static void add_blocker(void *context, const struct blocker *blocker)
                               .total = blocker->total,
                               .until_ns = blocker->until_ns,
                               .worker = blocker->worker,
-                              .other_task = blocker->other_task};
+                              .other_task = blocker->other_task,
+                              .data = blocker->data,
+                              .task_ahead = blocker->task_ahead};
+    if (blocker->name != NULL)
+        copy_name(written.name, blocker->name);
+    if (blocker->account_ahead != NULL)
+        copy_name(written.account_ahead, blocker->account_ahead->name);
 
     if (blocker->qos != NULL)
         copy_name(written.qos, blocker->qos->name);
@@ -101,6 +111,23 @@ static void add_sentence(void *context, const struct blocker *blocker)
         answer->unsaid++;
 }
 
+lsched_status lsched__explain(lsched *s, const struct task *task, struct worker *worker,
+                              lsched_error *line)
+{
+    struct answer answer = {.books = &s->books, .task = task, .worker = worker};
+
+    LSCHED_TRY(ask(s, &answer, add_sentence));
+    if (answer.count == 0)
+        lsched__say(line, "task %" PRIu64 " can start", task->link.id);
+    else if (answer.unsaid > 0)
+        lsched__say(line, "%s. There %s %zu more reason%s", answer.line.message,
+                    answer.unsaid == 1 ? "is" : "are", answer.unsaid,
+                    answer.unsaid == 1 ? "" : "s");
+    else
+        *line = answer.line;
+    return LSCHED_OK;
+}
+
 static void copy_cut(char *text, size_t text_size, const char *line)
 {
     size_t length = strlen(line);
@@ -123,6 +150,8 @@ static const char *cause_of_failure(const struct task *task)
         return ": it failed with no retry left";
     case LSCHED_EVENT_TOO_MANY_LOSSES:
         return ": its worker was lost with no retry left";
+    case LSCHED_EVENT_EXPIRED:
+        return ": it was still queued at the latest time for its start";
     default:
         return "";
     }
@@ -137,21 +166,16 @@ lsched_status lsched_task_explain(lsched *s, uint64_t id, char *text, size_t tex
     if (text_size == 0)
         return REFUSE(s, LSCHED_E_INVALID, "text_size is 0");
 
-    struct answer answer = {.books = &s->books, .task = task};
-
-    LSCHED_TRY(ask(s, &answer, add_sentence));
+    lsched_error line;
     if (task->attempt != NULL)
-        lsched__say(&answer.line, "task %" PRIu64 " is %s on worker %" PRIu64, id,
-                    lsched_state_name(task->state), task->attempt->worker->link.id);
+        lsched__say(&line, "task %" PRIu64 " is %s on worker %" PRIu64 "%s", id,
+                    lsched_state_name(task->state), task->attempt->worker->link.id,
+                    attempt_is_preempted(task->attempt) ? ", and is being preempted" : "");
     else if (task->state != LSCHED_TASK_QUEUED)
-        lsched__say(&answer.line, "task %" PRIu64 " is %s%s", id, lsched_state_name(task->state),
+        lsched__say(&line, "task %" PRIu64 " is %s%s", id, lsched_state_name(task->state),
                     cause_of_failure(task));
-    else if (answer.count == 0)
-        lsched__say(&answer.line, "task %" PRIu64 " can start", id);
-    else if (answer.unsaid > 0)
-        lsched__say(&answer.line, "%s. There %s %zu more reason%s", answer.line.message,
-                    answer.unsaid == 1 ? "is" : "are", answer.unsaid,
-                    answer.unsaid == 1 ? "" : "s");
-    copy_cut(text, text_size, answer.line.message);
+    else
+        LSCHED_TRY(lsched__explain(s, task, NULL, &line));
+    copy_cut(text, text_size, line.message);
     return LSCHED_OK;
 }

@@ -1,5 +1,5 @@
 /* Calls on resources that are defined by name. */
-#include "policy/holds.h"
+#include "policy/changes.h"
 #include "scheduler/handle.h"
 
 static uint32_t number_of(const struct catalog *catalog, const char *name)
@@ -28,10 +28,18 @@ lsched_status lsched_resource_define(lsched *s, const char *name, uint32_t flags
                       LSCHED_MAX_NAMED);
     copy_name(catalog->names[catalog->count++], name);
     if ((flags & LSCHED_RESOURCE_FLAG_SHARED) != 0) {
+        struct account *root = s->books.root;
+        const struct limit before = root->limit;
+
         catalog->shared |= BIT(r);
-        s->books.root->limit.most.stated |= BIT(r);
+        root->limit.most.stated |= BIT(r);
+        lsched__limit_changed(&s->policy, &root->quota, &before);
     }
-    lsched__holds_rebind(&s->queue);
+    /* The room that each leaves has no amount of it yet. */
+    LIST_FOR_EACH (struct reservation, reservation, &s->books.reservations, of_books) {
+        if (reservation->kind != ON_LIMIT)
+            worker_touch(&s->books, reservation->worker);
+    }
     if (resource != NULL)
         *resource = r;
     return LSCHED_OK;
@@ -56,6 +64,21 @@ const char *lsched_resource_name(const lsched *s, uint32_t resource)
     return s != NULL && resource < s->books.catalog.count ? s->books.catalog.names[resource] : NULL;
 }
 
+lsched_status lsched_resource_get(lsched *s, uint32_t resource, lsched_resource_info *info)
+{
+    LSCHED_TRY(need_resource(s, resource));
+    LSCHED_TRY(lsched__check_output(info, "lsched_resource_info", &s->error));
+
+    const struct catalog *catalog = &s->books.catalog;
+    const lsched_resource_info ours = {
+        .flags = (catalog->shared & BIT(resource)) != 0 ? LSCHED_RESOURCE_FLAG_SHARED : 0,
+        .total = s->books.root->limit.most.of[resource],
+        .weight_amount = max64(1, catalog->weights[resource].amount),
+        .weight_millicores = catalog->weights[resource].millicores};
+    lsched__write_struct(info, &ours, sizeof ours);
+    return LSCHED_OK;
+}
+
 lsched_status lsched_resource_set_total(lsched *s, uint32_t resource, int64_t total)
 {
     LSCHED_TRY(need_resource(s, resource));
@@ -69,6 +92,6 @@ lsched_status lsched_resource_set_total(lsched *s, uint32_t resource, int64_t to
                       "the total of \"%s\" is %" PRId64 "; it must be from 0 to %" PRId64, name,
                       total, LSCHED_MAX_AMOUNT);
     amounts_set(&s->books.root->limit.most, resource, total);
-    s->queue.review_holds = true;
+    lsched__limit_changed(&s->policy, &s->books.root->quota, &s->books.root->limit);
     return LSCHED_OK;
 }

@@ -1,16 +1,18 @@
 /* Calls on qualities of service. */
-#include "policy/holds.h"
+#include "policy/changes.h"
+#include "policy/forecast.h"
 #include "scheduler/handle.h"
 
-#define ALL_QOS_FIELDS (2 * LSCHED_QOS_SET_DENY_ON_LIMIT - 1)
+#define ALL_QOS_FIELDS (2 * LSCHED_QOS_SET_MIN_RUN_TIME - 1)
 #define CHANGES(fields, field) (((fields)&LSCHED_QOS_SET_##field) != 0)
 
 static lsched_status read_qos_spec(lsched *s, lsched_qos_spec *ours, const lsched_qos_spec *given)
 {
     LSCHED_TRY(need_handle(s));
     LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, given, "lsched_qos_spec", &s->error));
-    return lsched__check_flags(ours->flags, LSCHED_QOS_DENY_ON_LIMIT | LSCHED_QOS_UNBILLED,
-                               "lsched_qos_spec.flags", &s->error);
+    return lsched__check_flags(
+        ours->flags, LSCHED_QOS_DENY_ON_LIMIT | LSCHED_QOS_UNBILLED | LSCHED_QOS_PREEMPTIBLE,
+        "lsched_qos_spec.flags", &s->error);
 }
 
 /* Overwrites the settings that `fields` names. */
@@ -27,6 +29,12 @@ static lsched_status read_settings(lsched *s, struct qos_settings *set, const ls
         set->factor_milli = has_factor ? spec->usage_factor_milli : 1000;
     if (CHANGES(fields, DENY_ON_LIMIT))
         set->deny_on_limit = (spec->flags & LSCHED_QOS_DENY_ON_LIMIT) != 0;
+    if (CHANGES(fields, PREEMPTIBLE))
+        set->preemptible = (spec->flags & LSCHED_QOS_PREEMPTIBLE) != 0;
+    if (CHANGES(fields, MIN_RUN_TIME)) {
+        LSCHED_TRY(need_not_negative(s, spec->min_run_time_ns, "min_run_time_ns"));
+        set->min_run_time = spec->min_run_time_ns;
+    }
     if (CHANGES(fields, LIMIT))
         LSCHED_TRY(lsched__limit_read(&set->limit, &spec->limit, catalog, "limit", error));
     if (CHANGES(fields, PER_ACCOUNT))
@@ -45,13 +53,12 @@ static lsched_status read_settings(lsched *s, struct qos_settings *set, const ls
     return LSCHED_OK;
 }
 
-static void find_top_priority(struct books *books)
+static void apply_settings(lsched *s, struct qos *qos, const struct qos_settings *set)
 {
-    books->top_qos_priority = INT32_MIN;
-    for (const struct qos *qos = books->qoses; qos != NULL; qos = qos->hh.next) {
-        if (qos->set.priority > books->top_qos_priority)
-            books->top_qos_priority = qos->set.priority;
-    }
+    const struct qos_settings before = qos->set;
+
+    qos->set = *set;
+    lsched__qos_changed(&s->policy, qos, &before);
 }
 
 lsched_status lsched_qos_add(lsched *s, const lsched_qos_spec *spec)
@@ -68,9 +75,9 @@ lsched_status lsched_qos_add(lsched *s, const lsched_qos_spec *spec)
     qos = lsched__qos_create(&s->books, ours.name);
     if (qos == NULL)
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory for QOS \"%s\"", ours.name);
-    qos->set = set;
-    if (set.priority > s->books.top_qos_priority)
-        s->books.top_qos_priority = set.priority;
+    qos->set.priority = set.priority;
+    lsched__qoses_changed(&s->policy, qos);
+    apply_settings(s, qos, &set);
     return LSCHED_OK;
 }
 
@@ -80,19 +87,16 @@ static void reindex_tasks(lsched *s, const struct qos *qos)
     for (struct task *task = NULL; (task = task_next(&s->books, task)) != NULL;) {
         if (task->state != LSCHED_TASK_QUEUED || task->class->qos != qos)
             continue;
-        lsched__index_remove_task(&s->queue, task);
-        if (task->has_hold && !lsched__task_is_eligible(task))
-            lsched__holds_end_for_task(&s->queue, task);
-        lsched__index_add_task(&s->queue, task);
+        lsched__task_resizing(&s->policy, task);
+        lsched__task_refile(&s->policy, task);
     }
 }
 
-static void touch_account_quotas(struct books *books, const struct qos *qos)
+static void watch_run_times(struct books *books, const struct qos *qos)
 {
-    for (struct association *association = books->associations; association != NULL;
-         association = association->hh.next) {
-        if (association->key.qos == qos)
-            quota_touch(books, &association->quota);
+    FOR_EACH_ATTEMPT (attempt, books) {
+        if (attempt->task->class->qos == qos)
+            lsched__attempt_watch_run_time(books, attempt);
     }
 }
 
@@ -108,19 +112,18 @@ lsched_status lsched_qos_update(lsched *s, const lsched_qos_spec *spec, uint32_t
     set = qos->set;
     LSCHED_TRY(read_settings(s, &set, &ours, fields));
 
-    lsched__index_relimit(&s->queue, &qos->set.per_account, &set.per_account);
-    qos->set = set;
-    s->queue.review_holds = true;
-    if (CHANGES(fields, PRIORITY)) {
-        find_top_priority(&s->books);
-        lsched__holds_rebind(&s->queue);
-    }
-    if (qos->associations == 0)
+    if (set.preemptible && !alarms_reserve(&s->books))
+        return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to change QOS \"%s\"", qos->name);
+
+    bool preempts_differently =
+        set.preemptible != qos->set.preemptible || set.min_run_time != qos->set.min_run_time;
+    apply_settings(s, qos, &set);
+    if (qos->association_count == 0)
         return LSCHED_OK;
+    if (preempts_differently)
+        watch_run_times(&s->books, qos);
     if (CHANGES(fields, USAGE_FACTOR))
         lsched__attempts_rebill(&s->books);
-    if (CHANGES(fields, PER_ACCOUNT))
-        touch_account_quotas(&s->books, qos);
     if (CHANGES(fields, MAX_REQUEST) || CHANGES(fields, MIN_REQUEST) ||
         CHANGES(fields, MAX_TIME_LIMIT))
         reindex_tasks(s, qos);
@@ -136,10 +139,11 @@ lsched_status lsched_qos_remove(lsched *s, const char *name)
         return REFUSE(s, LSCHED_E_INVALID, "the built-in QOS cannot be removed");
     if (qos == s->books.default_qos || qos == s->books.gpu_qos)
         return REFUSE(s, LSCHED_E_IN_USE, "QOS \"%s\" is a default", name);
-    if (qos->associations > 0)
+    if (qos->association_count > 0)
         return REFUSE(s, LSCHED_E_IN_USE, "QOS \"%s\" has tasks that have not ended", name);
+    lsched__forecast_free(&s->policy, &qos->quota.forecast);
     lsched__qos_destroy(&s->books, qos);
-    find_top_priority(&s->books);
+    lsched__qoses_changed(&s->policy, NULL);
     return LSCHED_OK;
 }
 
@@ -155,21 +159,33 @@ lsched_status lsched_qos_set_defaults(lsched *s, const char *general, const char
     return LSCHED_OK;
 }
 
+lsched_status lsched_qos_get_defaults(lsched *s, const char **general, const char **gpu)
+{
+    LSCHED_TRY(need_handle(s));
+    LSCHED_TRY(need_pointer(s, general, "the place for the general QOS"));
+    LSCHED_TRY(need_pointer(s, gpu, "the place for the GPU QOS"));
+    *general = s->books.default_qos->name;
+    *gpu = s->books.gpu_qos != NULL ? s->books.gpu_qos->name : NULL;
+    return LSCHED_OK;
+}
+
 static void describe_qos(lsched_qos_info *info, const struct qos *qos)
 {
     const struct qos_settings *set = &qos->set;
 
     *info = (lsched_qos_info){.flags = (set->deny_on_limit ? LSCHED_QOS_DENY_ON_LIMIT : 0) |
-                                       (set->factor_milli == 0 ? LSCHED_QOS_UNBILLED : 0),
+                                       (set->factor_milli == 0 ? LSCHED_QOS_UNBILLED : 0) |
+                                       (set->preemptible ? LSCHED_QOS_PREEMPTIBLE : 0),
                               .priority = set->priority,
                               .usage_factor_milli = set->factor_milli,
-                              .max_time_limit_ns = set->max_time_limit};
+                              .max_time_limit_ns = set->max_time_limit,
+                              .min_run_time_ns = set->min_run_time};
     copy_name(info->name, qos->name);
     lsched__limit_write(&info->limit, &set->limit);
     lsched__limit_write(&info->per_account, &set->per_account);
     lsched__amounts_write(&info->max_request, set->max_request.of, set->max_request.stated);
     lsched__amounts_write(&info->min_request, set->min_request.of, set->min_request.stated);
-    lsched__quota_write_load(&info->load, &qos->quota);
+    write_load(&info->load, &qos->quota);
 }
 
 lsched_status lsched_qos_get(lsched *s, const char *name, lsched_qos_info *info)
@@ -187,16 +203,17 @@ lsched_status lsched_qos_get(lsched *s, const char *name, lsched_qos_info *info)
 lsched_status lsched_qos_get_account_load(lsched *s, const char *qos, const char *account,
                                           lsched_load *load)
 {
-    struct association_key key;
+    struct qos *of_qos;
+    struct account *of_account;
     const struct association *association;
 
-    LSCHED_TRY(need_qos(s, qos, &key.qos));
-    LSCHED_TRY(need_account(s, account, &key.account));
+    LSCHED_TRY(need_qos(s, qos, &of_qos));
+    LSCHED_TRY(need_account(s, account, &of_account));
     LSCHED_TRY(need_pointer(s, load, "the lsched_load"));
-    association = lsched__association_find(&s->books, key.qos, key.account);
+    association = lsched__association_find(&s->books, of_qos, of_account);
     *load = (lsched_load){0};
     if (association != NULL)
-        lsched__quota_write_load(load, &association->quota);
+        write_load(load, &association->quota);
     return LSCHED_OK;
 }
 

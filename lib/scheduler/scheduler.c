@@ -1,6 +1,8 @@
 /* A scheduler's life, and what is asked of it as a whole. */
-#include "index/audit.h"
 #include "model/audit.h"
+#include "model/opening.h"
+#include "policy/audit.h"
+#include "policy/changes.h"
 #include "scheduler/feeds.h"
 
 #define DEFAULT_RESERVE_AFTER (60 * LSCHED_SECOND)
@@ -14,7 +16,7 @@ static lsched_status read_options(lsched_options *options, const lsched_options 
                                   lsched_error *error)
 {
     const uint32_t known = LSCHED_OPT_NO_FAIR_SHARE | LSCHED_OPT_FILL_IN | LSCHED_OPT_AUTO_FORGET |
-                           LSCHED_OPT_RESERVE_AT_ONCE;
+                           LSCHED_OPT_RESERVE_AT_ONCE | LSCHED_OPT_SHORT_FIRST;
 
     *options = (lsched_options){0};
     if (given != NULL)
@@ -22,7 +24,7 @@ static lsched_status read_options(lsched_options *options, const lsched_options 
     LSCHED_TRY(lsched__check_flags(options->flags, known, "lsched_options.flags", error));
     if (options->order > LSCHED_ORDER_STRICT)
         return lsched__fail(error, LSCHED_E_INVALID, "there is no order %" PRIu32, options->order);
-    if (options->placement > LSCHED_PLACEMENT_FIRST)
+    if (options->placement > LSCHED_PLACEMENT_GPU_PACK)
         return lsched__fail(error, LSCHED_E_INVALID, "there is no placement %" PRIu32,
                             options->placement);
     LSCHED_TRY(check_time(options->now_ns, error));
@@ -55,12 +57,13 @@ static void apply_options(lsched *s, const lsched_options *options)
     s->books.last_token = options->first_token > 0 ? options->first_token - 1 : 0;
     s->books.tick_ns = half_life == LSCHED_NEVER ? LSCHED_NEVER : half_life / TICKS_PER_HALF_LIFE;
     s->books.fair_share = (options->flags & LSCHED_OPT_NO_FAIR_SHARE) == 0;
-    s->books.keeps_release_profiles = options->order == LSCHED_ORDER_BACKFILL;
-    s->queue.books = &s->books;
-    s->queue.order = (enum lsched_order)options->order;
-    s->queue.placement = (enum lsched_placement)options->placement;
-    s->queue.fill_in = (options->flags & LSCHED_OPT_FILL_IN) != 0;
-    s->queue.reserve_after = options->reserve_after_ns;
+    s->half_life = half_life;
+    s->policy.books = &s->books;
+    s->policy.order = (enum lsched_order)options->order;
+    s->policy.placement = (enum lsched_placement)options->placement;
+    s->policy.fill_in = (options->flags & LSCHED_OPT_FILL_IN) != 0;
+    s->policy.short_first = (options->flags & LSCHED_OPT_SHORT_FIRST) != 0;
+    s->policy.reserve_after = options->reserve_after_ns;
 }
 
 lsched_status lsched_create(const lsched_options *options, lsched **scheduler, lsched_error *error)
@@ -78,17 +81,39 @@ lsched_status lsched_create(const lsched_options *options, lsched **scheduler, l
     s = lsched__calloc(&allocator, 1, sizeof *s);
     if (s != NULL) {
         s->books.allocator = allocator;
-        s->events.record_size = sizeof(lsched_event);
+        s->events.record_size = sizeof(uint64_t);
         list_init(&s->feeds);
         apply_options(s, &chosen);
-        lsched__index_init(&s->queue);
-        if (lsched__books_init(&s->books)) {
+        lsched__policy_init(&s->policy);
+        if (lsched__books_open(&s->books)) {
             *scheduler = s;
             return LSCHED_OK;
         }
     }
     lsched_destroy(s);
     return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for a scheduler");
+}
+
+lsched_status lsched_get_options(lsched *s, lsched_options *options)
+{
+    LSCHED_TRY(need_handle(s));
+    LSCHED_TRY(lsched__check_output(options, "lsched_options", &s->error));
+
+    const struct policy *policy = &s->policy;
+    const lsched_options ours = {.flags =
+                                     (s->books.fair_share ? 0 : LSCHED_OPT_NO_FAIR_SHARE) |
+                                     (policy->fill_in ? LSCHED_OPT_FILL_IN : 0) |
+                                     (s->auto_forget ? LSCHED_OPT_AUTO_FORGET : 0) |
+                                     (policy->reserve_after == 0 ? LSCHED_OPT_RESERVE_AT_ONCE : 0) |
+                                     (policy->short_first ? LSCHED_OPT_SHORT_FIRST : 0),
+                                 .order = policy->order,
+                                 .placement = policy->placement,
+                                 .now_ns = s->books.now,
+                                 .reserve_after_ns = policy->reserve_after,
+                                 .half_life_ns = s->half_life,
+                                 .first_token = s->books.last_token + 1};
+    lsched__write_struct(options, &ours, sizeof ours);
+    return LSCHED_OK;
 }
 
 void lsched_destroy(lsched *s)
@@ -98,8 +123,9 @@ void lsched_destroy(lsched *s)
 
     lsched_allocator allocator = s->books.allocator;
     lsched__feeds_detach(s);
-    lsched__index_drop(&s->queue);
-    lsched__books_free(&s->books);
+    lsched__policy_free(&s->policy);
+    lsched__books_close(&s->books);
+    lsched__free(&allocator, s->spec_buffer);
     lsched__free(&allocator, s->events.records);
     lsched__free(&allocator, s);
 }
@@ -115,19 +141,21 @@ lsched_status lsched_get_stats(lsched *s, lsched_stats *stats)
     LSCHED_TRY(lsched__check_output(stats, "lsched_stats", &s->error));
 
     const struct books *books = &s->books;
-    u128 total[LSCHED_MAX_RESOURCES];
+    u128 total[LSCHED_MAX_RESOURCES], used[LSCHED_MAX_RESOURCES];
     lsched_stats ours = {.now_ns = books->now,
                          .workers = books->workers.count,
                          .assignments = s->assignments,
-                         .evaluations = s->queue.evaluations,
-                         .index_visits = s->queue.tasks.visits + s->queue.workers.visits};
+                         .evaluations = s->policy.evaluations,
+                         .index_visits = s->policy.index.effort.visits};
 
     memcpy(ours.tasks, books->tasks_by_state, sizeof books->tasks_by_state);
     memcpy(total, books->worker_total, sizeof total);
     FOR_EACH_BIT (r, books->catalog.shared)
         total[r] = widen(books->root->limit.most.of[r]);
     lsched__amounts_write_sums(&ours.total, total);
-    lsched__amounts_write_sums(&ours.used, books->root->quota.held);
+    memcpy(used, books->root->quota.used, sizeof used);
+    used[DISK] += books->replica_bytes;
+    lsched__amounts_write_sums(&ours.used, used);
     lsched__write_struct(stats, &ours, sizeof ours);
     return LSCHED_OK;
 }
@@ -136,5 +164,5 @@ lsched_status lsched_audit(lsched *s)
 {
     LSCHED_TRY(need_handle(s));
     LSCHED_TRY(lsched__books_audit(&s->books, &s->error));
-    return lsched__index_audit(&s->queue, &s->error);
+    return lsched__policy_audit(&s->policy, &s->error);
 }

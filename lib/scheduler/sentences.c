@@ -106,7 +106,8 @@ void lsched__say_owner(lsched_error *out, const struct quota *quota)
 static void add_bound(lsched_error *out, const struct blocker *blocker)
 {
     enum lsched_scope scope = blocker->scope;
-    bool has_it = scope == LSCHED_SCOPE_WORKER || scope == LSCHED_SCOPE_SCHEDULER;
+    bool is_capped = scope == LSCHED_SCOPE_WORKER && blocker->available < blocker->total;
+    bool has_it = (scope == LSCHED_SCOPE_WORKER && !is_capped) || scope == LSCHED_SCOPE_SCHEDULER;
 
     if (scope == LSCHED_SCOPE_WORKER)
         add_text(out, ", which comes closest,");
@@ -118,8 +119,8 @@ static void add_bound(lsched_error *out, const struct blocker *blocker)
         add_text(out, " requires at least ");
     else
         add_text(out, has_it ? " has only " : " allows at most ");
-    add_amount(out, blocker, blocker->total);
-    if (scope == LSCHED_SCOPE_QOS_MAX)
+    add_amount(out, blocker, blocker->available);
+    if (scope == LSCHED_SCOPE_QOS_MAX || is_capped)
         add_text(out, " for one task");
 }
 
@@ -151,7 +152,7 @@ static void add_shortage(lsched_error *out, const struct books *books,
         add_text(out, " free");
     }
     add_tenant(out, blocker);
-    if (blocker->other_task != 0)
+    if (blocker->other_task != 0 && blocker->scope != LSCHED_SCOPE_WORKER)
         ADD(out, ", not counting what is reserved for task %" PRIu64, blocker->other_task);
 }
 
@@ -175,40 +176,115 @@ static void add_mismatch(lsched_error *out, const struct task *task, const struc
     if (selector->all.bytes != 0 && selector->any.bytes != 0)
         add_text(out, ", and also ");
     add_labels(out, &selector->any, " or ");
+    if (selector->pool != NULL)
+        ADD(out, " with slots of \"%s\"", selector->pool->name);
+    for (size_t i = 0; i < selector->local_input_count; i++)
+        ADD(out, "%s data %" PRIu64, i > 0 ? " and" : " that has", selector->local_inputs[i]);
     if (!blocker->some_worker_admitted)
         add_text(out, "; there is no such worker");
     else
         ADD(out, "; %s is draining or ends too soon", selector->worker_id != 0 ? "it" : "each one");
 }
 
-static void add_predicate(lsched_error *out, const struct books *books, const struct task *task,
-                          const struct blocker *blocker)
+/* Says how long is left until a time, if one is set. */
+static void add_wait(lsched_error *out, const struct books *books, int64_t until)
 {
-    if (blocker->reason == LSCHED_REASON_HELD) {
-        add_text(out, " is held");
-    } else if (blocker->until_ns == LSCHED_NEVER) {
-        add_text(out, " waits for a time that never comes");
-    } else if (blocker->reason == LSCHED_REASON_NOT_BEFORE) {
-        char text[LSCHED_FORMAT_SIZE];
-        int64_t left = max64(blocker->until_ns - books->now, LSCHED_MILLISECOND);
+    char text[LSCHED_FORMAT_SIZE];
 
-        ADD(out, " may not start for another %s", rounded(LSCHED_LACK_TIME, left, text));
-    } else if (blocker->reason == LSCHED_REASON_DEPENDENCY) {
-        ADD(out, " waits for task %" PRIu64, blocker->other_task);
-    } else if (blocker->reason == LSCHED_REASON_NO_MATCHING_WORKER) {
-        add_mismatch(out, task, blocker);
-    } else if (blocker->resource == LSCHED_LACK_SOLE_USE) {
+    if (until != 0 && until != LSCHED_NEVER)
+        ADD(out, " for another %s",
+            rounded(LSCHED_LACK_TIME, max64(until - books->now, LSCHED_MILLISECOND), text));
+}
+
+static void add_who_is_first(lsched_error *out, const struct blocker *blocker)
+{
+    if (blocker->is_reserved_for_it)
+        add_text(out, ", and is reserved for it");
+    else if (blocker->other_task != 0)
+        ADD(out, ", and is reserved for task %" PRIu64, blocker->other_task);
+    if (blocker->task_ahead != 0)
+        ADD(out, "; task %" PRIu64 " is ahead of it", blocker->task_ahead);
+    if (blocker->account_ahead != NULL) {
+        add_text(out, ", as ");
+        add_account(out, blocker->account_ahead);
+        add_text(out, " has used less of its share");
+    }
+}
+
+static void add_lack(lsched_error *out, const struct books *books, const struct task *task,
+                     const struct blocker *blocker)
+{
+    if (blocker->resource == LSCHED_LACK_SOLE_USE)
         ADD(out, " %s; worker %" PRIu64 " %s",
             task->exclusive ? "needs a worker to itself" : "needs a worker", blocker->worker,
             task->exclusive ? "is busy" : "runs an exclusive task");
-    } else if (blocker->resource != LSCHED_LACK_NOTHING) {
+    else if (blocker->resource == LSCHED_LACK_POOL_SLOT)
+        ADD(out, " needs a slot of \"%s\"; worker %" PRIu64 " has 0 of %" PRId64 " free",
+            blocker->name, blocker->worker, blocker->total);
+    else if (blocker->resource == LSCHED_LACK_RETRIEVAL)
+        ADD(out,
+            " needs a worker; worker %" PRIu64 " takes none while %" PRId64
+            " or more wait for retrieval",
+            blocker->worker, blocker->total);
+    else
         add_shortage(out, books, blocker);
-    } else if (blocker->worker != 0) {
+    if (blocker->reason == LSCHED_REASON_CAPACITY)
+        add_who_is_first(out, blocker);
+}
+
+static void add_reservation(lsched_error *out, const struct blocker *blocker)
+{
+    if (blocker->worker == 0)
+        ADD(out, " waits behind task %" PRIu64 ", which has no room yet", blocker->other_task);
+    else if (blocker->other_workers == 0)
         ADD(out, " fits only worker %" PRIu64 ", which is reserved for task %" PRIu64,
             blocker->worker, blocker->other_task);
-    } else {
-        ADD(out, " waits behind task %" PRIu64 ", which has no room yet", blocker->other_task);
+    else
+        ADD(out,
+            " fits only %zu workers that are reserved, such as worker %" PRIu64
+            " for task %" PRIu64,
+            blocker->other_workers + 1, blocker->worker, blocker->other_task);
+}
+
+static void add_predicate(lsched_error *out, const struct books *books, const struct task *task,
+                          const struct blocker *blocker)
+{
+    switch (blocker->reason) {
+    case LSCHED_REASON_HELD:
+        add_text(out, " is held");
+        break;
+    case LSCHED_REASON_NOT_BEFORE:
+        add_text(out, blocker->until_ns == LSCHED_NEVER ? " waits for a time that never comes"
+                                                        : " may not start");
+        break;
+    case LSCHED_REASON_DEPENDENCY:
+        ADD(out, " waits for task %" PRIu64, blocker->other_task);
+        break;
+    case LSCHED_REASON_DATA:
+        ADD(out, " waits for data %" PRIu64 ", which no worker has", blocker->data);
+        break;
+    case LSCHED_REASON_NO_MATCHING_WORKER:
+        add_mismatch(out, task, blocker);
+        break;
+    case LSCHED_REASON_PAUSED:
+        ADD(out, " fits worker %" PRIu64 ", which is paused (\"%s\")", blocker->worker,
+            blocker->name);
+        break;
+    case LSCHED_REASON_DECLINED:
+        ADD(out, " fits worker %" PRIu64 ", but is declined there%s", blocker->worker,
+            blocker->until_ns == 0 ? " until the worker changes" : "");
+        break;
+    case LSCHED_REASON_PREEMPTION:
+        ADD(out, " waits for preempted tasks to stop, and then starts on worker %" PRIu64,
+            blocker->worker);
+        break;
+    default:
+        if (blocker->resource != LSCHED_LACK_NOTHING)
+            add_lack(out, books, task, blocker);
+        else
+            add_reservation(out, blocker);
     }
+    add_wait(out, books, blocker->until_ns);
 }
 
 void lsched__say_blocker(lsched_error *out, const struct books *books, const struct task *task,

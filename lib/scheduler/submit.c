@@ -1,4 +1,6 @@
 /* Adding tasks: one, or all of many. */
+#include "policy/filing.h"
+#include "policy/turns.h"
 #include "scheduler/feeds.h"
 #include "scheduler/task_change.h"
 #include "scheduler/transitions.h"
@@ -47,40 +49,38 @@ static lsched_status check_spec(lsched *s, const lsched_task_spec *spec)
 
 static bool get_memory_for_dependencies(lsched *s, struct task *task, const lsched_task_spec *spec)
 {
-    if (!events_reserve(s, 1) || !lsched__task_need_extras(&s->books, task))
-        return false;
     for (size_t i = 0; i < spec->dependency_count; i++) {
         struct task *other = task_find(&s->books, spec->dependencies[i]);
 
-        if (!state_has_ended(other->state) && !lsched__task_need_extras(&s->books, other))
+        if (!state_has_ended(other->state) && lsched__task_need_links(&s->books, other, 0) == NULL)
             return false;
     }
-    task->extras->dependencies = lsched__calloc(&s->books.allocator, spec->dependency_count,
-                                                sizeof *task->extras->dependencies);
-    return task->extras->dependencies != NULL;
+    return events_reserve(s, WORDS_PER_DEPENDENT) &&
+           lsched__task_need_links(&s->books, task, spec->dependency_count) != NULL;
 }
 
 static void link_dependencies(lsched *s, struct task *task, const lsched_task_spec *spec,
                               struct list *doomed)
 {
-    struct task_extras *extras = task->extras;
+    struct links_part *links = task_part(task, PART_LINKS);
 
     for (size_t i = 0; i < spec->dependency_count; i++) {
         struct task *other = task_find(&s->books, spec->dependencies[i]);
-        struct dependency *dependency = &extras->dependencies[extras->unmet];
+        struct links_part *theirs = task_part(other, PART_LINKS);
 
         if (other->state == LSCHED_TASK_DONE || other->marked)
             continue;
+
+        struct dependency *dependency = &links->dependencies[links->part.count++];
         other->marked = true;
         *dependency = (struct dependency){.on = other->link.id, .dependent = task};
-        list_append(state_has_ended(other->state) ? doomed : &other->extras->dependents,
+        list_append(state_has_ended(other->state) ? doomed : &theirs->dependents,
                     &dependency->link);
-        extras->unmet++;
     }
-    extras->dependency_count = extras->unmet;
-    for (size_t i = 0; i < extras->dependency_count; i++)
-        task_find(&s->books, extras->dependencies[i].on)->marked = false;
-    s->books.dependent_tasks += extras->unmet > 0;
+    links->part.waiting = links->part.count;
+    for (size_t i = 0; i < links->part.count; i++)
+        task_find(&s->books, links->dependencies[i].on)->marked = false;
+    s->books.dependent_tasks += links->part.waiting > 0;
 }
 
 static uint16_t retries(uint32_t given, bool zero_counts, uint16_t by_default)
@@ -96,7 +96,7 @@ static struct task *task_create(lsched *s, const lsched_task_spec *spec)
         return NULL;
     *task = (struct task){
         .link.id = spec->id,
-        .rank.key.minor = ++s->books.serial,
+        .rank.key.serial = ++s->books.serial,
         .state = LSCHED_TASK_QUEUED,
         .held = (spec->flags & LSCHED_TASK_FLAG_HELD) != 0,
         .failure_retries =
@@ -130,6 +130,8 @@ static lsched_status add_task(lsched *s, const lsched_task_spec *spec, struct li
     }
 
     lsched__task_change_apply(s, task, &change);
+    task->rank.key.minor =
+        s->policy.short_first ? lsched__short_first_turn(&s->books, task) : task_age(task);
     if (spec->dependency_count > 0)
         link_dependencies(s, task, spec, doomed);
     lsched__ids_add(&s->books.tasks, &s->books.allocator, &task->link);
@@ -137,10 +139,20 @@ static lsched_status add_task(lsched *s, const lsched_task_spec *spec, struct li
     lsched__task_enter_queue(s, task);
 
     /* Better to refuse a task now than to accept more than `next` has the memory to index. */
-    if (s->queue.built || lsched__index_build(&s->queue))
+    if (s->policy.index.built || lsched__build_index(&s->policy))
         return LSCHED_OK;
     lsched__task_erase(s, task);
     return refuse_no_memory(s, spec->id);
+}
+
+/* Once the call is sure to succeed, since events cannot be taken back. */
+static void review_new_task(lsched *s, const lsched_task_spec *spec)
+{
+    struct task *task;
+
+    if ((spec->not_after_ns != 0 || (spec->input_count | spec->local_input_count) != 0) &&
+        (task = task_find(&s->books, spec->id)) != NULL && task->state == LSCHED_TASK_QUEUED)
+        lsched__task_review_terms(s, task);
 }
 
 lsched_status lsched_task_submit(lsched *s, const lsched_task_spec *spec)
@@ -155,7 +167,9 @@ lsched_status lsched_task_submit(lsched *s, const lsched_task_spec *spec)
     }
     list_init(&doomed);
     LSCHED_TRY(add_task(s, spec, &doomed));
-    lsched__fail_dependents(s, &doomed);
+    if (!list_is_empty(&doomed))
+        lsched__fail_dependents(s, &doomed);
+    review_new_task(s, spec);
     return LSCHED_OK;
 }
 
@@ -188,5 +202,9 @@ lsched_status lsched_task_submit_many(lsched *s, const lsched_task_spec *specs, 
         return status;
     }
     lsched__fail_dependents(s, &doomed);
+    for (size_t i = 0; (s->books.expiring_tasks | s->books.data.count) != 0 && i < count; i++) {
+        if (read_element(s, &ours, specs, element_size, i) == LSCHED_OK)
+            review_new_task(s, &ours);
+    }
     return LSCHED_OK;
 }

@@ -1,23 +1,52 @@
 #include "scheduler/task_change.h"
 
+#include "index/task_index.h"
+#include "policy/changes.h"
 #include "scheduler/sentences.h"
+#include "scheduler/task_selector.h"
 #include "scheduler/transitions.h"
 
 #define SETS(change, field) (((change)->fields & LSCHED_TASK_SET_##field) != 0)
 
-static lsched_status read_request(lsched *s, const lsched_resources *given, struct amounts *request)
+static lsched_status read_floors(lsched *s, const lsched_task_spec *spec, int64_t *floors)
 {
-    LSCHED_TRY(lsched__amounts_read(request, given, &s->books.catalog, "the request", &s->error));
-    if (request->of[GPUS] > LSCHED_GPU && request->of[GPUS] % LSCHED_GPU != 0)
-        return REFUSE(s, LSCHED_E_INVALID,
-                      "the request has %" PRId64 " milligpus; ask for whole GPUs or a part of one",
-                      request->of[GPUS]);
-    if ((request->stated & BIT(CORES)) == 0)
-        amounts_set(request, CORES, LSCHED_CORE);
+    floors[CORES] = spec->min_millicores;
+    floors[MEMORY] = spec->min_memory_bytes;
+    floors[DISK] = spec->min_disk_bytes;
+    if ((floors[CORES] | floors[MEMORY] | floors[DISK]) == 0)
+        return LSCHED_OK;
+    LSCHED_TRY(need_amount(s, floors[CORES], CORES, "min_millicores"));
+    LSCHED_TRY(need_amount(s, floors[MEMORY], MEMORY, "min_memory_bytes"));
+    return need_amount(s, floors[DISK], DISK, "min_disk_bytes");
+}
+
+static lsched_status read_sizing(lsched *s, const struct task *task, struct task_change *change)
+{
+    const lsched_task_spec *spec = change->spec;
+    struct sizing *sizing = &change->sizing;
+
+    sizing->category = NULL;
+    sizing->retry_memory = 0;
+    if (task->class != NULL)
+        lsched__task_sizing(task, sizing);
+    if (SETS(change, REQUEST)) {
+        LSCHED_TRY(read_request(s, &sizing->own, &spec->request, "the request"));
+        LSCHED_TRY(read_floors(s, spec, sizing->floors));
+    }
+    if (SETS(change, CATEGORY)) {
+        struct category *category = NULL;
+
+        if (spec->category != NULL)
+            LSCHED_TRY(need_category(s, spec->category, &category));
+        if (category != sizing->category)
+            sizing->retry_memory = 0;
+        sizing->category = category;
+    }
+    lsched__sizing_resolve(sizing, &change->request);
     return LSCHED_OK;
 }
 
-static lsched_status check_values(lsched *s, const struct task *task, struct task_change *change)
+static lsched_status check_values(lsched *s, const struct task_change *change)
 {
     const lsched_task_spec *spec = change->spec;
 
@@ -25,15 +54,16 @@ static lsched_status check_values(lsched *s, const struct task *task, struct tas
         LSCHED_TRY(need_not_negative(s, spec->time_limit_ns, "time_limit_ns"));
     if (SETS(change, NOT_BEFORE))
         LSCHED_TRY(need_not_negative(s, spec->not_before_ns, "not_before_ns"));
+    if (SETS(change, NOT_AFTER))
+        LSCHED_TRY(need_not_negative(s, spec->not_after_ns, "not_after_ns"));
+    if (SETS(change, WORKER_LIFE))
+        LSCHED_TRY(need_not_negative(s, spec->min_worker_life_ns, "min_worker_life_ns"));
     if (SETS(change, PREFERRED) && spec->preferred_count > 0) {
         LSCHED_TRY(need_pointer(s, spec->preferred, "preferred"));
         if (spec->preferred_count > LSCHED_MAX_PREFERRED)
             return REFUSE(s, LSCHED_E_INVALID, "%zu preferred workers are too many; the most is %d",
                           spec->preferred_count, LSCHED_MAX_PREFERRED);
     }
-    if (SETS(change, REQUEST))
-        return read_request(s, &spec->request, &change->request);
-    task_request(task, &change->request);
     return LSCHED_OK;
 }
 
@@ -42,7 +72,8 @@ static lsched_status settle_qos(lsched *s, const struct task *task,
 {
     if (SETS(change, QOS) && change->spec->qos != NULL)
         return need_qos(s, change->spec->qos, qos);
-    if (!SETS(change, QOS) && (task->chose_qos || !SETS(change, REQUEST)))
+    if (!SETS(change, QOS) &&
+        (task->chose_qos || (!SETS(change, REQUEST) && !SETS(change, CATEGORY))))
         *qos = task->class->qos;
     else if (change->request.of[GPUS] != 0 && s->books.gpu_qos != NULL)
         *qos = s->books.gpu_qos;
@@ -52,25 +83,21 @@ static lsched_status settle_qos(lsched *s, const struct task *task,
 }
 
 /* Leaves `selector` NULL if memory ran out. */
-static lsched_status read_selector(lsched *s, const lsched_task_spec *spec,
-                                   struct selector **selector)
+static lsched_status settle_selector(lsched *s, const struct task *task,
+                                     const struct task_change *change, struct selector **selector)
 {
-    const lsched_allocator *allocator = &s->books.allocator;
-    struct labels all, any;
-    lsched_status status;
+    const lsched_task_spec *spec = change->spec;
+    struct selector *before = task->class != NULL ? task->class->selector : s->books.any_worker;
+    bool asks_for_nothing =
+        spec->slot == NULL &&
+        (spec->worker | spec->label_count | spec->any_label_count | spec->local_input_count) == 0;
 
-    if (spec->worker == 0 && spec->label_count == 0 && spec->any_label_count == 0) {
-        *selector = s->books.any_worker;
+    if ((before == s->books.any_worker && asks_for_nothing) ||
+        (!SETS(change, WORKERS) && !SETS(change, SLOT) && !SETS(change, INPUTS))) {
+        *selector = before;
         return LSCHED_OK;
     }
-    LSCHED_TRY(lsched__labels_read(&all, spec->labels, spec->label_count, allocator, &s->error));
-    status =
-        lsched__labels_read(&any, spec->any_labels, spec->any_label_count, allocator, &s->error);
-    if (status == LSCHED_OK)
-        *selector = lsched__selector_get(&s->books, spec->worker, &all, &any);
-    lsched__free(allocator, all.text);
-    lsched__free(allocator, any.text);
-    return status;
+    return lsched__read_selector(s, spec, change->fields, change->inputs, before, selector);
 }
 
 static lsched_status join_class(lsched *s, const struct task *task, struct task_change *change)
@@ -84,14 +111,11 @@ static lsched_status join_class(lsched *s, const struct task *task, struct task_
         LSCHED_TRY(need_account(s, change->spec->account, &account));
     else
         account = task->class->account;
-    if (SETS(change, WORKERS))
-        LSCHED_TRY(read_selector(s, change->spec, &selector));
-    else
-        selector = task->class->selector;
+    LSCHED_TRY(settle_selector(s, task, change, &selector));
 
     change->class = selector != NULL ? lsched__class_get(&s->books, qos, account, selector) : NULL;
     if (change->class == NULL) {
-        lsched__index_trim_selectors(&s->queue);
+        lsched__index_trim_selectors(&s->policy.index);
         return refuse_no_memory(s, task->link.id);
     }
     change->class->tasks++;
@@ -102,7 +126,8 @@ static lsched_status check_not_too_large(lsched *s, const struct task *task,
                                          const struct task_change *change)
 {
     const uint32_t bearing_on_it = LSCHED_TASK_SET_REQUEST | LSCHED_TASK_SET_TIME_LIMIT |
-                                   LSCHED_TASK_SET_QOS | LSCHED_TASK_SET_ACCOUNT;
+                                   LSCHED_TASK_SET_QOS | LSCHED_TASK_SET_ACCOUNT |
+                                   LSCHED_TASK_SET_CATEGORY;
     int64_t time_limit = SETS(change, TIME_LIMIT) ? change->spec->time_limit_ns : task->time_limit;
     struct blocker blocker;
 
@@ -146,20 +171,29 @@ static lsched_status check_queue_limits(lsched *s, const struct task *task,
 
 static bool get_memory(lsched *s, struct task *task, struct task_change *change)
 {
-    size_t preferred_bytes =
-        SETS(change, PREFERRED) ? change->spec->preferred_count * sizeof *change->preferred : 0;
+    const lsched_task_spec *spec = change->spec;
+    struct books *books = &s->books;
+    bool expires = SETS(change, NOT_AFTER) && spec->not_after_ns != 0;
 
-    if ((preferred_bytes > 0 || request_needs_extras(&change->request)) &&
-        !lsched__task_need_extras(&s->books, task))
+    if (!lsched__task_make_room_for(books, task, &change->sizing, &change->request) ||
+        (SETS(change, NOT_BEFORE) && spec->not_before_ns > books->now && !timers_reserve(books)))
         return false;
-    if (SETS(change, NOT_BEFORE) && change->spec->not_before_ns > s->books.now &&
-        !lsched__timers_reserve(&s->books))
+    if ((expires || (SETS(change, WORKER_LIFE) && spec->min_worker_life_ns != 0)) &&
+        lsched__task_need_terms(books, task) == NULL)
         return false;
-    if (preferred_bytes > 0) {
-        change->preferred = lsched__alloc(&s->books.allocator, preferred_bytes);
+    if (expires && !alarms_reserve(books))
+        return false;
+    if ((expires || change->inputs != NULL) &&
+        !events_reserve(s, WORDS_PER_EXPIRY + WORDS_PER_DEPENDENT))
+        return false;
+    if (SETS(change, PREFERRED) && spec->preferred_count > 0) {
+        size_t bytes = spec->preferred_count * sizeof *spec->preferred;
+
+        change->preferred = lsched__part_create(
+            books, PART_PREFERRED, sizeof *change->preferred + bytes, spec->preferred_count);
         if (change->preferred == NULL)
             return false;
-        memcpy(change->preferred, change->spec->preferred, preferred_bytes);
+        memcpy(change->preferred->workers, spec->preferred, bytes);
     }
     return true;
 }
@@ -181,10 +215,17 @@ lsched_status lsched__task_change_prepare(lsched *s, struct task *task,
 
     change->spec = spec;
     change->fields = fields;
+    change->class = NULL;
     change->preferred = NULL;
-    LSCHED_TRY(check_values(s, task, change));
-    LSCHED_TRY(join_class(s, task, change));
-    status = admit(s, task, change);
+    change->inputs = NULL;
+    LSCHED_TRY(check_values(s, change));
+    LSCHED_TRY(read_sizing(s, task, change));
+    if (SETS(change, INPUTS) && (spec->input_count | spec->local_input_count) != 0)
+        LSCHED_TRY(lsched__read_inputs(s, spec, task->link.id, &change->inputs));
+
+    status = join_class(s, task, change);
+    if (status == LSCHED_OK)
+        status = admit(s, task, change);
     if (status != LSCHED_OK)
         lsched__task_change_discard(s, change);
     return status;
@@ -193,33 +234,53 @@ lsched_status lsched__task_change_prepare(lsched *s, struct task *task,
 void lsched__task_change_discard(lsched *s, const struct task_change *change)
 {
     lsched__free(&s->books.allocator, change->preferred);
-    lsched__class_release(s, change->class);
+    lsched__free(&s->books.allocator, change->inputs);
+    if (change->class != NULL)
+        lsched__class_release(&s->policy, change->class);
+}
+
+static void apply_to_parts(lsched *s, struct task *task, const struct task_change *change)
+{
+    struct terms_part *terms = task_part(task, PART_TERMS);
+
+    if (SETS(change, NOT_AFTER))
+        lsched__task_set_not_after(&s->books, task, change->spec->not_after_ns);
+    if (SETS(change, WORKER_LIFE) && terms != NULL)
+        terms->min_worker_life = change->spec->min_worker_life_ns;
+    if (SETS(change, PREFERRED))
+        lsched__task_drop_part(&s->books, task, PART_PREFERRED);
+    if (SETS(change, INPUTS))
+        lsched__inputs_drop(&s->books, task);
 }
 
 void lsched__task_change_apply(lsched *s, struct task *task, const struct task_change *change)
 {
     const lsched_task_spec *spec = change->spec;
+    const int64_t *floors = change->sizing.floors;
 
     if (task->class != NULL)
-        lsched__class_release(s, task->class);
+        lsched__class_release(&s->policy, task->class);
     task->class = change->class;
+    lsched__task_set_sizing(task, &change->sizing, &change->request);
     if (SETS(change, REQUEST)) {
-        lsched__task_set_request(task, &change->request);
         task->exclusive = (spec->flags & LSCHED_TASK_FLAG_EXCLUSIVE) != 0;
+        task->fills_in = (spec->flags & LSCHED_TASK_FLAG_FILL_IN) != 0 ||
+                         (floors[CORES] | floors[MEMORY] | floors[DISK]) != 0;
     }
     if (SETS(change, PRIORITY))
         task_set_priority(task, spec->priority);
     if (SETS(change, TIME_LIMIT))
         task->time_limit = spec->time_limit_ns;
     if (SETS(change, NOT_BEFORE))
-        lsched__task_set_timer(&s->books, task, spec->not_before_ns);
+        task_set_timer(&s->books, task, spec->not_before_ns);
     if (SETS(change, QOS))
         task->chose_qos = spec->qos != NULL;
-    if (SETS(change, PREFERRED) && task->extras != NULL) {
-        lsched__free(&s->books.allocator, task->extras->preferred);
-        task->extras->preferred = change->preferred;
-        task->extras->preferred_count = spec->preferred_count;
-    }
+    if (task->parts != NULL)
+        apply_to_parts(s, task, change);
+    if (change->preferred != NULL)
+        lsched__task_attach(task, &change->preferred->part);
+    if (change->inputs != NULL)
+        lsched__inputs_attach(task, change->inputs);
 }
 
 void lsched__task_change(lsched *s, struct task *task, const struct task_change *change)

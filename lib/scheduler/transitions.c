@@ -1,26 +1,23 @@
 #include "scheduler/transitions.h"
 
-#include "policy/holds.h"
+#include "model/decline.h"
+#include "model/request.h"
+#include "policy/changes.h"
+#include "policy/filing.h"
+#include "policy/forecast.h"
 #include "scheduler/feeds.h"
+#include "scheduler/replicas.h"
 
 void lsched__task_leave_queue(lsched *s, struct task *task)
 {
-    lsched__index_remove_task(&s->queue, task);
-    if (task->has_hold)
-        lsched__holds_end_for_task(&s->queue, task);
+    lsched__task_withdraw(&s->policy, task);
     task_count_queued(task, -1);
 }
 
 void lsched__task_enter_queue(lsched *s, struct task *task)
 {
     task_count_queued(task, 1);
-    lsched__index_add_task(&s->queue, task);
-}
-
-void lsched__class_release(lsched *s, struct task_class *class)
-{
-    if (--class->tasks == 0)
-        lsched__index_remove_class(&s->queue, class);
+    lsched__file_task(&s->policy, task);
 }
 
 void lsched__report_if_drained(lsched *s, const struct worker *worker)
@@ -37,28 +34,53 @@ static void move_attempt(lsched *s, struct attempt *attempt, enum lsched_state f
 
     if (from != LSCHED_TASK_QUEUED)
         worker->tasks_by_state[from]--;
-    if (to == LSCHED_TASK_QUEUED || state_has_ended(to)) {
-        lsched__attempt_end(&s->books, attempt);
-        lsched__report_if_drained(s, worker);
-    } else {
+    if (lsched__state(to)->has_attempt) {
         worker->tasks_by_state[to]++;
+        return;
     }
+    if (attempt->active || attempt->is_victim)
+        lsched__attempt_leaving(&s->policy, attempt, false);
+    if (!attempt->is_taken_back) {
+        declines_end_on_change(&s->books, worker);
+        if (task_has(attempt->task, PART_STANDING))
+            lsched__task_drop_part(&s->books, attempt->task, PART_STANDING);
+    }
+    lsched__attempt_end(&s->books, attempt);
+    lsched__report_if_drained(s, worker);
+}
+
+void lsched__task_drop_dependencies(lsched *s, struct task *task)
+{
+    struct links_part *links = task_part(task, PART_LINKS);
+
+    if (!task_waits_for(task, PART_LINKS))
+        return;
+    for (size_t i = 0; i < links->part.count; i++) {
+        list_remove(&links->dependencies[i].link);
+        links->dependencies[i].on = 0;
+    }
+    links->part.waiting = 0;
+    s->books.dependent_tasks--;
+}
+
+static void let_go_of_parts(lsched *s, struct task *task)
+{
+    lsched__task_drop_dependencies(s, task);
+    lsched__task_set_not_after(&s->books, task, 0);
+    lsched__inputs_drop(&s->books, task);
+    lsched__declines_end_for_task(&s->books, task);
+    lsched__task_leave_category(task);
+    lsched__task_drop_part(&s->books, task, PART_STANDING);
 }
 
 /* Lets go of what only a task that has not ended needs. */
 static void let_go(lsched *s, struct task *task)
 {
-    struct task_extras *extras = task->extras;
-
     if (task->timer != 0)
-        lsched__task_set_timer(&s->books, task, 0);
-    if (extras != NULL && extras->unmet > 0) {
-        for (size_t i = 0; i < extras->dependency_count; i++)
-            list_remove(&extras->dependencies[i].link);
-        extras->unmet = 0;
-        s->books.dependent_tasks--;
-    }
-    lsched__class_release(s, task->class);
+        task_set_timer(&s->books, task, 0);
+    if (task->parts != NULL)
+        let_go_of_parts(s, task);
+    lsched__class_release(&s->policy, task->class);
     task->class = NULL;
 }
 
@@ -66,11 +88,13 @@ static void release_dependents(lsched *s, struct list *dependents)
 {
     for (struct list *link; (link = list_pop(dependents)) != NULL;) {
         struct dependency *dependency = CONTAINER_OF(link, struct dependency, link);
+        struct part *links = task_part(dependency->dependent, PART_LINKS);
 
         dependency->on = 0;
-        if (--dependency->dependent->extras->unmet == 0) {
+        if (--links->waiting == 0) {
             s->books.dependent_tasks--;
-            lsched__index_add_task(&s->queue, dependency->dependent);
+            lsched__file_task(&s->policy, dependency->dependent);
+            lsched__want_inputs(s, dependency->dependent);
         }
     }
 }
@@ -91,8 +115,9 @@ void lsched__task_erase(lsched *s, struct task *task)
 static void transition(lsched *s, struct task *task, enum lsched_state to, struct list *doomed)
 {
     enum lsched_state from = task->state;
+    struct links_part *links;
 
-    ASSERT(lsched__state_leads_to(from, to));
+    ASSERT(state_leads_to(from, to));
     if (!list_is_empty(&s->feeds))
         lsched__feeds_record(s, task, to);
     if (from == LSCHED_TASK_QUEUED)
@@ -108,10 +133,10 @@ static void transition(lsched *s, struct task *task, enum lsched_state to, struc
         return;
 
     let_go(s, task);
-    if (task->extras != NULL && to == LSCHED_TASK_DONE)
-        release_dependents(s, &task->extras->dependents);
-    else if (task->extras != NULL)
-        list_splice(doomed, &task->extras->dependents);
+    if ((links = task_part(task, PART_LINKS)) != NULL && to == LSCHED_TASK_DONE)
+        release_dependents(s, &links->dependents);
+    else if (links != NULL)
+        list_splice(doomed, &links->dependents);
     if (s->auto_forget)
         lsched__task_erase(s, task);
 }
@@ -139,11 +164,21 @@ void lsched__task_move(lsched *s, struct task *task, enum lsched_state to)
         lsched__fail_dependents(s, &doomed);
 }
 
+bool lsched__task_take_back(lsched *s, struct task *task)
+{
+    bool is_cancelled = task->state == LSCHED_TASK_CANCELLING;
+
+    task->attempts--;
+    task->attempt->is_taken_back = true;
+    lsched__task_move(s, task, is_cancelled ? LSCHED_TASK_CANCELLED : LSCHED_TASK_QUEUED);
+    return !is_cancelled;
+}
+
 bool lsched__task_retry(lsched *s, struct task *task, enum lsched_cause cause)
 {
     bool is_loss = cause == LSCHED_CAUSE_LOSS;
 
-    if (cause != LSCHED_CAUSE_PREEMPTION) {
+    if (cause != LSCHED_CAUSE_PREEMPTION && !attempt_is_preempted(task->attempt)) {
         uint16_t *used = is_loss ? &task->losses : &task->failures;
 
         if (*used == (is_loss ? task->loss_retries : task->failure_retries)) {
@@ -157,4 +192,17 @@ bool lsched__task_retry(lsched *s, struct task *task, enum lsched_cause cause)
     }
     lsched__task_move(s, task, LSCHED_TASK_QUEUED);
     return true;
+}
+
+void lsched__task_review_terms(lsched *s, struct task *task)
+{
+    const struct terms_part *terms = task_part(task, PART_TERMS);
+
+    if (terms == NULL || terms->not_after == 0 || s->books.now <= terms->not_after) {
+        lsched__want_inputs(s, task);
+        return;
+    }
+    task->failed_by = LSCHED_EVENT_EXPIRED;
+    lsched__event_raise(s, (lsched_event){.kind = LSCHED_EVENT_EXPIRED, .task = task->link.id});
+    lsched__task_move(s, task, LSCHED_TASK_FAILED);
 }

@@ -1,70 +1,9 @@
 /* Calls on workers. */
-#include "policy/holds.h"
+#include "model/decline.h"
+#include "policy/changes.h"
+#include "scheduler/replicas.h"
 #include "scheduler/transitions.h"
-
-#define ALL_WORKER_FLAGS (LSCHED_WORKER_BATCH_QUEUE | LSCHED_WORKER_DRAINING)
-#define ALL_WORKER_FIELDS (2 * LSCHED_WORKER_SET_LABELS - 1)
-
-/* The checked values of a spec. */
-struct worker_values {
-    uint32_t fields;
-    struct amounts total, outside;
-    int64_t end_ns;
-    struct labels labels;
-};
-
-static lsched_status read_worker_spec(lsched *s, lsched_worker_spec *ours,
-                                      const lsched_worker_spec *given)
-{
-    LSCHED_TRY(need_handle(s));
-    LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, given, "lsched_worker_spec", &s->error));
-    return lsched__check_flags(ours->flags, ALL_WORKER_FLAGS, "lsched_worker_spec.flags",
-                               &s->error);
-}
-
-static lsched_status read_amounts(lsched *s, struct amounts *amounts, const lsched_resources *given,
-                                  const char *field)
-{
-    const struct catalog *catalog = &s->books.catalog;
-
-    LSCHED_TRY(lsched__amounts_read(amounts, given, catalog, field, &s->error));
-    FOR_EACH_BIT (r, amounts->nonzero & catalog->shared)
-        return REFUSE(s, LSCHED_E_INVALID, "%s has \"%s\", which belongs to the whole scheduler",
-                      field, catalog->names[r]);
-    return LSCHED_OK;
-}
-
-static lsched_status read_total(lsched *s, struct amounts *total, const lsched_resources *given,
-                                bool batch_queue)
-{
-    LSCHED_TRY(read_amounts(s, total, given, "the worker's total"));
-    if (total->of[GPUS] % LSCHED_GPU != 0)
-        return REFUSE(s, LSCHED_E_INVALID,
-                      "the worker's total has %" PRId64 " milligpus; it must be whole GPUs",
-                      total->of[GPUS]);
-    if (!batch_queue && total->of[GPUS] > LSCHED_MAX_GPUS * LSCHED_GPU)
-        return REFUSE(s, LSCHED_E_INVALID, "the worker has %" PRId64 " GPUs; the most is %d",
-                      total->of[GPUS] / LSCHED_GPU, LSCHED_MAX_GPUS);
-    return LSCHED_OK;
-}
-
-/* On success the caller owns the labels. */
-static lsched_status read_values(lsched *s, struct worker_values *values,
-                                 const lsched_worker_spec *spec, uint32_t fields, bool batch_queue)
-{
-    *values = (struct worker_values){.fields = fields};
-    if ((fields & LSCHED_WORKER_SET_TOTAL) != 0)
-        LSCHED_TRY(read_total(s, &values->total, &spec->total, batch_queue));
-    if ((fields & LSCHED_WORKER_SET_OUTSIDE) != 0)
-        LSCHED_TRY(read_amounts(s, &values->outside, &spec->outside, "the worker's outside use"));
-    if ((fields & LSCHED_WORKER_SET_END) != 0)
-        LSCHED_TRY(need_not_negative(s, spec->end_ns, "end_ns"));
-    values->end_ns = spec->end_ns != 0 ? spec->end_ns : LSCHED_NEVER;
-    if ((fields & LSCHED_WORKER_SET_LABELS) == 0)
-        return LSCHED_OK;
-    return lsched__labels_read(&values->labels, spec->labels, spec->label_count,
-                               &s->books.allocator, &s->error);
-}
+#include "scheduler/worker_values.h"
 
 static void apply_values(lsched *s, struct worker *worker, const struct worker_values *values)
 {
@@ -72,15 +11,21 @@ static void apply_values(lsched *s, struct worker *worker, const struct worker_v
         lsched__worker_set_total(&s->books, worker, &values->total);
     if ((values->fields & LSCHED_WORKER_SET_OUTSIDE) != 0)
         worker->outside = values->outside;
-    if ((values->fields & LSCHED_WORKER_SET_END) != 0)
+    if ((values->fields & LSCHED_WORKER_SET_MAX_REQUEST) != 0)
+        worker->max_request = values->max_request;
+    if ((values->fields & LSCHED_WORKER_SET_MAX_UNRETRIEVED) != 0)
+        worker->max_unretrieved = values->max_unretrieved;
+    if ((values->fields & LSCHED_WORKER_SET_END) != 0) {
         worker->end_ns = values->end_ns;
+        lsched__worker_note_end(&s->policy, worker);
+    }
     if ((values->fields & LSCHED_WORKER_SET_LABELS) != 0) {
-        lsched__index_remove_worker(&s->queue, worker);
         lsched__free(&s->books.allocator, worker->labels.text);
         worker->labels = values->labels;
-        lsched__index_add_worker(&s->queue, worker);
+        lsched__worker_relabel(&s->policy, worker);
     }
-    lsched__index_reshape_worker(&s->queue, worker);
+    declines_end_on_change(&s->books, worker);
+    worker_reshape(&s->books, worker);
 }
 
 static void set_draining(lsched *s, struct worker *worker, bool draining)
@@ -89,7 +34,8 @@ static void set_draining(lsched *s, struct worker *worker, bool draining)
         return;
     worker->draining = draining;
     s->books.draining_workers += draining ? 1 : UINT64_MAX;
-    lsched__index_reshape_worker(&s->queue, worker);
+    declines_end_on_change(&s->books, worker);
+    worker_reshape(&s->books, worker);
     lsched__report_if_drained(s, worker);
 }
 
@@ -99,7 +45,7 @@ lsched_status lsched_worker_add(lsched *s, const lsched_worker_spec *spec)
     lsched_worker_spec ours;
     struct worker *worker = NULL;
 
-    LSCHED_TRY(read_worker_spec(s, &ours, spec));
+    LSCHED_TRY(lsched__read_worker_spec(s, &ours, spec));
     if (ours.id == 0)
         return REFUSE(s, LSCHED_E_INVALID, "a worker's id cannot be 0");
     if (worker_find(&s->books, ours.id) != NULL)
@@ -107,8 +53,8 @@ lsched_status lsched_worker_add(lsched *s, const lsched_worker_spec *spec)
 
     bool batch_queue = (ours.flags & LSCHED_WORKER_BATCH_QUEUE) != 0;
     bool draining = (ours.flags & LSCHED_WORKER_DRAINING) != 0;
-    LSCHED_TRY(read_values(s, &values, &ours, ALL_WORKER_FIELDS, batch_queue));
-    if (events_reserve(s, draining))
+    LSCHED_TRY(lsched__read_worker_values(s, &values, &ours, ALL_WORKER_FIELDS, batch_queue));
+    if (events_reserve(s, draining ? WORDS_PER_DRAIN : 0))
         worker = lsched__worker_create(&s->books, ours.id);
     if (worker == NULL) {
         lsched__free(&s->books.allocator, values.labels.text);
@@ -126,10 +72,10 @@ lsched_status lsched_worker_update(lsched *s, const lsched_worker_spec *spec, ui
     lsched_worker_spec ours;
     struct worker *worker;
 
-    LSCHED_TRY(read_worker_spec(s, &ours, spec));
+    LSCHED_TRY(lsched__read_worker_spec(s, &ours, spec));
     LSCHED_TRY(lsched__check_flags(fields, ALL_WORKER_FIELDS, "fields", &s->error));
     LSCHED_TRY(need_worker(s, ours.id, &worker));
-    LSCHED_TRY(read_values(s, &values, &ours, fields, worker->batch_queue));
+    LSCHED_TRY(lsched__read_worker_values(s, &values, &ours, fields, worker->batch_queue));
     apply_values(s, worker, &values);
     return LSCHED_OK;
 }
@@ -139,7 +85,7 @@ lsched_status lsched_worker_drain(lsched *s, uint64_t id)
     struct worker *worker;
 
     LSCHED_TRY(need_worker(s, id, &worker));
-    if (!worker->draining && !events_reserve(s, 1))
+    if (!worker->draining && !events_reserve(s, WORDS_PER_DRAIN))
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to drain worker %" PRIu64, id);
     set_draining(s, worker, true);
     return LSCHED_OK;
@@ -165,6 +111,7 @@ static void lose(lsched *s, struct attempt *attempt)
         lsched__task_move(s, task, LSCHED_TASK_CANCELLED);
     } else if (lsched__task_retry(s, task, LSCHED_CAUSE_LOSS)) {
         lsched__event_raise(s, event);
+        lsched__task_review_terms(s, task);
     }
 }
 
@@ -174,11 +121,20 @@ lsched_status lsched_worker_remove(lsched *s, uint64_t id)
 
     LSCHED_TRY(need_worker(s, id, &worker));
     set_draining(s, worker, false); /* A worker that is gone is not reported as drained. */
-    if (worker == s->queue.reserved_worker)
-        lsched__hold_end(&s->queue, &s->queue.worker_hold);
+    lsched__worker_unreserve(&s->policy, worker);
     LIST_FOR_EACH (struct attempt, attempt, &worker->attempts, on_worker)
         lose(s, attempt);
-    lsched__index_remove_worker(&s->queue, worker);
+    LIST_FOR_EACH (struct replica, replica, &worker->replicas, of_worker)
+        lsched__replica_is_gone(s, replica);
+    declines_end_on_change(&s->books, worker);
+    LIST_FOR_EACH (struct decline, decline, &worker->timed_declines, of_worker)
+        lsched__decline_end(&s->books, decline);
+
+    lsched__worker_forget(&s->policy, worker);
+    LIST_FOR_EACH (struct slots, slots, &worker->slots, of_worker) {
+        slots->total = 0;
+        lsched__slots_tidy(&s->books, slots);
+    }
     lsched__worker_destroy(&s->books, worker);
     return LSCHED_OK;
 }
@@ -191,17 +147,16 @@ lsched_status lsched_worker_get(lsched *s, uint64_t id, lsched_worker_info *info
     LSCHED_TRY(need_worker(s, id, &worker));
     LSCHED_TRY(lsched__check_output(info, "lsched_worker_info", &s->error));
 
-    lsched_worker_info ours = {.flags = (worker->batch_queue ? LSCHED_WORKER_BATCH_QUEUE : 0) |
-                                        (worker->draining ? LSCHED_WORKER_DRAINING : 0),
+    lsched_worker_info ours = {.flags = worker_flags(worker) |
+                                        (list_is_empty(&worker->pauses) ? 0 : LSCHED_WORKER_PAUSED),
                                .id = id,
                                .end_ns = worker->end_ns != LSCHED_NEVER ? worker->end_ns : 0,
-                               .reserved_for = worker == s->queue.reserved_worker
-                                                   ? s->queue.worker_hold.task->link.id
-                                                   : 0};
-
+                               .reserved_for = reserved_for(worker->reservation),
+                               .replica_bytes = worker->replica_bytes};
     memcpy(ours.tasks, worker->tasks_by_state, sizeof worker->tasks_by_state);
     for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++) {
         used[r] = (s->books.catalog.shared & BIT(r)) != 0 ? 0 : worker->used.of[r];
+        used[r] += r == DISK ? worker->replica_bytes : 0;
         left[r] = worker->total.of[r] - worker->outside.of[r] - used[r];
     }
     lsched__amounts_write(&ours.total, worker->total.of, 0);
@@ -209,7 +164,7 @@ lsched_status lsched_worker_get(lsched *s, uint64_t id, lsched_worker_info *info
     lsched__amounts_write(&ours.used, used, 0);
     lsched__amounts_write(&ours.free, left, 0);
     for (uint32_t d = 0; d < LSCHED_MAX_GPUS; d++)
-        ours.gpu_used[d] = (uint16_t)worker->used.devices[d];
+        ours.gpu_used[d] = (uint16_t)min64(worker->used.devices[d], UINT16_MAX);
     lsched__write_struct(info, &ours, sizeof ours);
     return LSCHED_OK;
 }
@@ -218,9 +173,7 @@ lsched_status lsched_worker_list(lsched *s, uint64_t *ids, size_t capacity, size
 {
     size_t listed = 0;
 
-    LSCHED_TRY(need_handle(s));
-    LSCHED_TRY(need_array(s, ids, capacity, "ids"));
-    LSCHED_TRY(need_pointer(s, count, "count"));
+    LSCHED_TRY(need_id_list(s, ids, capacity, count));
     *count = s->books.workers.count;
     LIST_FOR_EACH (struct worker, worker, &s->books.workers_by_age, by_age) {
         if (listed == capacity)

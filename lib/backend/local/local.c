@@ -85,7 +85,7 @@ static lsched_status submit(lsched_backend *backend, struct job *job)
     struct local *local = local_of(backend);
     struct process *process = CONTAINER_OF(job, struct process, job);
 
-    if (!lsched__heap_reserve(&local->timers, &backend->allocator, HASH_COUNT(backend->jobs)))
+    if (!heap_reserve(&local->timers, &backend->allocator, HASH_COUNT(backend->jobs)))
         return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
                             job->spec.id);
     if (local->waiting == NULL)
