@@ -15,6 +15,19 @@ static lsched_driver *driver;
 static lsched_assignment running;
 static const char *const program[] = {"true", NULL};
 
+/* Worker 2 takes no task, so what is on it changes no decision. */
+static void add_one_of_the_rest(void)
+{
+    lsched_data_spec data = {.size = sizeof data, .id = 1};
+    lsched_category_spec category = {.size = sizeof category, .name = "c"};
+
+    assert_ok(lsched_data_add(s, &data));
+    assert_ok(lsched_data_add_replica(s, 1, 2));
+    assert_ok(lsched_category_add(s, &category));
+    assert_ok(lsched_worker_pause(s, 2, "reason", 0));
+    assert_ok(lsched_worker_set_slots(s, 2, "pool", 1, 0));
+}
+
 /* Task 1 runs, task 2 waits for its QOS's limit, tasks 3 and 4 can start, and an event waits. */
 static void begin(void)
 {
@@ -33,6 +46,7 @@ static void begin(void)
         task.qos = task.id <= 2 ? "q" : NULL;
         assert_ok(lsched_task_submit(s, &task));
     }
+    add_one_of_the_rest();
     running.size = sizeof running;
     assert_ok(lsched_next(s, &running));
     assert_ok(lsched_set_time(s, NOW_NS));
@@ -86,16 +100,45 @@ static lsched_status start_job(const lsched_job_spec *job)
     return lsched_driver_start(driver, event.assignment->token, job);
 }
 
-/* Its pointers differ from one run to the next, so they are made equal. */
+/* Pointers differ from one run to the next, so they are made equal. */
+static void blur_pointer(void *it, size_t size, size_t at)
+{
+    void **pointer = (void **)(void *)((char *)it + at);
+
+    if (at < size)
+        *pointer = *pointer != NULL ? &driver : NULL;
+}
+
 static lsched_status next_driver_event_alike(lsched_driver_event *event, size_t size)
 {
     lsched_status status = next_driver_event(event);
 
     for (size_t at = offsetof(lsched_driver_event, assignment);
-         at < size && at < sizeof *event && status == LSCHED_OK; at += sizeof(void *)) {
-        void **pointer = (void **)(void *)((char *)event + at);
-        *pointer = *pointer != NULL ? &driver : NULL;
-    }
+         at < size && at < sizeof *event && status == LSCHED_OK; at += sizeof(void *))
+        blur_pointer(event, size, at);
+    return status;
+}
+
+static lsched_status get_task_spec_alike(lsched_task_spec *spec, size_t size)
+{
+    static const size_t pointers[] = {
+        offsetof(lsched_task_spec, qos),       offsetof(lsched_task_spec, account),
+        offsetof(lsched_task_spec, labels),    offsetof(lsched_task_spec, any_labels),
+        offsetof(lsched_task_spec, preferred), offsetof(lsched_task_spec, dependencies),
+        offsetof(lsched_task_spec, inputs),    offsetof(lsched_task_spec, local_inputs)};
+    lsched_status status = lsched_task_get_spec(s, 2, spec);
+
+    for (size_t i = 0; i < COUNT(pointers) && status == LSCHED_OK; i++)
+        blur_pointer(spec, size, pointers[i]);
+    return status;
+}
+
+static lsched_status get_worker_spec_alike(lsched_worker_spec *spec, size_t size)
+{
+    lsched_status status = lsched_worker_get_spec(s, 1, spec);
+
+    if (status == LSCHED_OK)
+        blur_pointer(spec, size, offsetof(lsched_worker_spec, labels));
     return status;
 }
 
@@ -160,6 +203,13 @@ CALL(task_submit_many, lsched_task_submit_many(s, it, size, 1))
 CALL(task_update, lsched_task_update(s, it, LSCHED_TASK_SET_PRIORITY))
 CALL(task_requeue, lsched_task_requeue(s, running.task, running.token, it))
 CALL(task_list, lsched_task_list(s, it, ids, COUNT(ids), &count))
+CALL(count_reasons_of,
+     lsched_count_reasons(s, it, &(lsched_reason_counts){.size = sizeof(lsched_reason_counts)}))
+CALL(task_adopt, lsched_task_adopt(s, it, 0))
+CALL(data_add, lsched_data_add(s, it))
+CALL(category_add, lsched_category_add(s, it))
+CALL(category_update, lsched_category_update(s, it, LSCHED_CATEGORY_SET_REQUEST))
+CALL(workers_needed, lsched_workers_needed(s, it, ids))
 CALL(qos_add, lsched_qos_add(s, it))
 CALL(qos_update, lsched_qos_update(s, it, LSCHED_QOS_SET_LIMIT))
 CALL(qos_set_usage, lsched_qos_set_usage(s, "q", it))
@@ -183,6 +233,22 @@ CALL(get_stats, lsched_get_stats(s, it))
 CALL(task_get, lsched_task_get(s, 1, it))
 CALL(task_why, lsched_task_why(s, 2, it, size, 1, &count))
 CALL(worker_get, lsched_worker_get(s, 1, it))
+CALL(get_options, lsched_get_options(s, it))
+CALL(resource_get, lsched_resource_get(s, LSCHED_RESOURCE_CORES, it))
+CALL(get_demand, lsched_get_demand(s, NULL, it))
+CALL(count_reasons, lsched_count_reasons(s, NULL, it))
+CALL(task_get_spec, get_task_spec_alike(it, size))
+CALL(task_get_assignment, lsched_task_get_assignment(s, 1, it))
+CALL(task_assign, lsched_task_assign(s, 3, 1, 0, it))
+CALL(task_regrant,
+     lsched_task_regrant(s, 1, running.token, &(lsched_resources){.millicores = 500}, it))
+CALL(worker_get_spec, get_worker_spec_alike(it, size))
+CALL(worker_list_pauses, lsched_worker_list_pauses(s, 2, it, size, 1, &count))
+CALL(worker_list_slots, lsched_worker_list_slots(s, 2, it, size, 1, &count))
+CALL(data_get, lsched_data_get(s, 1, it))
+CALL(replica_list, lsched_replica_list(s, 1, 0, it, size, 1, &count))
+CALL(category_get, lsched_category_get(s, "c", it))
+CALL(category_list, lsched_category_list(s, it, size, 1, &count))
 CALL(qos_get, lsched_qos_get(s, "q", it))
 CALL(qos_list, lsched_qos_list(s, it, size, 2, &count))
 CALL(qos_get_usage, lsched_qos_get_usage(s, "q", it))
@@ -219,6 +285,13 @@ static const struct use inputs[] = {
     {STRUCT(lsched_task_spec), task_update, &(lsched_task_spec){.id = 2}, 0},
     {STRUCT(lsched_requeue), task_requeue, &(lsched_requeue){0}, 0},
     {STRUCT(lsched_task_filter), task_list, &(lsched_task_filter){0}, 0},
+    {STRUCT(lsched_task_filter), count_reasons_of, &(lsched_task_filter){0}, 0},
+    {STRUCT(lsched_assignment), task_adopt,
+     &(lsched_assignment){.task = 3, .worker = 1, .token = 9}, 0},
+    {STRUCT(lsched_data_spec), data_add, &(lsched_data_spec){.id = 9}, 0},
+    {STRUCT(lsched_category_spec), category_add, &(lsched_category_spec){.name = "new"}, 0},
+    {STRUCT(lsched_category_spec), category_update, &(lsched_category_spec){.name = "c"}, 0},
+    {STRUCT(lsched_worker_spec), workers_needed, &(lsched_worker_spec){0}, 0},
     {STRUCT(lsched_qos_spec), qos_add, &(lsched_qos_spec){.name = "new"}, 0},
     {STRUCT(lsched_qos_spec), qos_update, &(lsched_qos_spec){.name = "q"}, 0},
     {STRUCT(lsched_usage), qos_set_usage, &(lsched_usage){0}, 0},
@@ -244,6 +317,21 @@ static const struct use outputs[] = {
     {STRUCT(lsched_task_info), task_get, NULL, 1},
     {STRUCT(lsched_blocker), task_why, NULL, 1},
     {STRUCT(lsched_worker_info), worker_get, NULL, 1},
+    {STRUCT(lsched_options), get_options, NULL, 1},
+    {STRUCT(lsched_resource_info), resource_get, NULL, 1},
+    {STRUCT(lsched_demand), get_demand, NULL, 1},
+    {STRUCT(lsched_reason_counts), count_reasons, NULL, 1},
+    {STRUCT(lsched_task_spec), task_get_spec, NULL, 1},
+    {STRUCT(lsched_assignment), task_get_assignment, NULL, 1},
+    {STRUCT(lsched_assignment), task_assign, NULL, 1},
+    {STRUCT(lsched_assignment), task_regrant, NULL, 1},
+    {STRUCT(lsched_worker_spec), worker_get_spec, NULL, 1},
+    {STRUCT(lsched_pause_info), worker_list_pauses, NULL, 1},
+    {STRUCT(lsched_slots_info), worker_list_slots, NULL, 1},
+    {STRUCT(lsched_data_info), data_get, NULL, 1},
+    {STRUCT(lsched_replica_info), replica_list, NULL, 1},
+    {STRUCT(lsched_category_info), category_get, NULL, 1},
+    {STRUCT(lsched_category_info), category_list, NULL, 1},
     {STRUCT(lsched_qos_info), qos_get, NULL, 1},
     {STRUCT(lsched_qos_info), qos_list, NULL, 2},
     {STRUCT(lsched_usage), qos_get_usage, NULL, 1},

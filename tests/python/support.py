@@ -49,3 +49,7 @@ def ends(news):
 
 def pid_of(update):
     return int(update.native_id.split(":")[0])
+
+
+def reasons(task):
+    return {blocker.reason for blocker in task.why()}

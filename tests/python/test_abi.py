@@ -32,9 +32,9 @@ NOT_CALLED = {
     "Python has its own names and numbers": "status_name state_name reason_name job_outcome_name "
     "format_milli version resource_find",
     "done by a more general call": "next feed_next backend_wait task_forget",
-    "called by a name that _accounts.py puts together": "qos_add qos_update qos_remove "
+    "called by a name that _named.py puts together": "qos_add qos_update qos_remove "
     "qos_get_usage qos_set_usage account_add account_update account_remove account_get_usage "
-    "account_set_usage",
+    "account_set_usage category_add category_update category_remove",
 }
 
 # Fields that mean nothing to Python: they hold nothing yet, or concern C's memory.

@@ -30,7 +30,8 @@ def populated():
     """A scheduler and one of everything that it hands out."""
     s = Scheduler()
     worker, _, queued = s.add_worker(cores=1), s.submit(), s.submit()
-    return s, worker, queued, s.schedule()[0], s.add_qos("q"), s.add_account("a")
+    groups = s.add_qos("q"), s.add_account("a"), s.add_category("c")
+    return s, worker, queued, s.schedule()[0], *groups, s.add_data(size=1)
 
 
 def methods_of(thing):
@@ -56,13 +57,15 @@ def call_with_odd_values(function, like=None, **valid):
 
 
 def test_odd_values_for_every_parameter_of_the_scheduler():
-    things = s, worker, task, _, qos, account = populated()
+    things = s, worker, task, _, qos, account, category, _ = populated()
     refused = sum(call_with_odd_values(m) for thing in things for m in methods_of(thing)
                   if m.__name__ not in ("close", "cancel", "remove"))  # fmt: skip
     refused += call_with_odd_values(Scheduler)
+    refused += call_with_odd_values(s.submit().adopt, worker=worker, token=2**40)
     for thing, like in (worker, s.add_worker), (task, s.submit), (qos, s.add_qos):
         refused += call_with_odd_values(thing.update, like)
     refused += call_with_odd_values(account.update, s.add_account)
+    refused += call_with_odd_values(category.update, s.add_category)
     assert refused > 3000
     s.schedule()
     s.audit()
@@ -109,8 +112,11 @@ def test_a_bad_value_is_refused_by_name(s, keywords, kind, message):
 
 def test_things_of_another_scheduler_are_refused():
     s, *_ = populated()
-    _, worker, task, assignment, qos, _ = populated()
-    for keywords in {"worker": worker}, {"dependencies": [task]}, {"qos": qos}:
+    _, worker, task, assignment, qos, _, category, data = populated()
+    for keywords in (
+        {"worker": worker}, {"dependencies": [task]}, {"qos": qos}, {"category": category},
+        {"inputs": [data]},
+    ):  # fmt: skip
         with pytest.raises(ValueError, match="another scheduler"):
             s.submit(**keywords)
     with pytest.raises(ValueError, match="another scheduler"):
@@ -128,6 +134,7 @@ def test_every_call_after_close_raises(tmp_path):
         "name": "x", "qos": "q", "account": "a", "resource": "cores", "total": 1, "cores": 1,
         "tasks": [], "assignments": [], "usage": libsched.Usage(used={}), "argv": ["true"],
         "native_ids": [], "priority": 1, "assignment": things[3], "outcome": "lost",
+        "id": 1, "worker": things[1], "token": 1, "pool": "p", "count": 1, "size": 1,
     }  # fmt: skip
     for thing in *things, local, slurm, job, driver:
         assert repr(thing)

@@ -8,9 +8,12 @@ from enum import Enum as _Enum
 
 from ._accounts import Account, AccountInfo, Load, Qos, QosInfo, Usage
 from ._backend import Backend, Job, LocalBackend, Update, detect_resources
+from ._blockers import Blocker
 from ._c import lib as _lib
+from ._categories import Category, CategoryInfo
 from ._convert import format_duration, format_size, parse_duration, parse_size
 from ._core import Event
+from ._data import Data, DataInfo
 from ._driver import Driver
 from ._enums import (
     Cause,
@@ -29,23 +32,29 @@ from ._errors import (
     ClosedError,
     CorruptError,
     CycleError,
+    DamagedError,
     Error,
     ExistsError,
     InUseError,
     InvalidError,
     NeverError,
     NoMemoryError,
+    NoRoomError,
     NotFoundError,
+    NotSnapshotError,
     QueueFullError,
     StaleError,
     StateError,
     SystemCallError,
+    TruncatedError,
     UnknownAccountError,
     UnknownQosError,
     UnsupportedError,
 )
 from ._executor import Executor
-from ._scheduler import Scheduler, Stats
+from ._figures import Demand, Options, ResourceInfo, Stats
+from ._replicas import Replica
+from ._scheduler import Scheduler
 from ._slurm import (
     SbatchRequest,
     SlurmBackend,
@@ -55,8 +64,9 @@ from ._slurm import (
     parse_sbatch,
     tres_per_node,
 )
-from ._task import Assignment, Blocker, Task, TaskInfo
-from ._worker import Worker, WorkerInfo
+from ._task import Assignment, Task
+from ._task_info import TaskInfo
+from ._worker import Slots, Worker, WorkerInfo
 
 __version__: str = _lib.lsched_version_string().decode()
 
@@ -66,10 +76,16 @@ __all__ = [
     "Assignment",
     "Backend",
     "Blocker",
+    "Category",
+    "CategoryInfo",
     "Cause",
     "ClosedError",
     "CorruptError",
     "CycleError",
+    "DamagedError",
+    "Data",
+    "DataInfo",
+    "Demand",
     "Driver",
     "Error",
     "Event",
@@ -84,7 +100,10 @@ __all__ = [
     "LocalBackend",
     "NeverError",
     "NoMemoryError",
+    "NoRoomError",
     "NotFoundError",
+    "NotSnapshotError",
+    "Options",
     "Order",
     "Outcome",
     "Placement",
@@ -92,9 +111,12 @@ __all__ = [
     "QosInfo",
     "QueueFullError",
     "Reason",
+    "Replica",
+    "ResourceInfo",
     "SbatchRequest",
     "Scheduler",
     "Scope",
+    "Slots",
     "SlurmBackend",
     "SlurmCluster",
     "SlurmJob",
@@ -106,6 +128,7 @@ __all__ = [
     "SystemCallError",
     "Task",
     "TaskInfo",
+    "TruncatedError",
     "UnknownAccountError",
     "UnknownQosError",
     "UnsupportedError",

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from . import _convert as convert
 from ._c import constants as c
 from ._c import lib, structs
-from ._core import Core, Member
+from ._named import Named
 from ._record import Record
 from ._resources import mapping, unit
 
 if TYPE_CHECKING:
     from ._task import Task
-
-G = TypeVar("G", bound="_Group")
 
 _LIMIT = ("limit", "max_running", "max_queued")
 _PER_ACCOUNT = ("limit_per_account", "max_running_per_account", "max_queued_per_account")
@@ -59,6 +56,8 @@ class QosInfo(Record):
     usage_factor: float
     deny_on_limit: bool
     load: Load
+    preemptible: bool = False
+    min_run_time: float = 0
 
 
 @dataclass(frozen=True)
@@ -73,70 +72,10 @@ class AccountInfo(Record):
     load: Load  #: With the accounts below it.
 
 
-class _Group(Member):
-    """A name for a QOS or an account. Two for the same one are equal."""
+class _Group(Named):
+    """A QOS or an account: what has limits and usage."""
 
-    __slots__ = ("_name",)
-
-    _name: bytes
-    _KIND: ClassVar[str]  # As in the names of C's functions and structs.
-    _CHANGEABLE: ClassVar[dict[str, int]]
-
-    @classmethod
-    def _named(cls: type[G], core: Core, name: bytes) -> G:
-        group = cls.__new__(cls)
-        group._core, group._name = core, name
-        return group
-
-    @classmethod
-    def _name_of(cls, core: Core, value: object, what: str) -> bytes | None:
-        if isinstance(value, _Group):
-            return core.own(value, what, cls)._name
-        return convert.optional_text(value, what)
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name!r}>"
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Group) and self._key() == other._key()
-
-    def __hash__(self) -> int:
-        return hash(self._key())
-
-    def _label(self) -> str:
-        return self.name
-
-    def _key(self) -> object:
-        return self._KIND, self._core, self._name
-
-    def _function(self, verb: str) -> Any:
-        return getattr(lib, f"lsched_{self._KIND}_{verb}")
-
-    @property
-    def name(self) -> str:
-        """Its name, which is empty for the built-in QOS and the root account."""
-        return os.fsdecode(self._name)
-
-    def info(self) -> Any:
-        raise NotImplementedError
-
-    def _encode(self, settings: Mapping[str, Any]) -> Any:
-        raise NotImplementedError
-
-    def _add(self: G, settings: Mapping[str, Any]) -> G:
-        self._core.change(self._function("add"), self._encode(settings))
-        return self
-
-    def update(self, **changes: Any) -> None:
-        """Change some of the settings that it was added with, for its present tasks too."""
-        fields = convert.fields_of(changes, self._CHANGEABLE)
-        with self._core.lock:
-            spec = self._encode({**vars(self.info()), **changes})
-            self._core.change(self._function("update"), spec, fields)
-
-    def remove(self) -> None:
-        """Remove it. Raises `InUseError` while anything refers to it."""
-        self._core.change(self._function("remove"), self._name)
+    __slots__ = ()
 
     def usage(self) -> Usage:
         """Its usage up to now. An account's includes that of the accounts below it."""
@@ -207,6 +146,8 @@ class Qos(_Group):
         "max_time_limit": c.QOS_SET_MAX_TIME_LIMIT,
         "usage_factor": c.QOS_SET_USAGE_FACTOR,
         "deny_on_limit": c.QOS_SET_DENY_ON_LIMIT,
+        "preemptible": c.QOS_SET_PREEMPTIBLE,
+        "min_run_time": c.QOS_SET_MIN_RUN_TIME,
     }
 
     def info(self) -> QosInfo:
@@ -222,6 +163,8 @@ class Qos(_Group):
             usage_factor=info.usage_factor_milli / 1000,
             deny_on_limit=bool(info.flags & c.QOS_DENY_ON_LIMIT),
             load=self._decode_load(info.load),
+            preemptible=bool(info.flags & c.QOS_PREEMPTIBLE),
+            min_run_time=convert.span(info.min_run_time_ns),
         )
 
     def load_of(self, account: Account | str | None) -> Load:
@@ -234,6 +177,7 @@ class Qos(_Group):
         factor = convert.scaled(settings["usage_factor"], "usage_factor", 1000, convert.UINT32[1])
         return structs.lsched_qos_spec(
             flags=bool(settings["deny_on_limit"]) * c.QOS_DENY_ON_LIMIT
+            | bool(settings["preemptible"]) * c.QOS_PREEMPTIBLE
             | (factor == 0) * c.QOS_UNBILLED,
             name=self._name,
             priority=convert.integer(settings["priority"], "priority", convert.INT32),
@@ -243,6 +187,7 @@ class Qos(_Group):
             max_request=self._core.resources.encode(settings["max_request"], "max_request"),
             min_request=self._core.resources.encode(settings["min_request"], "min_request"),
             max_time_limit_ns=convert.period(settings["max_time_limit"], "max_time_limit"),
+            min_run_time_ns=convert.duration(settings["min_run_time"] or 0, "min_run_time"),
         )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import inspect
 from array import array
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,22 +11,14 @@ from . import _convert as convert
 from ._c import constants as c
 from ._c import lib
 from ._c.structs import lsched_task_spec
-from ._core import Core, Event
+from ._core import ID_LIMIT, Core, Event
 from ._enums import EventKind, State
 from ._errors import InvalidError
 from ._resources import mapping
-from ._spec import ANY_WORKER, SIZE, Selector, encode_task, select
+from ._spec import SIZE, encode_settings
 from ._task import Assignment, Task
 
 _WORD = ctypes.sizeof(ctypes.c_uint64)
-
-# The keywords of `Scheduler.submit`: those that `encode_task` takes as they are, and the rest.
-_PLAIN = frozenset(
-    name
-    for name, parameter in inspect.signature(encode_task).parameters.items()
-    if parameter.default is not parameter.empty
-)
-_OTHERS = (*Selector._fields, "dependencies")
 
 
 def submit_many(core: Core, specs: list[Any], shared: Mapping[str, Any]) -> list[Task]:
@@ -35,15 +26,19 @@ def submit_many(core: Core, specs: list[Any], shared: Mapping[str, Any]) -> list
     shared = {
         k: list(v) if isinstance(v, Iterator) and k != "data" else v for k, v in shared.items()
     }
-    first_id = core.last_task_id + 1
-    core.last_task_id += len(specs)
+    ids: list[int] = []
+    last_ids = core.last_ids
     tasks: list[Task] = []
     records: list[bytes] = []
     pinned: list[object] = []
     doomed: list[tuple[Task, Task]] = []
     previous, shared_data, new = None, shared.pop("data", None), object.__new__
-    for task_id, spec in enumerate(specs, first_id):
+    for spec in specs:
         settings = spec.copy() if type(spec) is dict else dict(mapping(spec, "each task"))
+        if "id" in settings or (task_id := last_ids["task"] + 1) == ID_LIMIT:
+            task_id = core.new_id(Task, settings.pop("id", None))
+        else:
+            last_ids["task"] = task_id
         task = new(Task)
         task._core = core
         task._id = task_id
@@ -51,18 +46,17 @@ def submit_many(core: Core, specs: list[Any], shared: Mapping[str, Any]) -> list
         task.data = settings.pop("data", shared_data)
         if settings != previous:  # A run of like tasks is encoded once.
             previous = settings
-            selector, failed, record, memory = _encode(core, {**shared, **settings}, tasks)
+            failed, record, memory = _encode(core, {**shared, **settings}, tasks)
             pinned.append(memory)
         if failed:
             doomed.append((task, failed))
-        task._selector = selector
+        ids.append(task_id)
         tasks.append(task)
         records.append(record)
 
     if not tasks:
         core.require_open()
         return tasks
-    ids = range(first_id, first_id + len(tasks))
     buffer = bytearray().join(records)
     memoryview(buffer).cast("Q")[lsched_task_spec.id.offset // _WORD :: SIZE // _WORD] = _words(ids)
     try:
@@ -78,18 +72,13 @@ def submit_many(core: Core, specs: list[Any], shared: Mapping[str, Any]) -> list
 
 def _encode(
     core: Core, settings: dict[str, Any], earlier: list[Task]
-) -> tuple[Selector, Task | None, bytes, object]:
-    selector, awaited, failed = ANY_WORKER, None, None
-    if not _PLAIN.issuperset(settings):
-        *wishes, dependencies = [settings.pop(name, None) for name in _OTHERS]
-        for name in settings.keys() - _PLAIN:
-            raise TypeError(f"submit() got an unexpected keyword argument {name!r}")
-        selector = select(core, *wishes)
-        awaited, failed = _dependencies(core, dependencies, earlier)
+) -> tuple[Task | None, bytes, object]:
+    awaited, failed = None, None
+    if "dependencies" in settings:
+        awaited, failed = _dependencies(core, settings.pop("dependencies"), earlier)
         if failed:  # It must not run, even if `_fail` is never reached.
             settings["held"] = True
-    record, memory = encode_task(core, 0, selector, awaited, **settings)
-    return selector, failed, record, memory
+    return failed, *encode_settings(core, 0, awaited, settings)
 
 
 def _dependencies(core: Core, given: object, earlier: list[Task]) -> tuple[list[int], Task | None]:

@@ -30,6 +30,7 @@ T = TypeVar("T")
 INT32 = (-(2**31), 2**31 - 1)
 INT64 = (-(2**63), 2**63 - 1)
 UINT32 = (0, 2**32 - 1)
+ID = (1, 2**64 - 1)
 COUNT = (0, 2**63 - 1)
 
 
@@ -132,6 +133,13 @@ def period(value: object, what: str) -> int:
     return nanoseconds
 
 
+def instant(value: Any, what: str) -> int:
+    """A reading of the clock that may be from before it began."""
+    if isinstance(value, numbers.Real) and value < 0:
+        return -scaled(-value, what, c.SECOND)
+    return scaled(value, what, c.SECOND)
+
+
 def positive(value: object, what: str) -> int:
     """A 32-bit count for a field in which C reads 0 as "the default", which here is None."""
     return 0 if value is None else integer(value, what, (1, UINT32[1]))
@@ -140,6 +148,11 @@ def positive(value: object, what: str) -> int:
 def seconds(nanoseconds: int) -> float | None:
     """None where C says 0 or "never"."""
     return None if nanoseconds in (0, c.NEVER) else nanoseconds / c.SECOND
+
+
+def span(nanoseconds: int) -> float:
+    """A duration that may be 0 or infinite."""
+    return math.inf if nanoseconds == c.NEVER else nanoseconds / c.SECOND
 
 
 def reading(nanoseconds: int) -> float:
@@ -187,6 +200,11 @@ def strings(values: Any, what: str, convert: Callable[[Any, str], Any] = text) -
     return (ctypes.c_char_p * (len(encoded) + 1))(*encoded)
 
 
+def names(array: Any, count: int) -> tuple[str, ...]:
+    """The strings of a C array."""
+    return tuple(map(os.fsdecode, array[:count]))
+
+
 def choice(value: object, what: str, kind: type[E]) -> E:
     """A member of an enum, given as such or by its name in any letter case."""
     if isinstance(value, kind):
@@ -227,8 +245,7 @@ def parse_size(size_text: str, /) -> int:
 
 def parse_duration(duration_text: str, /) -> float:
     """Seconds in a duration such as "90s", "1.5h" or "1-12:00:00"; "unlimited" is infinite."""
-    nanoseconds = duration(instance(duration_text, "the duration", str), "duration")
-    return math.inf if nanoseconds == c.NEVER else nanoseconds / c.SECOND
+    return span(duration(instance(duration_text, "the duration", str), "duration"))
 
 
 def _format(formatter: Any, value: int) -> str:

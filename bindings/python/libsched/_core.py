@@ -19,21 +19,27 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from . import _convert as convert
 from ._c import constants as c
 from ._c import layout, lib
 from ._c.structs import lsched, lsched_change, lsched_event, lsched_feed, lsched_task_info
 from ._enums import EventKind, State
-from ._errors import InvalidError, StateError
+from ._errors import ExistsError, InUseError, InvalidError, NotFoundError, StateError
 from ._handle import Borrower, Handle, owning_pointer
 from ._record import Record, Reference
 from ._resources import Resources
 
 if TYPE_CHECKING:
+    from ._data import Data
     from ._task import Assignment, Task
     from ._worker import Worker
+
+N = TypeVar("N", bound="Numbered")
+
+#: The package chooses ids below this one, above all such that the program has chosen.
+ID_LIMIT = 2**63
 
 #: How many events are kept for a program that has never asked for any.
 UNREAD_EVENTS = 1000
@@ -61,11 +67,12 @@ class Event(Record):
     task: Task | None = None
     worker: Worker | None = None
     assignment: Assignment | None = None
-    other_task: Task | None = None  #: The dependency that failed.
+    other_task: Task | None = None  #: The dependency that failed, or the task to make room for.
+    data: Data | None = None  #: The input that is wanted.
 
 
 class Core(Handle):
-    """The C scheduler, with the Python objects of the tasks and workers that it knows by id.
+    """The C scheduler, with the Python objects of the tasks, workers and data that it knows by id.
 
     C forgets a task as soon as it ends. From then on its `Task` holds the final state, and lives
     only as long as the program keeps it.
@@ -85,14 +92,14 @@ class Core(Handle):
         self.resources = Resources()
         self.tasks: dict[int, Task] = {}
         self.workers: dict[int, Worker] = {}
+        self.data: dict[int, Data] = {}
         self.cancelling: set[Task] = set()  # While there are any, every report reads the feed.
-        self.last_task_id = 0
-        self.last_worker_id = 0
+        self.last_ids = {"task": 0, "worker": 0, "data": 0}
         self.events: deque[Event] = deque(maxlen=UNREAD_EVENTS)
         self.driver: Borrower | None = None
         # Gone from C, but events that have not been collected may still name them.
         self.ended_tasks: list[Task] = []
-        self.removed_workers: list[Worker] = []
+        self.removed: list[Worker | Data] = []
         # Changes that were left in the feed because they say nothing new. They name tasks by id, so
         # the feed must be read before an id is used again.
         self.known_changes = 0
@@ -100,7 +107,7 @@ class Core(Handle):
         self._feed.pid = self.pointer.pid
         self._changes = (lsched_change * CHANGES)()
         self._change_count = ctypes.c_size_t()
-        self._event = lsched_event()  # Unless its kind is 0, it is still to be added to `events`.
+        self.event = lsched_event()  # Unless its kind is 0, it is still to be added to `events`.
 
     def open(self, options: object) -> None:
         self.create(lib.lsched_create, options)
@@ -144,6 +151,22 @@ class Core(Handle):
         if member._core is not self:
             raise InvalidError(f"{what} belongs to another scheduler")
         return member  # type: ignore[no-any-return]
+
+    def new_id(self, kind: type[Numbered], given: object) -> int:
+        """The id for a new task, worker or data: the program's own, or else the next."""
+        noun, last = kind._NOUN, self.last_ids[kind._NOUN]
+        number = last + 1 if given is None else convert.integer(given, "id", convert.ID)
+        if last < number < ID_LIMIT:
+            self.last_ids[noun] = number
+            return number
+        if given is None:
+            raise InvalidError(f"no id is left after {noun} {last}: give one")
+        if kind._exists(self, number):
+            raise ExistsError(f"{noun} {number} already exists")
+        self.collect()  # Changes and events name by id whatever had it before.
+        if self.driver is not None and number in kind._registry(self):
+            raise InUseError(f"the driver may have news of the last {noun} {number}: take it first")
+        return number
 
     def require_no_driver(self, call: str) -> None:
         if self.driver is not None:
@@ -192,7 +215,7 @@ class Core(Handle):
         """Catch up with C, and let go of all that is gone. A driver does the latter itself."""
         self.read_feed()
         if self.driver is None:
-            record = self._event
+            record = self.event
             while record.kind or lib.lsched_next_event(self.pointer, record) == c.OK:
                 event = self.decode_event(record)
                 record.kind = 0
@@ -204,10 +227,10 @@ class Core(Handle):
         for task in self.ended_tasks:
             task._assignment = None
             tasks.pop(task._id, None)
-        for worker in self.removed_workers:
-            self.workers.pop(worker._id, None)
+        for member in self.removed:
+            member._registry(self).pop(member._id, None)
         # Last, since dropping their data can run any code, even a call that comes back here.
-        self.removed_workers, self.ended_tasks = [], []
+        self.removed, self.ended_tasks = [], []
 
     def decode_event(self, event: lsched_event) -> Event:
         kind, task = EventKind(event.kind), self.tasks.get(event.task)
@@ -222,6 +245,7 @@ class Core(Handle):
             worker=worker,
             assignment=assignment,
             other_task=other_task,
+            data=self.data.get(event.data),
         )
 
     def close(self) -> None:
@@ -232,7 +256,8 @@ class Core(Handle):
             self._feed = _FeedPointer()
             self.events.clear()
             self.cancelling.clear()
-            self.tasks, self.workers, self.ended_tasks, self.removed_workers = {}, {}, [], []
+            self.data = {}
+            self.tasks, self.workers, self.ended_tasks, self.removed = {}, {}, [], []
 
 
 class Member(Reference):
@@ -244,6 +269,79 @@ class Member(Reference):
 
     def __init__(self) -> None:
         raise TypeError(f"a {type(self).__name__} comes from a Scheduler")
+
+
+class Numbered(Member):
+    """A task, a worker or data: what C knows by an id, which can be used again once it is gone."""
+
+    __slots__ = ("_id", "data")
+
+    _NOUN: ClassVar[str]
+    _id: int
+    data: Any  #: The program's own.
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._id}>"
+
+    def _label(self) -> int:
+        return self._id
+
+    @property
+    def id(self) -> int:
+        """The number by which messages name it."""
+        return self._id
+
+    @staticmethod
+    def _registry(core: Core) -> dict[int, Any]:
+        raise NotImplementedError
+
+    @staticmethod
+    def _exists(core: Core, number: int) -> bool:
+        """Whether C has one with this id. The registry can be ahead of C, or behind it."""
+        raise NotImplementedError
+
+    @classmethod
+    def _find(cls: type[N], core: Core, given: object) -> N:
+        number = convert.integer(given, "id", convert.ID)
+        with core.lock:
+            core.require_open()
+            if not cls._exists(core, number):
+                raise NotFoundError(f"there is no {cls._NOUN} {number}")
+            found: N = cls._registry(core)[number]
+            return found
+
+    @classmethod
+    def _add(cls: type[N], core: Core, given_id: object, data: Any, function: Any, spec: Any) -> N:
+        with core.lock:
+            new = object.__new__(cls)
+            spec.id = core.new_id(cls, given_id)
+            new._core, new._id, new.data = core, spec.id, data
+            cls._registry(core)[new._id] = new
+            try:
+                core.change(function, spec)
+            except BaseException:
+                if not cls._exists(core, new._id):
+                    cls._registry(core).pop(new._id, None)
+                raise
+            return new
+
+    @classmethod
+    def _id_of(cls, core: Core, value: object, what: str) -> int:
+        return core.own(value, what, cls)._own_id()
+
+    def _own_id(self) -> int:
+        """Its id, for C, which would mistake it for a newer one that has been given the same."""
+        if self._registry(self._core).get(self._id, self) is not self:
+            raise NotFoundError(f"this {self._NOUN} was removed, and another has the id {self._id}")
+        return self._id
+
+    def _change(self, function: Any, *arguments: object) -> None:
+        with self._core.lock:
+            self._core.change(function, self._own_id(), *arguments)
+
+    def _get(self, function: Any, result_type: Any) -> Any:
+        with self._core.lock:
+            return self._core.read(function, result_type, self._own_id())
 
 
 def counts_by_state(slots: Any) -> dict[State, int]:

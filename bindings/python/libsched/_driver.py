@@ -15,7 +15,7 @@ from ._enums import Outcome, State, UpdateKind
 from ._errors import StateError
 from ._handle import Handle, owning_pointer
 from ._scheduler import Scheduler
-from ._task import ASSIGNMENT, Assignment, decode_assignments
+from ._task import Assignment, decode_assignment
 from ._waiting import Source
 
 News = Union[Assignment, Update, Event]
@@ -149,7 +149,7 @@ class Driver(Source[News]):
             return decode_update(event.update[0], None, self._attempts.get(token))
         task = self._core.tasks[event.task]
         if task._assignment is None or task._assignment._token != token:
-            decode_assignments(self._core, ASSIGNMENT.iter_unpack(bytes(event.assignment[0])), [])
+            decode_assignment(self._core, event.assignment[0])
         self._attempts[token] = assignment = cast(Assignment, task._assignment)
         return assignment
 

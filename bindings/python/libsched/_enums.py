@@ -24,6 +24,7 @@ class Placement(_Enum):
     PACK = 0
     SPREAD = 1
     FIRST = 2
+    GPU_PACK = 3
 
 
 class State(_Enum):
@@ -50,6 +51,7 @@ class Cause(_Enum):
     FAILURE = 0
     LOSS = 1
     PREEMPTION = 2
+    OUT_OF_MEMORY = 3
 
 
 class EventKind(_Enum):
@@ -62,6 +64,9 @@ class EventKind(_Enum):
     DEPENDENCY_FAILED = 5
     TIME_LIMIT = 6
     WORKER_DRAINED = 7
+    PREEMPT = 8
+    DATA_WANTED = 9
+    EXPIRED = 10
 
 
 class Reason(_Enum):
@@ -75,6 +80,10 @@ class Reason(_Enum):
     CAPACITY = 6
     LIMIT = 7
     RESERVATION = 8
+    DATA = 9
+    PAUSED = 10
+    DECLINED = 11
+    PREEMPTION = 12
 
 
 class Scope(_Enum):
@@ -97,6 +106,8 @@ class Lack(_Enum):
     SLOT = 101
     TIME = 102
     SOLE_USE = 103
+    POOL_SLOT = 104
+    RETRIEVAL = 105
 
 
 class UpdateKind(_Enum):

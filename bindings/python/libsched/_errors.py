@@ -41,13 +41,13 @@ class UnsupportedError(Error):
 
 
 class NotFoundError(Error, LookupError):
-    """There is no such worker, job or resource."""
+    """There is no such task, worker, data, category, job or resource."""
 
     status = c.E_NOT_FOUND
 
 
 class ExistsError(Error):
-    """The name or key is taken."""
+    """The id, name or key is taken."""
 
     status = c.E_EXISTS
 
@@ -99,7 +99,7 @@ class CycleError(Error):
 
 
 class InUseError(Error):
-    """Something still refers to the QOS or account."""
+    """Something still refers to it."""
 
     status = c.E_IN_USE
 
@@ -114,6 +114,30 @@ class CorruptError(Error):
     """The audit found a fault in the library's own books."""
 
     status = c.E_CORRUPT
+
+
+class NoRoomError(Error):
+    """The task does not fit there now."""
+
+    status = c.E_NO_ROOM
+
+
+class NotSnapshotError(Error, ValueError):
+    """The bytes are not a snapshot."""
+
+    status = c.E_NOT_SNAPSHOT
+
+
+class TruncatedError(Error, ValueError):
+    """The snapshot is cut short."""
+
+    status = c.E_TRUNCATED
+
+
+class DamagedError(Error, ValueError):
+    """The snapshot is not as it was written."""
+
+    status = c.E_DAMAGED
 
 
 _BY_STATUS = {kind.status: kind for kind in Error.__subclasses__()}

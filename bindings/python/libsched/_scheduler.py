@@ -6,7 +6,6 @@ import ctypes
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
@@ -15,31 +14,19 @@ from . import _convert as convert
 from ._accounts import Account, Qos
 from ._c import constants as c
 from ._c import lib, listing, structs
+from ._categories import Category
 from ._convert import Amounts, Duration, Moment, Size
-from ._core import Core, Event, counts_by_state
+from ._core import ID_LIMIT, Core, Event, counts_by_state
+from ._data import Data
 from ._enums import Order, Placement, Reason, Scope, State
-from ._errors import Error, InvalidError
-from ._record import Record
-from ._resources import merge, to_amount
-from ._spec import ANY_WORKER, encode_task, select
-from ._task import ASSIGNMENT, Assignment, Task, decode_assignments, read_spec
+from ._errors import InvalidError
+from ._figures import Demand, Options, ResourceInfo, Stats
+from ._resources import from_amount, merge, to_amount
+from ._spec import encode_extras, encode_task, read_spec
+from ._task import ASSIGNMENT, Assignment, Task, decode_assignments
 from ._worker import Worker, encode_worker
 
 _CHUNK = 256  # Assignments taken from C at a time.
-
-
-@dataclass(frozen=True)
-class Stats(Record):
-    """Figures for the whole scheduler."""
-
-    now: float
-    tasks: dict[State, int]  #: Those that have not ended.
-    workers: int
-    assignments: int  #: Made so far.
-    evaluations: int  #: Tasks that `schedule` took up one by one.
-    index_visits: int
-    total: dict[str, float]
-    used: dict[str, float]
 
 
 class Scheduler:
@@ -51,10 +38,11 @@ class Scheduler:
     Args:
         order: "backfill", "greedy" or "strict": whether tasks overtake one that has no room.
         reserve_after: How long a task is overtaken before room is kept for it.
-        placement: "pack", "spread" or "first": which worker a task gets.
+        placement: "pack", "gpu_pack", "spread" or "first": which worker a task gets.
         fair_share: Rank accounts by their usage.
         half_life: Of billed usage: 7 days by default, or `math.inf`.
         fill_in: Give a task that leaves amounts unstated the same share of those as of the rest.
+        short_first: Among equal priorities, let short and small tasks go up to a day early.
         clock: Returns the time in seconds. While it is behind an earlier reading, time stands.
         first_token: Assignments' tokens count up from here. Use `time.time_ns()` if workers can
             outlive a restart.
@@ -71,6 +59,7 @@ class Scheduler:
         fill_in: bool = False,
         clock: Callable[[], float] = time.monotonic,
         first_token: int = 1,
+        short_first: bool = False,
     ) -> None:
         core = Core(clock)
         reserve_after_ns = convert.duration(reserve_after, "reserve_after")
@@ -78,6 +67,7 @@ class Scheduler:
             flags=c.OPT_AUTO_FORGET
             | (not fair_share) * c.OPT_NO_FAIR_SHARE
             | bool(fill_in) * c.OPT_FILL_IN
+            | bool(short_first) * c.OPT_SHORT_FIRST
             | (reserve_after_ns == 0) * c.OPT_RESERVE_AT_ONCE,
             order=convert.choice(order, "order", Order).value,
             placement=convert.choice(placement, "placement", Placement).value,
@@ -127,6 +117,17 @@ class Scheduler:
         failure_retries: int | None = None,
         loss_retries: int | None = None,
         data: Any = None,
+        id: int | None = None,
+        inputs: Iterable[Data] | None = None,
+        local_inputs: Iterable[Data] | None = None,
+        slot: str | None = None,
+        category: Category | str | None = None,
+        not_after: Moment | None = None,
+        min_worker_life: Duration | None = None,
+        fill_in: bool = False,
+        min_cores: float | None = None,
+        min_memory: Size | None = None,
+        min_disk: Size | None = None,
     ) -> Task:
         """Add a task to the queue. Nothing starts until `schedule`.
 
@@ -146,27 +147,44 @@ class Scheduler:
             failure_retries: Times that it is requeued after a failure; 3 by default.
             loss_retries: Times that it is requeued after losing its worker; 5 by default.
             data: Anything; it becomes `Task.data`.
+            id: Your own, from 1 to 2**64 - 1. It is free again once the task has ended.
+            inputs: What it reads. It goes to the worker that has most of their bytes.
+            local_inputs: Inputs that must be on its worker already.
+            slot: It needs a slot of this pool; see `Worker.set_slots`.
+            category: Gives it the amounts that it does not state.
+            not_after: It fails if it is queued at any later time.
+            min_worker_life: Its worker's `end` must be at least this far away.
+            fill_in: Its unstated cores, memory and disk become a share of its worker.
+            min_cores: With `min_memory` and `min_disk`: turns `fill_in` on, and is waited for.
         """
         if dependencies is not None:
             given = {name: value for name, value in locals().items() if name != "self"}
             given["dependencies"] = convert.items(dependencies, "dependencies")
             return self.submit_many([given])[0]
-        core = self._core
-        selector = ANY_WORKER
-        if worker is not None or labels is not None or any_labels is not None:
-            selector = select(core, worker, labels, any_labels)
+        core, extras = self._core, None
         with core.lock:
-            core.last_task_id = task_id = core.last_task_id + 1
+            if fill_in or not (
+                inputs is None and local_inputs is None and slot is None and category is None
+                and not_after is None and min_worker_life is None and min_cores is None
+                and min_memory is None and min_disk is None
+            ):  # fmt: skip
+                extras = encode_extras(
+                    core, inputs, local_inputs, slot, category, not_after, min_worker_life, fill_in,
+                    min_cores, min_memory, min_disk,
+                )  # fmt: skip
+            if id is not None or (task_id := core.last_ids["task"] + 1) == ID_LIMIT:
+                task_id = core.new_id(Task, id)
+            else:
+                core.last_ids["task"] = task_id
             spec, _pinned = encode_task(
-                core, task_id, selector, None, cores, memory, disk, gpus, resources, qos, account,
-                priority, time_limit, not_before, preferred, held, exclusive, failure_retries,
-                loss_retries,
+                core, task_id, extras, None, cores, memory, disk, gpus, resources, qos, account,
+                priority, time_limit, not_before, worker, labels, any_labels, preferred, held,
+                exclusive, failure_retries, loss_retries,
             )  # fmt: skip
             task = object.__new__(Task)
             task._core = core
             task._id = task_id
             task._final = task._assignment = None
-            task._selector = selector
             task.data = data
             if core.driver is not None:
                 core.driver._note_change()
@@ -184,7 +202,7 @@ class Scheduler:
         """Submit all of some tasks, or none. Each is a mapping of the keywords of `submit`.
 
         `shared` holds keywords for all that do not have their own. It is fastest when neighbours
-        differ only in `data`. A dependency may also be the index of an earlier task in the list.
+        differ only in `data` and `id`. A dependency may also be the index of an earlier task.
         """
         specs = convert.items(tasks, "tasks")
         with self._core.lock:
@@ -214,6 +232,9 @@ class Scheduler:
                         continue
                 elif status < 0 and not assignments:
                     raise core.error(status)
+                # An event may name any task, and `Assignment.retrieved` does not look for one.
+                if core.event.kind or lib.lsched_next_event(core.pointer, core.event) == c.OK:
+                    core.collect()
                 return assignments
 
     def finished_many(
@@ -251,6 +272,10 @@ class Scheduler:
             self._core.require_open()
             return convert.optional_reading(lib.lsched_next_deadline(self._core.pointer))
 
+    def task(self, id: int) -> Task:
+        """The task with that id, unless it has ended."""
+        return Task._find(self._core, id)
+
     def tasks(
         self,
         *,
@@ -286,6 +311,45 @@ class Scheduler:
         count = self._core.read_now(lib.lsched_task_list, ctypes.c_size_t, wanted, None, 0)
         return int(count.value)
 
+    def count_reasons(
+        self, *, qos: Qos | str | None = None, account: Account | str | None = None
+    ) -> dict[Reason, int]:
+        """How many queued tasks wait for each reason. One can have several. It reads all."""
+        wanted = self._filter((), (), None, qos, account, None)
+        counts = self._core.read_now(lib.lsched_count_reasons, structs.lsched_reason_counts, wanted)
+        return {reason: counts.tasks[reason.value] for reason in Reason}
+
+    def demand(self, qos: Qos | str | None = None) -> Demand:
+        """The tasks, of all QOSes or of one, that wait only for workers. Ask after `schedule`."""
+        core, name = self._core, Qos._name_of(self._core, qos, "qos")
+        demand = core.read_now(lib.lsched_get_demand, structs.lsched_demand, name)
+        return Demand(
+            tasks=demand.tasks,
+            total=core.resources.decode(demand.total),
+            largest=core.resources.decode(demand.largest),
+        )
+
+    def workers_needed(
+        self,
+        *,
+        cores: float | None = None,
+        memory: Size | None = None,
+        disk: Size | None = None,
+        gpus: float | None = None,
+        resources: Amounts | None = None,
+        labels: Iterable[str] = (),
+        outside: Amounts | None = None,
+        end: Moment | None = None,
+        max_request: Amounts | None = None,
+    ) -> int:
+        """Estimate how many more workers of this shape the queue could use at once.
+
+        The keywords are those of `add_worker`. Ask after `schedule`.
+        """
+        total = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
+        shape = encode_worker(self._core, 0, total, locals())
+        return int(self._core.read_now(lib.lsched_workers_needed, ctypes.c_uint64, shape).value)
+
     def _filter(
         self,
         state: object,
@@ -306,7 +370,7 @@ class Scheduler:
             scope=0 if scope is None else convert.choice(scope, "scope", Scope).value,
             qos=Qos._name_of(core, qos, "qos"),
             account=Account._name_of(core, account, "account"),
-            worker=0 if worker is None else core.own(worker, "worker", Worker)._id,
+            worker=0 if worker is None else Worker._id_of(core, worker, "worker"),
         )
 
     def add_worker(
@@ -323,6 +387,9 @@ class Scheduler:
         draining: bool = False,
         batch_queue: bool = False,
         data: Any = None,
+        id: int | None = None,
+        max_unretrieved: int | None = None,
+        max_request: Amounts | None = None,
     ) -> Worker:
         """Add a worker. It has none of an amount that is not given.
 
@@ -331,21 +398,18 @@ class Scheduler:
             end: When it goes away: a reading of the clock, or a timedelta from now.
             batch_queue: It stands for a queue elsewhere, such as a Slurm cluster.
             data: Anything; it becomes `Worker.data`.
+            id: Your own, as for a task.
+            max_unretrieved: It takes no task while this many results wait for retrieval on it.
+            max_request: The most for one task, if its amounts are more than the machine has.
         """
         core = self._core
         total = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
-        with core.lock:
-            worker = object.__new__(Worker)
-            worker._core, worker._id, worker.data = core, core.last_worker_id + 1, data
-            core.last_worker_id += 1
-            spec = encode_worker(core, worker._id, total, locals())
-            core.workers[worker._id] = worker
-            try:
-                core.change(lib.lsched_worker_add, spec)
-            except (Error, TypeError):  # From C or from the clock.
-                core.workers.pop(worker._id, None)
-                raise
-        return worker
+        spec = encode_worker(core, 0, total, locals())
+        return Worker._add(core, id, data, lib.lsched_worker_add, spec)
+
+    def worker(self, id: int) -> Worker:
+        """The worker with that id."""
+        return Worker._find(self._core, id)
 
     def workers(self) -> list[Worker]:
         """The workers, in the order in which they joined."""
@@ -353,6 +417,68 @@ class Scheduler:
         with core.lock:
             call = partial(core.call, lib.lsched_worker_list)
             return [core.workers[i] for i in listing(ctypes.c_uint64, call, len(core.workers))]
+
+    def add_data(
+        self, *, size: Size = 0, temporary: bool = False, data: Any = None, id: int | None = None
+    ) -> Data:
+        """Add something that tasks read. A replica is charged to its worker's disk once.
+
+        Args:
+            temporary: It exists only on workers. While it has no replica its readers wait, and a
+                DATA_WANTED event is raised.
+            data: Anything; it becomes `Data.data`.
+            id: Your own, as for a task.
+        """
+        flags = bool(temporary) * c.DATA_TEMPORARY
+        spec = structs.lsched_data_spec(flags=flags, bytes=convert.size(size, "size"))
+        return Data._add(self._core, id, data, lib.lsched_data_add, spec)
+
+    def data(self, id: int) -> Data:
+        """The data with that id."""
+        return Data._find(self._core, id)
+
+    def all_data(self) -> list[Data]:
+        """All data, in the order of their ids."""
+        core = self._core
+        with core.lock:
+            ids = listing(ctypes.c_uint64, partial(core.call, lib.lsched_data_list), len(core.data))
+            return [core.data[i] for i in sorted(ids)]
+
+    def add_category(
+        self,
+        name: str,
+        *,
+        cores: float | None = None,
+        memory: Size | None = None,
+        disk: Size | None = None,
+        gpus: float | None = None,
+        resources: Amounts | None = None,
+        learn: bool = False,
+        peak_memory: Size | None = None,
+    ) -> Category:
+        """Add a category, whose tasks take from it the amounts that they do not state.
+
+        Args:
+            learn: Size memory by the largest `peak_memory` of a task that has finished, up to the
+                stated amount. After ``requeue("out_of_memory")`` a task gets twice as much, and
+                below the stated amount that costs no retry.
+            peak_memory: The largest peak so far, such as from a log.
+        """
+        request = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
+        settings = {"request": request, "learn": learn, "peak_memory": peak_memory}
+        return Category._named(self._core, convert.text(name, "name"))._add(settings)
+
+    def category(self, name: str) -> Category:
+        """The category of that name."""
+        category = Category._named(self._core, convert.text(name, "name"))
+        category.info()
+        return category
+
+    def categories(self) -> list[Category]:
+        """Every category, oldest first."""
+        call = partial(self._core.call, lib.lsched_category_list)
+        infos = listing(structs.lsched_category_info, call)
+        return [Category._named(self._core, info.name) for info in infos]
 
     def add_qos(
         self,
@@ -370,6 +496,8 @@ class Scheduler:
         max_time_limit: Duration | None = None,
         usage_factor: float = 1,
         deny_on_limit: bool = False,
+        preemptible: bool = False,
+        min_run_time: Duration = 0,
     ) -> Qos:
         """Add a quality of service. None is no limit, and 0 is a limit of nothing.
 
@@ -380,6 +508,9 @@ class Scheduler:
             max_time_limit: The longest time limit of one task, and the default.
             usage_factor: What its usage is multiplied by when it is billed.
             deny_on_limit: Raise `NeverError` for a task that alone breaks a limit.
+            preemptible: Its tasks give way to those of a QOS with a higher priority. A PREEMPT
+                event names each; stop it, and call `Assignment.stopped`.
+            min_run_time: Before a task may be preempted.
         """
         return Qos._named(self._core, convert.text(name, "name"))._add(locals())
 
@@ -398,6 +529,14 @@ class Scheduler:
         """Choose the QOS of tasks that name none. `gpu` is for those that ask for GPUs."""
         names = Qos._name_of(self._core, qos, "qos"), Qos._name_of(self._core, gpu, "gpu")
         self._core.change(lib.lsched_qos_set_defaults, *names)
+
+    def default_qos(self, *, gpu: bool = False) -> Qos:
+        """The QOS of tasks that name none; with `gpu`, of those that ask for GPUs."""
+        general, for_gpus = ctypes.c_char_p(), ctypes.c_char_p()
+        with self._core.lock:
+            self._core.call(lib.lsched_qos_get_defaults, general, for_gpus)
+            name = for_gpus.value if gpu and for_gpus.value is not None else general.value
+        return Qos._named(self._core, name or b"")
 
     def add_account(
         self,
@@ -451,6 +590,34 @@ class Scheduler:
         number = self._core.resources.number(resource)
         weight = to_amount(number, per, "per"), convert.milli(cores, "cores")
         self._core.change(lib.lsched_resource_set_weight, number, *weight)
+
+    def resources(self) -> dict[str, ResourceInfo]:
+        """The settings of every resource, built-in or added."""
+        found = {}
+        for number, name in enumerate(self._core.resources.names):
+            info = self._core.read(lib.lsched_resource_get, structs.lsched_resource_info, number)
+            shared = bool(info.flags & c.RESOURCE_FLAG_SHARED)
+            found[name] = ResourceInfo(
+                shared=shared,
+                total=from_amount(number, info.total) if shared else None,
+                weight_cores=from_amount(c.RESOURCE_CORES, info.weight_millicores),
+                weight_per=from_amount(number, info.weight_amount),
+            )
+        return found
+
+    def options(self) -> Options:
+        """The options in force."""
+        options = self._core.read(lib.lsched_get_options, structs.lsched_options)
+        return Options(
+            order=Order(options.order),
+            reserve_after=convert.span(options.reserve_after_ns),
+            placement=Placement(options.placement),
+            fair_share=not options.flags & c.OPT_NO_FAIR_SHARE,
+            half_life=convert.span(options.half_life_ns),
+            fill_in=bool(options.flags & c.OPT_FILL_IN),
+            short_first=bool(options.flags & c.OPT_SHORT_FIRST),
+            first_token=options.first_token,
+        )
 
     def stats(self) -> Stats:
         """Figures for the whole scheduler, in constant time."""

@@ -7,6 +7,7 @@ they are given.
 from __future__ import annotations
 
 import ctypes
+import inspect
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,7 +16,9 @@ from ._accounts import Account, Qos
 from ._c import constants as c
 from ._c import layout
 from ._c.structs import lsched_task_spec
-from ._core import Core
+from ._categories import Category
+from ._core import Core, Numbered
+from ._data import Data
 from ._resources import merge, pack_built_in
 from ._worker import Worker
 
@@ -25,6 +28,14 @@ _SPEC = layout(
     "loss_retries worker labels label_count any_labels any_label_count preferred preferred_count "
     "dependencies dependency_count",
 )
+_TAIL = layout(
+    lsched_task_spec,
+    "inputs input_count local_inputs local_input_count slot category not_after_ns "
+    "min_worker_life_ns min_millicores min_memory_bytes min_disk_bytes",
+)
+_TAIL_START = lsched_task_spec.inputs.offset
+
+read_spec = lsched_task_spec.from_buffer_copy
 
 SIZE = _SPEC.size
 _RETRIES = (0, c.MAX_RETRIES)
@@ -71,29 +82,57 @@ def _pin_ids(ids: list[int]) -> Pinned:
     return Pinned(ctypes.addressof(memory), len(ids), memory)
 
 
-class Selector(NamedTuple):
-    """Which workers a task may use. C changes the three together, and does not give them back."""
-
-    worker: int = 0
-    labels: Pinned = _NOTHING
-    any_labels: Pinned = _NOTHING
+def _pin_members(core: Core, members: object, what: str, kind: type[Numbered]) -> Pinned:
+    if members is None:
+        return _NOTHING
+    return _pin_ids([kind._id_of(core, m, f"each of {what}") for m in convert.items(members, what)])
 
 
-ANY_WORKER = Selector()
+class Extras(NamedTuple):
+    """The keywords that most tasks do without, as the last bytes of a spec."""
+
+    flags: int
+    tail: bytes
+    pinned: object
 
 
-def select(core: Core, worker: object, labels: object, any_labels: object) -> Selector:
-    return Selector(
-        0 if worker is None else core.own(worker, "worker", Worker)._id,
-        _NOTHING if labels is None else _pin_labels(labels, "labels"),
-        _NOTHING if any_labels is None else _pin_labels(any_labels, "any_labels"),
+def encode_extras(
+    core: Core,
+    /,
+    inputs: object = None,
+    local_inputs: object = None,
+    slot: object = None,
+    category: object = None,
+    not_after: object = None,
+    min_worker_life: object = None,
+    fill_in: object = False,
+    min_cores: object = None,
+    min_memory: object = None,
+    min_disk: object = None,
+) -> Extras:
+    sent = _pin_members(core, inputs, "inputs", Data)
+    local = _pin_members(core, local_inputs, "local_inputs", Data)
+    pool = _NOTHING if slot is None else _pin_name(convert.instance(slot, "slot", str), "slot")
+    kind = _NOTHING if category is None else _pin_group(core, category, "category", Category)
+    packed = _TAIL.pack(
+        *sent[:2],
+        *local[:2],
+        pool.address,
+        kind.address,
+        core.moment(not_after, "not_after"),
+        0 if min_worker_life is None else convert.duration(min_worker_life, "min_worker_life"),
+        0 if min_cores is None else convert.milli(min_cores, "min_cores"),
+        0 if min_memory is None else convert.size(min_memory, "min_memory"),
+        0 if min_disk is None else convert.size(min_disk, "min_disk"),
     )
+    flags = c.TASK_FLAG_FILL_IN if fill_in else 0
+    return Extras(flags, packed[_TAIL_START:], (sent, local, pool, kind))
 
 
 def encode_task(
     core: Core,
     task_id: int,
-    selector: Selector,
+    extras: Extras | None,
     dependencies: list[int] | None,
     /,
     cores: object = None,
@@ -106,6 +145,9 @@ def encode_task(
     priority: object = 0,
     time_limit: object = None,
     not_before: object = None,
+    worker: object = None,
+    labels: object = None,
+    any_labels: object = None,
     preferred: object = None,
     held: object = False,
     exclusive: object = False,
@@ -129,15 +171,13 @@ def encode_task(
         priority = convert.integer(priority, "priority")
     qos_name = _NOTHING if qos is None else _pin_group(core, qos, "qos", Qos)
     account_name = _NOTHING if account is None else _pin_group(core, account, "account", Account)
-    first_choices = _NOTHING
-    if preferred is not None:
-        workers = convert.items(preferred, "preferred")
-        first_choices = _pin_ids([core.own(w, "each of preferred", Worker)._id for w in workers])
+    needed = _NOTHING if labels is None else _pin_labels(labels, "labels")
+    one_of = _NOTHING if any_labels is None else _pin_labels(any_labels, "any_labels")
+    first = _NOTHING if preferred is None else _pin_members(core, preferred, "preferred", Worker)
     awaited = _pin_ids(dependencies) if dependencies else _NOTHING
-    worker, labels, any_labels = selector
     spec = _SPEC.pack(
         SIZE,
-        flags,
+        flags if extras is None else flags | extras.flags,
         task_id,
         request,
         priority,
@@ -147,14 +187,36 @@ def encode_task(
         account_name[0],
         failure_retries or 0,
         loss_retries or 0,
-        worker,
-        labels[0],
-        labels[1],
-        any_labels[0],
-        any_labels[1],
-        first_choices[0],
-        first_choices[1],
+        0 if worker is None else Worker._id_of(core, worker, "worker"),
+        needed[0],
+        needed[1],
+        one_of[0],
+        one_of[1],
+        first[0],
+        first[1],
         awaited[0],
         awaited[1],
     )
-    return spec, (selector, qos_name, account_name, first_choices, awaited)
+    if extras is not None:
+        spec = spec[:_TAIL_START] + extras.tail
+    return spec, (extras, needed, one_of, qos_name, account_name, first, awaited)
+
+
+def _keywords(function: Any) -> frozenset[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return frozenset(each.name for each in parameters if each.default is not each.empty)
+
+
+_USUAL, _EXTRA = _keywords(encode_task), _keywords(encode_extras)
+
+
+def encode_settings(
+    core: Core, task_id: int, dependencies: list[int] | None, settings: dict[str, Any]
+) -> tuple[bytes, object]:
+    """As `encode_task`, from any of the keywords. It uses `settings` up."""
+    extras = None
+    if not _USUAL.issuperset(settings):
+        for name in settings.keys() - _USUAL - _EXTRA:
+            raise TypeError(f"submit() got an unexpected keyword argument {name!r}")
+        extras = encode_extras(core, **{k: settings.pop(k) for k in _EXTRA.intersection(settings)})
+    return encode_task(core, task_id, extras, dependencies, **settings)

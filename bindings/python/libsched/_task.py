@@ -1,24 +1,25 @@
-"""Tasks, their assignments, and why they wait."""
+"""Tasks and their assignments."""
 
 from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from . import _convert as convert
-from ._accounts import Account, Qos
+from ._blockers import Blocker, decode_blockers
 from ._c import constants as c
 from ._c import layout, lib, listing, structs
 from ._convert import Amounts, Duration, Size
-from ._core import CHANGES, Core, Member
-from ._enums import Cause, Lack, Reason, Scope, State
-from ._errors import NotFoundError, StaleError, StateError
-from ._record import Record
-from ._resources import BUILT_IN, changed, from_amount, merge
-from ._spec import Selector, encode_task, select
+from ._core import CHANGES, Core, Member, Numbered
+from ._data import Data
+from ._enums import Cause, Reason, State
+from ._errors import NoRoomError, NotFoundError, StaleError, StateError
+from ._replicas import list_replicas
+from ._resources import BUILT_IN, changed, merge
+from ._spec import encode_settings, read_spec
+from ._task_info import TaskInfo, decode_info, set_bits
 from ._worker import Worker
 
 ASSIGNMENT = layout(
@@ -26,85 +27,54 @@ ASSIGNMENT = layout(
 )
 _ATTEMPT, _TASK, _WORKER, _TOKEN, _GPU_DEVICES, _TIME_LIMIT, _GRANT = range(7)
 
+# For each keyword of `Task.update`: the bit that C is given, and the fields of the spec to take.
 _CHANGEABLE = {
-    **dict.fromkeys((*BUILT_IN, "resources", "exclusive"), c.TASK_SET_REQUEST),
-    "priority": c.TASK_SET_PRIORITY,
-    "time_limit": c.TASK_SET_TIME_LIMIT,
-    "not_before": c.TASK_SET_NOT_BEFORE,
-    "qos": c.TASK_SET_QOS,
-    "account": c.TASK_SET_ACCOUNT,
-    **dict.fromkeys(Selector._fields, c.TASK_SET_WORKERS),
-    "preferred": c.TASK_SET_PREFERRED,
+    **dict.fromkeys((*BUILT_IN, "resources", "exclusive", "fill_in"), (c.TASK_SET_REQUEST, "")),
+    "min_cores": (c.TASK_SET_REQUEST, "min_millicores"),
+    "min_memory": (c.TASK_SET_REQUEST, "min_memory_bytes"),
+    "min_disk": (c.TASK_SET_REQUEST, "min_disk_bytes"),
+    "priority": (c.TASK_SET_PRIORITY, "priority"),
+    "time_limit": (c.TASK_SET_TIME_LIMIT, "time_limit_ns"),
+    "not_before": (c.TASK_SET_NOT_BEFORE, "not_before_ns"),
+    "not_after": (c.TASK_SET_NOT_AFTER, "not_after_ns"),
+    "qos": (c.TASK_SET_QOS, "qos"),
+    "account": (c.TASK_SET_ACCOUNT, "account"),
+    "worker": (c.TASK_SET_WORKERS, "worker"),
+    "labels": (c.TASK_SET_WORKERS, "labels label_count"),
+    "any_labels": (c.TASK_SET_WORKERS, "any_labels any_label_count"),
+    "preferred": (c.TASK_SET_PREFERRED, "preferred preferred_count"),
+    "inputs": (c.TASK_SET_INPUTS, "inputs input_count"),
+    "local_inputs": (c.TASK_SET_INPUTS, "local_inputs local_input_count"),
+    "slot": (c.TASK_SET_SLOT, "slot"),
+    "category": (c.TASK_SET_CATEGORY, "category"),
+    "min_worker_life": (c.TASK_SET_WORKER_LIFE, "min_worker_life_ns"),
 }
+_CHANGE_BITS = {keyword: bit for keyword, (bit, _) in _CHANGEABLE.items()}
 
 _DONE = State.DONE  # Looking up an enum's member is slow before Python 3.12.
 
 
-@dataclass(frozen=True)
-class TaskInfo(Record):
-    """A task at one moment."""
-
-    state: State
-    request: dict[str, float]  #: Only the amounts that are stated.
-    used: dict[str, float]  #: What it holds.
-    worker: Worker | None
-    gpu_devices: tuple[int, ...]
-    qos: Qos
-    account: Account
-    priority: int
-    time_limit: float | None
-    not_before: float | None
-    held: bool
-    exclusive: bool
-    attempts: int
-    failures: int
-    losses: int
-
-
-@dataclass(frozen=True)
-class Blocker(Record):
-    """One reason for which a task waits; `str` gives a sentence. What does not apply is None."""
-
-    reason: Reason
-    scope: Scope
-    resource: str | Lack | None  #: A resource's name, or what else is lacking.
-    needed: float
-    available: float
-    total: float
-    until: float | None
-    worker: Worker | None
-    other_task: Task | None  #: The dependency, or the task that room is kept for.
-    qos: Qos | None
-    account: Account | None
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
-class Task(Member):
+class Task(Numbered):
     """A task, from `Scheduler.submit`. Once it has ended it keeps only its id, state and data."""
 
-    __slots__ = ("_assignment", "_final", "_id", "_selector", "data")
+    __slots__ = ("_assignment", "_final")
 
+    _NOUN = "task"
     _assignment: Assignment | None  # The latest, even if its attempt is over.
     _final: State | None
-    _id: int
-    _selector: Selector
-    data: Any  #: The program's own.
 
     def __repr__(self) -> str:
         return (
             f"<Task {self._id} {self.state.name}>" if self._core.pointer else f"<Task {self._id}>"
         )
 
-    def _label(self) -> int:
-        return self._id
+    @staticmethod
+    def _registry(core: Core) -> dict[int, Any]:
+        return core.tasks
 
-    @property
-    def id(self) -> int:
-        """The number by which messages name it."""
-        return self._id
+    @staticmethod
+    def _exists(core: Core, number: int) -> bool:
+        return bool(lib.lsched_task_get(core.pointer, number, structs.lsched_task_info()) == c.OK)
 
     @property
     def state(self) -> State:
@@ -121,8 +91,9 @@ class Task(Member):
             if not info or not info.token:
                 return None
             if self._assignment is None or self._assignment._token != info.token:
-                # C made it in a call that was interrupted.
-                decode_assignments(self._core, [_assignment_record(self._core, info)], [])
+                # It was adopted, or C made it in a call that was interrupted.
+                record = self._get(lib.lsched_task_get_assignment, structs.lsched_assignment)
+                decode_assignment(self._core, record)
             return self._assignment
 
     def info(self) -> TaskInfo:
@@ -130,44 +101,25 @@ class Task(Member):
         core = self._core
         with core.lock:
             info = self._read_unended()
-            return TaskInfo(
-                state=State(info.state),
-                request=core.resources.decode_stated(info.request),
-                used=core.resources.decode(info.used),
-                worker=core.workers.get(info.worker),
-                gpu_devices=_set_bits(info.gpu_devices),
-                qos=Qos._named(core, info.qos),
-                account=Account._named(core, info.account),
-                priority=info.priority,
-                time_limit=convert.seconds(info.time_limit_ns),
-                not_before=convert.optional_reading(info.not_before_ns),
-                held=bool(info.flags & c.TASK_FLAG_HELD),
-                exclusive=bool(info.flags & c.TASK_FLAG_EXCLUSIVE),
-                attempts=info.attempts,
-                failures=info.failures,
-                losses=info.losses,
-            )
+            return decode_info(core, info, self._read_spec())
 
     def why(self) -> list[Blocker]:
         """Every reason for which it waits. There are none if it could start, or is not queued."""
-        with self._core.lock:
-            return self._blockers() if self._read() else []
+        return self._blockers()
 
     def _blockers(self, *reasons: Reason) -> list[Blocker]:
         core, wanted = self._core, [reason.value for reason in reasons]
         with core.lock:
-            core.tick()
-            found = listing(
-                structs.lsched_blocker, partial(core.call, lib.lsched_task_why, self._id)
-            )
-            return _decode_blockers(core, found, wanted)
+            if not self._read_now():
+                return []
+            call = partial(core.call, lib.lsched_task_why, self._id)
+            return decode_blockers(core, listing(structs.lsched_blocker, call), wanted)
 
     def explain(self) -> str:
         """One line that says why it waits, or else what state it is in."""
         with self._core.lock:
-            if not self._read():
+            if not self._read_now():
                 return f"task {self._id} is {self.state.name}"
-            self._core.tick()
             text = ctypes.create_string_buffer(8 * c.MESSAGE_SIZE)
             self._core.call(lib.lsched_task_explain, self._id, text, len(text))
             return convert.message(text.value)
@@ -177,31 +129,103 @@ class Task(Member):
 
         Dependencies and retries cannot be changed. The priority can be, even while it runs.
         """
-        core, fields = self._core, convert.fields_of(changes, _CHANGEABLE)
-        given = {name: changes.pop(name) for name in Selector._fields if name in changes}
+        core, bits = self._core, convert.fields_of(changes, _CHANGE_BITS)
+        fields = " ".join(["flags request", *(_CHANGEABLE[keyword][1] for keyword in changes)])
         with core.lock:
-            info = self._read_unended()
-            changes["resources"] = changed(core.resources.decode_stated(info.request), changes)
-            changes.setdefault("exclusive", info.flags & c.TASK_FLAG_EXCLUSIVE)
+            # C changes some settings only together, so the changes are laid over its own spec.
+            old = self._read_unended()
+            changes["resources"] = changed(core.resources.decode_stated(old.request), changes)
+            changes.setdefault("exclusive", old.flags & c.TASK_FLAG_EXCLUSIVE)
+            changes.setdefault("fill_in", old.flags & c.TASK_FLAG_FILL_IN)
             for name in BUILT_IN:
                 changes.pop(name, None)
-            new = select(core, *map(given.get, Selector._fields))
-            selector = self._selector._replace(**{name: getattr(new, name) for name in given})
-            spec, _pinned = encode_task(core, self._id, selector, None, **changes)
-            core.change(lib.lsched_task_update, read_spec(spec), fields)
-            self._selector = selector
+            encoded, _pinned = encode_settings(core, self._id, None, changes)
+            new, spec = read_spec(encoded), self._read_spec()
+            for field in fields.split():
+                setattr(spec, field, getattr(new, field))
+            self._change_unended(lib.lsched_task_update, spec, bits)
 
     def hold(self) -> None:
         """Keep a queued task from starting."""
-        with self._core.lock:
-            self._read_unended()
-            self._core.change(lib.lsched_task_hold, self._id)
+        self._change_unended(lib.lsched_task_hold, self._id)
 
     def release(self) -> None:
         """Let a held task start."""
-        with self._core.lock:
-            self._read_unended()
-            self._core.change(lib.lsched_task_release, self._id)
+        self._change_unended(lib.lsched_task_release, self._id)
+
+    def candidates(self, limit: int | None = None) -> list[Worker]:
+        """Workers on which it could start now, best first, whatever its rank; or the first `limit`.
+
+        There are none if it is not queued, or waits for anything but a worker.
+        """
+        core = self._core
+        most = c.NEVER if limit is None else convert.integer(limit, "limit", convert.COUNT)
+        with core.lock:
+            if not self._read_now():
+                return []
+            most = min(most, len(core.workers))
+            # ctypes makes a type for each length.
+            ids, count = (ctypes.c_uint64 * (1 << most.bit_length()))(), ctypes.c_size_t()
+            core.call(lib.lsched_task_candidates, self._id, ids, most, count)
+            return list(map(core.workers.__getitem__, ids[: count.value]))
+
+    def assign(self, worker: Worker, *, force: bool = False) -> Assignment:
+        """Assign a queued task to a worker of your choice, whatever its rank.
+
+        Raises `NoRoomError`, which says why, if it could not start there now. With `force` it is
+        assigned whatever the worker, the limits and the reservations say, even into a deficit.
+        """
+        core, record = self._core, structs.lsched_assignment()
+        with core.lock:
+            core.require_no_driver("assign")
+            where, flags = Worker._id_of(core, worker, "worker"), bool(force) * c.ASSIGN_FORCE
+            self._change_unended(lib.lsched_task_assign, self._id, where, flags, record)
+            assignment = decode_assignment(core, record)
+            core.collect()
+            return assignment
+
+    def adopt(
+        self,
+        worker: Worker,
+        *,
+        token: int,
+        started: float | None = None,
+        grant: Amounts | None = None,
+        gpu_devices: Iterable[int] = (),
+        time_limit: Duration | None = None,
+        attempt: int | None = None,
+    ) -> Assignment:
+        """Take into the books an attempt that a worker reports, such as after a restore.
+
+        The task is then RUNNING, even into a deficit. An earlier attempt is dropped at no cost; if
+        the task has ended or has a later one, this raises `StaleError`.
+
+        Args:
+            started: A reading of the clock, even a negative one; by default, now.
+            grant: What it holds; by default what the task needs.
+            gpu_devices: The GPUs that it has; by default they are chosen.
+            time_limit: By default the task's own.
+            attempt: Its number; by default the task's next.
+        """
+        core, bounds = self._core, (0, c.MAX_GPUS - 1)
+        devices = convert.items(gpu_devices, "gpu_devices")
+        mask = sum({1 << convert.integer(n, "each of gpu_devices", bounds) for n in devices})
+        with core.lock:
+            record = structs.lsched_assignment(
+                attempt=convert.positive(attempt, "attempt"),
+                task=self._id,
+                worker=Worker._id_of(core, worker, "worker"),
+                token=convert.integer(token, "token", convert.ID),
+                gpu_devices=mask,
+                time_limit_ns=convert.period(time_limit, "time_limit"),
+                grant=core.resources.encode(grant, "grant"),
+            )
+            since = core.read_clock() if started is None else convert.instant(started, "started")
+            if not self._read_now():
+                raise StaleError(f"task {self._id} has ended: it is {self.state.name}")
+            self._change_unended(lib.lsched_task_adopt, record, since)
+            core.collect()
+            return cast(Assignment, self.assignment)
 
     def cancel(self) -> bool:
         """Cancel it, and return True; or return False if it has ended already.
@@ -214,7 +238,10 @@ class Task(Member):
         with core.lock:
             if not self._read():
                 return False
-            core.change(lib.lsched_task_cancel, self._id)
+            try:
+                core.change(lib.lsched_task_cancel, self._id)
+            except NotFoundError:  # It has just expired.
+                return False
             core.collect()
             return True
 
@@ -229,6 +256,24 @@ class Task(Member):
             if self._final is None:
                 raise
             return None
+
+    def _read_now(self) -> Any:
+        """As `_read`, once the time has had its effects, of which one may be that it expires."""
+        if self._final is None:
+            self._core.tick()
+        return self._read()
+
+    def _read_spec(self) -> Any:
+        return self._get(lib.lsched_task_get_spec, structs.lsched_task_spec)
+
+    def _change_unended(self, function: Any, *arguments: object) -> None:
+        with self._core.lock:
+            self._read_unended()
+            try:
+                self._core.change(function, *arguments)
+            except NotFoundError:
+                self._read_unended()  # It may have just expired.
+                raise
 
     def _read_unended(self) -> Any:
         info = self._read()
@@ -272,7 +317,7 @@ class Assignment(Member):
     @property
     def gpu_devices(self) -> tuple[int, ...]:
         """The numbers of the worker's GPUs that it gets, or gets a part of."""
-        return _set_bits(self._record[_GPU_DEVICES])
+        return set_bits(self._record[_GPU_DEVICES])
 
     @property
     def time_limit(self) -> float | None:
@@ -285,14 +330,28 @@ class Assignment(Member):
         grant = structs.lsched_resources.from_buffer_copy(self._record[_GRANT])
         return self._core.resources.decode(grant)
 
+    def missing_inputs(self) -> list[Data]:
+        """The task's inputs that its worker does not have yet. Send these."""
+        core = self._core
+        with core.lock:
+            if self.task.assignment is not self:
+                raise StaleError(f"attempt {self.attempt} of task {self.task._id} is over")
+            return _missing_inputs(core, self.task._read_spec(), self.worker._id)
+
     def started(self) -> None:
         """It is RUNNING, and its time limit starts afresh. This step may be left out."""
         self._report(lib.lsched_task_started)
 
-    def finished(self, disk: Size | None = None) -> None:
-        """It has run. All but its disk is free; `disk` is what its results really take up."""
+    def finished(self, disk: Size | None = None, *, peak_memory: Size | None = None) -> None:
+        """It has run. All but its disk is free; `disk` is what its results really take up.
+
+        `peak_memory` is the most that it used, for a category that learns.
+        """
         measured = c.DISK_AS_GRANTED if disk is None else convert.size(disk, "disk")
         core = self._core
+        if peak_memory is not None:
+            peak = structs.lsched_resources(memory_bytes=convert.size(peak_memory, "peak_memory"))
+            self._report(lib.lsched_task_measured, peak)
         with core.lock:  # This and `retrieved` run for every task, so they spell `_report` out.
             if (now := core.read_clock()) > core.fresh_until:
                 core.tick(now)
@@ -314,7 +373,7 @@ class Assignment(Member):
             status = lib.lsched_task_retrieved(core.pointer, task._id, self._token)
             if status < 0 or core.known_changes == CHANGES:
                 self._reported(status)
-            else:  # The feed would only say this, at twice the cost. No event can name the task.
+            else:  # The feed would only say this, at twice the cost. Its events are collected.
                 task._final, task._assignment = _DONE, None
                 core.known_changes += 1
                 core.tasks.pop(task._id, None)
@@ -324,12 +383,46 @@ class Assignment(Member):
         self._report(lib.lsched_task_failed)
 
     def stopped(self) -> None:
-        """It was CANCELLING and has stopped. It is CANCELLED, and its grant is free."""
+        """It has stopped, and its grant is free. It is CANCELLED, or if preempted QUEUED."""
         self._report(lib.lsched_task_stopped)
 
     def undo(self) -> None:
         """It could not be handed over. It goes back to its place, at no cost."""
         self._report(lib.lsched_task_undo)
+
+    def decline(self, delay: Duration | None = None) -> None:
+        """Not this worker. It keeps its rank and its reservation, and tries the others, at no cost.
+
+        It may come back here after `delay`, which can be `math.inf`; with none, once the worker has
+        changed: a task on it gives something back, or its settings, slots, pauses or replicas do.
+        """
+        self._report(lib.lsched_task_decline, convert.duration(delay or 0, "delay"))
+
+    def regrant(
+        self,
+        *,
+        cores: float | None = None,
+        memory: Size | None = None,
+        disk: Size | None = None,
+        gpus: float | None = None,
+        resources: Amounts | None = None,
+    ) -> bool:
+        """Change some of what it holds, and return True; or return False if there is no room."""
+        given = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
+        amounts, now = self._core.resources.encode(given, "resources"), structs.lsched_assignment()
+        with self._core.lock:
+            try:
+                self._report(lib.lsched_task_regrant, amounts, now)
+            except NoRoomError:
+                return False
+            finally:  # Even if interrupted: C fills it in when it has made the change.
+                if now.token:
+                    self._record = ASSIGNMENT.unpack(bytes(now))
+            return True
+
+    def set_preemptible(self, preemptible: bool = True) -> None:
+        """Say whether it may be preempted, whatever its QOS says, as for a library that is idle."""
+        self._report(lib.lsched_task_set_preemptible, bool(preemptible))
 
     def requeue(
         self,
@@ -345,7 +438,8 @@ class Assignment(Member):
     ) -> None:
         """Queue it again in its old place; with no retry left for `cause` it is FAILED instead.
 
-        The amounts and the time limit that are given replace its own.
+        `cause` is "failure", "loss", "preemption" or "out_of_memory". The amounts and the time
+        limit that are given replace its own.
         """
         amounts = merge(resources, cores=cores, memory=memory, disk=disk, gpus=gpus)
         how = structs.lsched_requeue(
@@ -354,15 +448,15 @@ class Assignment(Member):
             time_limit_ns=convert.period(time_limit, "time_limit"),
             request=self._core.resources.encode(amounts, "resources"),
         )
-        self._report(lambda *arguments: lib.lsched_task_requeue(*arguments, how))
+        self._report(lib.lsched_task_requeue, how)
 
-    def _report(self, function: Any) -> None:
+    def _report(self, function: Any, *arguments: object) -> None:
         core = self._core
         with core.lock:
             core.tick()
             if core.driver is not None:
                 core.driver._note_change()
-            self._reported(function(core.pointer, self.task._id, self._token))
+            self._reported(function(core.pointer, self.task._id, self._token, *arguments))
 
     def _reported(self, status: int) -> None:
         if status < 0:
@@ -372,7 +466,12 @@ class Assignment(Member):
         self._core.collect()
 
 
-read_spec = structs.lsched_task_spec.from_buffer_copy
+def _missing_inputs(core: Core, spec: Any, worker_id: int) -> list[Data]:
+    return [
+        core.data[number]
+        for number in spec.inputs[: spec.input_count]
+        if all(replica.arriving for replica in list_replicas(core, number, worker_id))
+    ]
 
 
 def decode_assignments(core: Core, records: Iterable[Any], into: list[Assignment]) -> None:
@@ -388,46 +487,7 @@ def decode_assignments(core: Core, records: Iterable[Any], into: list[Assignment
         into.append(assignment)
 
 
-def _assignment_record(core: Core, info: Any) -> tuple[Any, ...]:
-    """What `ASSIGNMENT` would unpack for the attempt that an ``lsched_task_info`` describes."""
-    qos = core.read(lib.lsched_qos_get, structs.lsched_qos_info, info.qos)
-    limit = info.time_limit_ns or qos.max_time_limit_ns
-    grant = bytes(info.used)
-    return info.attempts, info.id, info.worker, info.token, info.gpu_devices, limit, grant
-
-
-def _set_bits(mask: int) -> tuple[int, ...]:
-    return tuple(bit for bit in range(mask.bit_length()) if mask >> bit & 1)
-
-
-def _decode_blockers(core: Core, found: list[Any], reasons: list[int]) -> list[Blocker]:
-    return [_decode_blocker(core, b) for b in found if not reasons or b.reason in reasons]
-
-
-def _decode_blocker(core: Core, blocker: Any) -> Blocker:
-    number, scope = blocker.resource, Scope(blocker.scope)
-    amounts = [blocker.needed, blocker.available, blocker.total]
-    resource: str | Lack | None
-    if number < c.MAX_RESOURCES:
-        resource = core.resources.names[number]
-        amounts = [from_amount(number, amount) for amount in amounts]
-    else:
-        resource = None if number == Lack.NOTHING.value else Lack(number)
-    if resource is Lack.TIME:
-        amounts = [amount / c.SECOND for amount in amounts]
-    of_qos = scope in (Scope.QOS, Scope.QOS_MAX, Scope.QOS_MIN, Scope.QOS_ACCOUNT)
-    of_account = scope in (Scope.ACCOUNT, Scope.QOS_ACCOUNT)
-    return Blocker(
-        reason=Reason(blocker.reason),
-        scope=scope,
-        resource=resource,
-        needed=amounts[0],
-        available=amounts[1],
-        total=amounts[2],
-        until=convert.optional_reading(blocker.until_ns),
-        worker=core.workers.get(blocker.worker),
-        other_task=core.tasks.get(blocker.other_task),
-        qos=Qos._named(core, blocker.qos) if of_qos else None,
-        account=Account._named(core, blocker.account) if of_account else None,
-        text=convert.message(blocker.text),
-    )
+def decode_assignment(core: Core, record: Any) -> Assignment:
+    decoded: list[Assignment] = []
+    decode_assignments(core, ASSIGNMENT.iter_unpack(bytes(record)), decoded)
+    return decoded[0]

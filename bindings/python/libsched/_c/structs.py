@@ -101,6 +101,7 @@ class lsched_event(Sized):
         ("worker", c_uint64),
         ("token", c_uint64),
         ("other_task", c_uint64),
+        ("data", c_uint64),
     )
 
 
@@ -153,6 +154,7 @@ class lsched_qos_spec(Sized):
         ("max_request", lsched_resources),
         ("min_request", lsched_resources),
         ("max_time_limit_ns", c_int64),
+        ("min_run_time_ns", c_int64),
     )
 
 
@@ -178,6 +180,7 @@ class lsched_qos_info(Sized):
         ("min_request", lsched_resources),
         ("max_time_limit_ns", c_int64),
         ("load", lsched_load),
+        ("min_run_time_ns", c_int64),
     )
 
 
@@ -256,6 +259,10 @@ class lsched_blocker(Sized):
         ("qos", c_char * 128),
         ("account", c_char * 128),
         ("text", c_char * 512),
+        ("data", c_uint64),
+        ("name", c_char * 128),
+        ("task_ahead", c_uint64),
+        ("account_ahead", c_char * 128),
     )
 
 
@@ -416,6 +423,17 @@ class lsched_task_spec(Sized):
         ("preferred_count", c_size_t),
         ("dependencies", POINTER(c_uint64)),
         ("dependency_count", c_size_t),
+        ("inputs", POINTER(c_uint64)),
+        ("input_count", c_size_t),
+        ("local_inputs", POINTER(c_uint64)),
+        ("local_input_count", c_size_t),
+        ("slot", c_char_p),
+        ("category", c_char_p),
+        ("not_after_ns", c_int64),
+        ("min_worker_life_ns", c_int64),
+        ("min_millicores", c_int64),
+        ("min_memory_bytes", c_int64),
+        ("min_disk_bytes", c_int64),
     )
 
 
@@ -450,6 +468,9 @@ class lsched_task_info(Sized):
         ("used", lsched_resources),
         ("qos", c_char * 128),
         ("account", c_char * 128),
+        ("started_ns", c_int64),
+        ("reserved_worker", c_uint64),
+        ("needs", lsched_resources),
     )
 
 
@@ -480,6 +501,8 @@ class lsched_worker_spec(Sized):
         ("end_ns", c_int64),
         ("labels", POINTER(c_char_p)),
         ("label_count", c_size_t),
+        ("max_unretrieved", c_uint64),
+        ("max_request", lsched_resources),
     )
 
 
@@ -496,4 +519,103 @@ class lsched_worker_info(Sized):
         ("used", lsched_resources),
         ("free", lsched_resources),
         ("gpu_used", c_uint16 * 64),
+        ("replica_bytes", c_int64),
+    )
+
+
+class lsched_resource_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("total", c_int64),
+        ("weight_amount", c_int64),
+        ("weight_millicores", c_int64),
+    )
+
+
+class lsched_reason_counts(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("tasks", c_uint64 * 32),
+    )
+
+
+class lsched_category_spec(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("name", c_char_p),
+        ("request", lsched_resources),
+        ("peak_memory_bytes", c_int64),
+    )
+
+
+class lsched_category_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("name", c_char * 128),
+        ("request", lsched_resources),
+        ("peak_memory_bytes", c_int64),
+        ("tasks", c_uint64),
+    )
+
+
+class lsched_data_spec(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("id", c_uint64),
+        ("bytes", c_int64),
+    )
+
+
+class lsched_data_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("id", c_uint64),
+        ("bytes", c_int64),
+        ("replicas", c_uint64),
+        ("readers", c_uint64),
+    )
+
+
+class lsched_replica_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("data", c_uint64),
+        ("worker", c_uint64),
+        ("users", c_uint64),
+    )
+
+
+class lsched_pause_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("until_ns", c_int64),
+        ("reason", c_char * 128),
+    )
+
+
+class lsched_slots_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("total", c_uint32),
+        ("used", c_uint32),
+        ("pool", c_char * 128),
+    )
+
+
+class lsched_demand(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("tasks", c_uint64),
+        ("total", lsched_resources),
+        ("largest", lsched_resources),
     )
