@@ -208,8 +208,8 @@ static void hang_up(struct index *index, struct lane *lane)
 
     if (parent == NULL || !attach(parent, &lane->base))
         return;
+    lsched__node_raise(forest, node->parent, node->ceiling); /* Even an empty lane has kept one. */
     if (lane->tasks > 0) {
-        lsched__node_raise(forest, node->parent, node->ceiling);
         FOR_EACH_POINT (point, &node->frontier, forest->width)
             lsched__node_add(forest, node->parent, point);
         lsched__ranking_follow(node->parent, subqueue->root.node, true);
