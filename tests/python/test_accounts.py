@@ -22,6 +22,8 @@ QOS_SETTINGS = {
     "max_time_limit": 60,
     "usage_factor": 0,
     "deny_on_limit": True,
+    "preemptible": True,
+    "min_run_time": 30,
 }
 
 

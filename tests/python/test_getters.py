@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from libsched import Order, Placement, ResourceInfo, Scheduler
+from libsched import Order, Placement, ResourceInfo, Scheduler, Usage
 from support import GIB
 
 
@@ -98,11 +98,12 @@ def test_the_defaults_of_a_task(s):
     )
 
 
-def test_why_names_the_reservation_and_who_is_ahead():
-    s = Scheduler(reserve_after=0, clock=lambda: 0)
+def test_why_names_the_reservation_and_who_is_ahead(clock):
+    s = Scheduler(reserve_after=0, clock=clock)
     w, light, heavy = s.add_worker(cores=4), s.add_account("light"), s.add_account("heavy")
     s.submit(cores=3, account=heavy)
     s.schedule()
+    heavy.set_usage(Usage(used={}, billed=1e6, own_billed=1e6))
     behind, ahead = s.submit(cores=4, account=heavy), s.submit(cores=4, account=light)
     (blocker,) = behind.why()
     assert (blocker.task_ahead, blocker.account_ahead) == (ahead, light)
