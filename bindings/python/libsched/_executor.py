@@ -215,13 +215,14 @@ class _Call(Future):  # type: ignore[type-arg]
 
     def _close(self, _inner: object = None) -> None:
         self._pool.withdraw(self)
-        if not concurrent.futures.wait([self], timeout=0).done:
-            self._cancel_and_notify()
+        self._cancel_and_notify()
         self._pool.forget(self)
 
     def _cancel_and_notify(self) -> None:
         super().cancel()
-        self.set_running_or_notify_cancel()  # Only this tells wait() and as_completed().
+        with self._handover:  # A repair and a cancel can both get here, and the second would raise.
+            if not concurrent.futures.wait([self], timeout=0).done:
+                self.set_running_or_notify_cancel()  # Only this tells wait() and as_completed().
 
 
 class _Pool:
