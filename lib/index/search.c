@@ -316,7 +316,8 @@ static void search_shard(struct search *search, const struct shard *shard, int64
         if (!begin_descent(&descent, search, subqueue))
             return;
         descent.as_is = true;
-        if (within != NULL && (start = account_node_find(search->index, subqueue, within)) == NULL)
+        if (within != NULL && within->parent != NULL &&
+            (start = account_node_find(search->index, subqueue, within)) == NULL)
             continue;
         for (const struct account_node *above = start->parent; above != NULL; above = above->parent)
             offers = cut_by_limit(&descent, above, offers, level++);
