@@ -277,6 +277,40 @@ static int64_t note_overtaken(struct policy *policy, struct task *task)
     return standing->overtaken_at = min64(standing->overtaken_at, policy->books->now);
 }
 
+static bool is_limited_by(const struct task *task, const struct quota *wanted)
+{
+    FOR_EACH_QUOTA (quota, task->class) {
+        if (quota == wanted)
+            return true;
+    }
+    return false;
+}
+
+/* Whether a limit above both has room for only one of them. */
+static bool crowds_out(const struct task *starting, const struct task *task,
+                       const struct quota *quota)
+{
+    struct limit_room room;
+
+    lsched__limit_room(quota, task_qos_priority(task), &room);
+    FOR_EACH_BIT (r, room.limited & (task->nonzero | BIT(SLOTS))) {
+        if (task_need(task, r) + task_need(starting, r) > room.plain[r] - room.claimed[r])
+            return true;
+    }
+    return false;
+}
+
+/* A task that has no room in its limits is in line for no worker, so it cannot afford a delay. */
+static bool is_last_chance(const struct task *starting, const struct task *task)
+{
+    FOR_EACH_QUOTA (quota, starting->class) {
+        if (limit_restricts(quota->limit) && is_limited_by(task, quota) &&
+            crowds_out(starting, task, quota))
+            return true;
+    }
+    return false;
+}
+
 /* MAY_START if the task does not qualify. */
 static enum overtaking offer_worker(struct policy *policy, struct task *task,
                                     const struct line *line)
@@ -306,8 +340,9 @@ static enum overtaking offer_worker(struct policy *policy, struct task *task,
         return OUT_OF_MEMORY;
     reservation->worker = worker;
     reservation->devices = devices_to_reserve(policy, task, worker);
-    reservation->due =
-        usage == OWED || policy->binding > 0 ? now : time_after(since, policy->reserve_after);
+    reservation->due = usage == OWED || policy->binding > 0 || is_last_chance(line->starting, task)
+                           ? now
+                           : time_after(since, policy->reserve_after);
     lsched__reservation_give(policy, reservation, NULL);
     policy->evaluations++;
     return CHOOSE_AGAIN;
