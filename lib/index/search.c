@@ -431,10 +431,11 @@ static void cut_by_quota(const struct descent *descent, const struct quota *quot
 }
 
 static void search_under(struct search *search, const struct quota *quota,
-                         struct account_node *account)
+                         const struct taker *taker, struct account_node *account)
 {
     struct index *index = search->index;
     const struct subqueue *subqueue = account->subqueue;
+    const struct layout *layout = &subqueue->shard->layout;
     const struct quota *of_qos = subqueue->qos != NULL ? &subqueue->qos->quota : NULL;
     int64_t room[MAX_WIDTH];
     struct points unclaimed = one_point(room, subqueue->shard->forest.width);
@@ -445,8 +446,13 @@ static void search_under(struct search *search, const struct quota *quota,
         return;
     index->offerer.quota_offers(index->offerer.context, quota, subqueue->priority, subqueue->shard,
                                 READ_UNCLAIMED, &unclaimed);
-    if (point_within(account->node->ceiling, room, descent.forest->width))
-        return;
+    FOR_EACH_BIT (r, taker != NULL ? quota->limit->most.stated & layout->resources : 0)
+        room[layout->place[r]] = max64(0, room[layout->place[r]] - task_amount(taker->task, r));
+    if (taker == NULL || !taker->of_last_slot) {
+        if (point_within(account->node->ceiling, room, descent.forest->width))
+            return;
+        descent.outside = room;
+    }
 
     const struct points *offers = offers_of_view(index, subqueue, VIEW_POTENTIAL);
     descent.as_is = true;
@@ -459,19 +465,19 @@ static void search_under(struct search *search, const struct quota *quota,
                          quota->scope == LSCHED_SCOPE_SCHEDULER ? READ_AS_IS : READ_TOTAL, &offers,
                          &level);
     }
-    descent.outside = room;
     if (!points_are_none(offers) && !index->effort.failed)
         descend_within(&descent, account, offers, level);
 }
 
-void lsched__search_lacking(struct search *search, const struct quota *quota)
+void lsched__search_lacking(struct search *search, const struct quota *quota,
+                            const struct taker *taker)
 {
     if (quota->scope == LSCHED_SCOPE_QOS) {
         LIST_FOR_EACH (struct subqueue, subqueue, &quota->filters, of_qos)
-            search_under(search, quota, &subqueue->root);
+            search_under(search, quota, taker, &subqueue->root);
     } else {
         LIST_FOR_EACH (struct account_node, account, &quota->filters, of_quota)
-            search_under(search, quota, account);
+            search_under(search, quota, taker, account);
     }
 }
 

@@ -30,9 +30,16 @@ void lsched__search_worker(struct search *search, struct worker *worker, const s
 /* A task that has room in its limits as they are and fits some worker's total; or a parked one. */
 void lsched__search_head(struct search *search);
 
+struct taker {
+    const struct task *task;
+    bool of_last_slot;
+};
+
 /* A task under the quota that passes the limits inside it, fits some worker's potential and lacks
- * this one's room; or a parked one that lacks it. `best` is under the quota too. */
-void lsched__search_lacking(struct search *search, const struct quota *quota);
+ * this one's room in a resource; or a parked one that lacks it. With `taker`, the room is what that
+ * task would leave, and a slot counts too. `best` is under the quota too. */
+void lsched__search_lacking(struct search *search, const struct quota *quota,
+                            const struct taker *taker);
 
 /* These two look in one place, and let no limit hide anything. */
 

@@ -81,7 +81,6 @@ struct line {
     struct policy *policy;
     const struct task *starting;
     struct worker *worker;
-    const struct quota *quota;
     const struct task *owner; /* If not NULL, only tasks that outrank it count. */
     struct room room;
 };
@@ -388,40 +387,78 @@ static enum overtaking protect_on_worker(struct policy *policy, struct start *st
     return MAY_START;
 }
 
-static bool lacks_room(void *context, struct task *task)
+static bool lacks_room(const struct task *task, const struct quota *quota)
 {
-    const struct line *line = context;
     struct limit_room room;
-    bool lacks = false;
 
-    if (!task->parked)
-        return true;
-    lsched__limit_room(line->quota, task_qos_priority(task), &room);
-    FOR_EACH_BIT (r, room.limited & task->nonzero)
-        lacks |= task_amount(task, r) > room.plain[r] - room.claimed[r];
-    return lacks && lsched__could_pass(task, line->quota) &&
-           lsched__has_room_as_is(task, line->quota) &&
-           lsched__last_start(line->policy, task, VIEW_POTENTIAL) >= 0;
+    lsched__limit_room(quota, task_qos_priority(task), &room);
+    FOR_EACH_BIT (r, room.limited & task->nonzero) {
+        if (task_amount(task, r) > room.plain[r] - room.claimed[r])
+            return true;
+    }
+    return false;
 }
 
+/* A search for the tasks that one start overtakes in a limit. */
+struct crowd {
+    struct policy *policy;
+    const struct quota *quota;
+    const struct taker *taker; /* If not NULL, those that would lack room after it count too. */
+};
+
+static bool is_in_crowd(void *context, struct task *task)
+{
+    const struct crowd *crowd = context;
+
+    return !task->parked ||
+           ((crowd->taker != NULL ? crowds_out(crowd->taker->task, task, crowd->quota)
+                                  : lacks_room(task, crowd->quota)) &&
+            lsched__could_pass(task, crowd->quota) && lsched__has_room_as_is(task, crowd->quota) &&
+            lsched__last_start(crowd->policy, task, VIEW_POTENTIAL) >= 0);
+}
+
+static struct task *first_in_crowd(struct crowd *crowd, struct task *starting)
+{
+    const struct reservation *old = crowd->quota->reservation;
+    struct search search = {&crowd->policy->index, starting,
+                            old != NULL ? task_qos_priority(old->owner) : ANY_PRIORITY, is_in_crowd,
+                            crowd};
+
+    if (search.above_priority < crowd->policy->highest_qos_priority)
+        lsched__search_lacking(&search, crowd->quota, crowd->taker);
+    return search.best != starting && !crowd->policy->index.effort.failed ? search.best : NULL;
+}
+
+/* A task that lacks room in the limit reserves it. One that has the room, but no worker, loses it
+ * to this start. It may never have both at once, but most such tasks soon do, so it needs patience.
+ */
 static enum overtaking protect_in_limit(struct policy *policy, struct task *starting,
                                         struct quota *quota)
 {
     const struct reservation *old = quota->reservation;
-    struct line line;
-    struct search search = {&policy->index, starting, ANY_PRIORITY, lacks_room, &line};
+    struct limit_room room;
 
-    line.policy = policy;
-    line.quota = quota;
-    if (old != NULL)
-        search.above_priority = task_qos_priority(old->owner);
-    if (search.above_priority >= policy->highest_qos_priority)
-        return MAY_START;
-    lsched__search_lacking(&search, quota);
-    if (search.best == starting || policy->index.effort.failed)
+    lsched__limit_room(quota, task_qos_priority(starting), &room);
+
+    struct taker taker = {starting, (room.limited & BIT(SLOTS)) != 0 &&
+                                        room.plain[SLOTS] - room.claimed[SLOTS] <= 1};
+    struct crowd crowd = {policy, quota, &taker};
+    struct task *task = taker.of_last_slot || quota->limit->most.stated != 0
+                            ? first_in_crowd(&crowd, starting)
+                            : NULL;
+
+    if (task != NULL && !lacks_room(task, quota)) {
+        int64_t since = note_overtaken(policy, task);
+
+        if (since == LSCHED_NEVER)
+            return OUT_OF_MEMORY;
+        crowd.taker = NULL;
+        if (policy->books->now - since < PATIENCE)
+            task = quota->limit->most.stated != 0 ? first_in_crowd(&crowd, starting) : NULL;
+    }
+    if (task == NULL)
         return MAY_START;
 
-    struct task *task = search.best;
     int64_t last_start = lsched__last_start(policy, task, VIEW_POTENTIAL);
     struct reservation *reservation =
         policy->index.effort.failed ? NULL : lsched__reservation_prepare(policy, task, ON_LIMIT);
@@ -448,7 +485,7 @@ enum overtaking lsched__protect_overtaken(struct policy *policy, struct start *s
         return MAY_START;
     result = protect_on_worker(policy, start);
     FOR_EACH_QUOTA (quota, start->task->class) {
-        if (result == MAY_START && quota->limit->most.stated != 0 && !policy->index.effort.failed)
+        if (result == MAY_START && limit_restricts(quota->limit) && !policy->index.effort.failed)
             result = protect_in_limit(policy, start->task, quota);
     }
     return result;

@@ -129,7 +129,7 @@ static int64_t shadow_in_limit(const struct quota *quota, const struct task *own
     return lsched__profile_find(&quota->forecast->profile, ends_the_limit_wait, &wait);
 }
 
-/* Whether some task of the QOS may lack room in its limit. */
+/* Whether some task of the QOS may lack room in its limit, now or after one more start. */
 static bool is_tight(const struct qos *qos)
 {
     struct limit_room room;
@@ -137,7 +137,7 @@ static bool is_tight(const struct qos *qos)
     lsched__limit_room(&qos->quota, qos->set.priority, &room);
     FOR_EACH_BIT (r, room.limited) {
         if (max64(0, room.plain[r] - kept_in(&room, ENDLESS, r)) <
-            (r == SLOTS ? 1 : qos->largest.of[r]))
+            2 * (r == SLOTS ? 1 : qos->largest.of[r]))
             return true;
     }
     return false;
