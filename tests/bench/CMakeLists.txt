@@ -1,2 +1,2 @@
-add_executable(lsched-bench events.c loads.c main.c meter.c scan.c setup.c)
+add_executable(lsched-bench events.c features.c loads.c main.c meter.c scan.c setup.c site.c)
 target_link_libraries(lsched-bench PRIVATE libsched::static)

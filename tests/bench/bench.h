@@ -26,14 +26,6 @@ struct job {
     bool urgent;     /* In the QOS of that name. */
 };
 
-enum event_kind {
-    EVENT_TURNOVER,
-    EVENT_NO_FIT,
-    EVENT_DEADLINE,
-    EVENT_REMOVE_WORKER,
-    EVENT_MOVE_ACCOUNT
-};
-
 enum limits {
     LIMITS_NONE,
     LIMITS_ONE_USER,
@@ -47,18 +39,23 @@ enum labels {
     LABELS_OVERLAPPING
 };
 
+struct cluster;
 struct draw;
 
 struct load {
     const char *name, *about;
     void (*draw)(struct draw *draw);
-    uint32_t workers, queued, events; /* Defaults. */
-    uint32_t worker_cores;            /* 0 for WORKER_CORES. */
+    void (*event)(struct cluster *c);  /* NULL for turn_one_task_over(). */
+    void (*set_up)(struct cluster *c); /* If not NULL, adds what the other fields cannot say. */
+    void (*describe)(struct cluster *c, uint32_t slot); /* Likewise, to the spec of a task. */
+    uint32_t workers, queued, events, warmup;           /* Defaults. */
+    uint32_t worker_cores;                              /* 0 for WORKER_CORES. */
     uint32_t users;
     uint32_t option_flags;
-    enum event_kind event;
     enum limits limits;
     enum labels labels;
+    bool own_cluster; /* `set_up` adds all workers and accounts. */
+    bool own_clock;   /* `event` moves it. */
     bool spare_room;  /* 95% full, instead of full. */
     bool time_limits; /* So the scheduler raises events. */
     bool scannable;   /* The linear scan knows every rule that it needs. */
@@ -98,6 +95,11 @@ struct attempt {
     uint64_t task, token;
 };
 
+struct ending {
+    int64_t time_ns;
+    struct attempt attempt;
+};
+
 typedef char name_text[16];
 
 struct cluster {
@@ -108,15 +110,21 @@ struct cluster {
     uint64_t random, serial;
     int64_t now_ns, step_ns;
     uint32_t slots;
-    uint64_t workers_removed, accounts_moved;
+    uint64_t changes; /* Counts the events of a load that changes the cluster. */
+    uint64_t *ids;    /* By slot, for loads with dependencies. */
+    uint64_t id_lists[4];
+    uint32_t *worker_labels; /* Bits, if labels overlap. */
     double bytes_per_queued_task;
 
     struct attempt *running;
     size_t running_count, running_capacity;
+    struct ending *endings; /* A heap, for loads whose tasks have run times. */
+    size_t ending_count, ending_capacity;
     struct step *steps; /* Only with a baseline. */
     size_t step_count, step_capacity;
 
-    name_text user_names[USERS + 1], label_names[LABEL_SETS];
+    name_text user_names[USERS + 1], label_names[LABEL_SETS], own_name;
+    const char *own_labels[LABELS];
     struct {
         const char *names[LABELS];
         size_t count;
@@ -131,7 +139,43 @@ lsched_stats cluster_stats(struct cluster *c);
 /* events.c */
 void submit(struct cluster *c, uint32_t slot);
 void schedule(struct cluster *c);
+void take_events(struct cluster *c);
+void *grown(void *array, size_t *capacity, size_t element_size);
 void run_events(struct cluster *c, uint64_t count);
+void turn_one_task_over(struct cluster *c);
+void end_the_task_that_is_due(struct cluster *c);
+void offer_a_task_that_fits_nowhere(struct cluster *c);
+void move_an_account(struct cluster *c);
+void remove_a_worker(struct cluster *c);
+void replace_an_idle_worker(struct cluster *c);
+void use_something_new(struct cluster *c);
+
+static inline uint32_t slot_of(uint64_t task)
+{
+    return (uint32_t)(task % MAX_SLOTS);
+}
+
+/* site.c: the loads that use many features together. */
+void set_up_mixed(struct cluster *c);
+void set_up_everything(struct cluster *c);
+void describe_mixed(struct cluster *c, uint32_t slot);
+void describe_everything(struct cluster *c, uint32_t slot);
+void end_the_next_task(struct cluster *c);
+void end_the_next_task_or_worker(struct cluster *c);
+
+/* features.c: the loads that add one feature to a plain one. */
+void set_up_qoses(struct cluster *c);
+void set_up_one_qos(struct cluster *c);
+void set_up_pinned_tasks(struct cluster *c);
+void set_up_data(struct cluster *c);
+void describe_qos(struct cluster *c, uint32_t slot);
+void describe_one_qos(struct cluster *c, uint32_t slot);
+void describe_own_account(struct cluster *c, uint32_t slot);
+void describe_dependency(struct cluster *c, uint32_t slot);
+void describe_preferred(struct cluster *c, uint32_t slot);
+void describe_own_labels(struct cluster *c, uint32_t slot);
+void describe_inputs(struct cluster *c, uint32_t slot);
+void turn_a_reader_over(struct cluster *c);
 
 /* scan.c: the mean time that a linear scan takes for the events from `first_step` on. */
 double scan_mean_ns(const struct cluster *c, size_t first_step);

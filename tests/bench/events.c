@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static void *grown(void *array, size_t *capacity, size_t element_size)
+void *grown(void *array, size_t *capacity, size_t element_size)
 {
     *capacity = *capacity * 2 + 1024;
     void *larger = realloc(array, *capacity * element_size);
@@ -19,11 +19,6 @@ static inline void record(struct cluster *c, struct step step)
     if (c->step_count == c->step_capacity)
         c->steps = grown(c->steps, &c->step_capacity, sizeof *c->steps);
     c->steps[c->step_count++] = step;
-}
-
-static uint32_t slot_of(uint64_t task)
-{
-    return (uint32_t)(task % MAX_SLOTS);
 }
 
 void submit(struct cluster *c, uint32_t slot)
@@ -42,6 +37,8 @@ void submit(struct cluster *c, uint32_t slot)
     spec->worker = job.worker;
     spec->labels = c->label_sets[job.labels].names;
     spec->label_count = c->label_sets[job.labels].count;
+    if (c->settings.load->describe != NULL)
+        c->settings.load->describe(c, slot);
     CALL(c, lsched_task_submit, spec);
     record(c, (struct step){STEP_SUBMIT, slot, 0});
 }
@@ -63,7 +60,7 @@ void schedule(struct cluster *c)
     }
 }
 
-static void take_events(struct cluster *c)
+void take_events(struct cluster *c)
 {
     lsched_event event = {.size = sizeof event};
     lsched_status status;
@@ -74,7 +71,7 @@ static void take_events(struct cluster *c)
 }
 
 /* The new task takes the slot of the old one, so the mix of requests never drifts. */
-static void turn_one_task_over(struct cluster *c)
+void turn_one_task_over(struct cluster *c)
 {
     if (c->running_count == 0)
         die("no task is running; give more --workers or --queued");
@@ -93,7 +90,7 @@ static void turn_one_task_over(struct cluster *c)
 }
 
 /* Tasks end in the order that reservations expect, so holders start and others take their place. */
-static void end_the_task_that_is_due(struct cluster *c)
+void end_the_task_that_is_due(struct cluster *c)
 {
     lsched_event event = {.size = sizeof event};
     while (lsched_next_event(c->s, &event) != LSCHED_OK)
@@ -106,14 +103,14 @@ static void end_the_task_that_is_due(struct cluster *c)
     schedule(c);
 }
 
-static void move_an_account(struct cluster *c)
+void move_an_account(struct cluster *c)
 {
-    lsched_account_spec spec = {.size = sizeof spec, .name = c->user_names[++c->accounts_moved]};
+    lsched_account_spec spec = {.size = sizeof spec, .name = c->user_names[++c->changes]};
     CALL(c, lsched_account_update, &spec, LSCHED_ACCOUNT_SET_PARENT);
     schedule(c);
 }
 
-static void offer_a_task_that_fits_nowhere(struct cluster *c)
+void offer_a_task_that_fits_nowhere(struct cluster *c)
 {
     submit(c, c->slots);
     schedule(c);
@@ -122,31 +119,53 @@ static void offer_a_task_that_fits_nowhere(struct cluster *c)
     record(c, (struct step){STEP_CANCEL, c->slots, 0});
 }
 
-static void remove_a_worker(struct cluster *c)
+void remove_a_worker(struct cluster *c)
 {
-    CALL(c, lsched_worker_remove, ++c->workers_removed);
+    CALL(c, lsched_worker_remove, ++c->changes);
     take_events(c);
     schedule(c);
 }
 
+void replace_an_idle_worker(struct cluster *c)
+{
+    lsched_worker_spec spec = {
+        .size = sizeof spec, .id = UINT64_MAX, .total = worker_total(&c->settings)};
+    CALL(c, lsched_worker_add, &spec);
+    schedule(c);
+    CALL(c, lsched_worker_remove, spec.id);
+}
+
+/* Each of the first events brings something that the index has had no place for. */
+void use_something_new(struct cluster *c)
+{
+    lsched_task_spec spec = {.size = sizeof spec, .id = ++c->serial << SLOT_BITS | c->slots};
+    lsched_worker_spec worker = {.size = sizeof worker, .id = 1, .end_ns = LSCHED_NEVER - 1};
+    uint64_t kind = c->changes++;
+
+    if (kind == 0)
+        spec.time_limit_ns = LSCHED_HOUR;
+    else if (kind == 1)
+        spec.request.disk_bytes = LSCHED_GIB;
+    else if (kind == 2)
+        spec.flags = LSCHED_TASK_FLAG_EXCLUSIVE;
+    else if (kind == 3)
+        spec.request.stated = LSCHED_STATED_CORES;
+    else if (kind == 4)
+        CALL(c, lsched_worker_update, &worker, LSCHED_WORKER_SET_END);
+    if (kind < 4)
+        CALL(c, lsched_task_submit, &spec);
+    turn_one_task_over(c);
+}
+
 void run_events(struct cluster *c, uint64_t count)
 {
-    enum event_kind kind = c->settings.load->event;
+    const struct load *load = c->settings.load;
+    void (*event)(struct cluster *) = load->event != NULL ? load->event : turn_one_task_over;
     meter_restart(&c->meter);
     for (; count > 0; count--) {
-        c->now_ns += c->step_ns;
-        if (kind != EVENT_DEADLINE)
-            CALL(c, lsched_set_time, c->now_ns);
-        if (kind == EVENT_TURNOVER)
-            turn_one_task_over(c);
-        else if (kind == EVENT_NO_FIT)
-            offer_a_task_that_fits_nowhere(c);
-        else if (kind == EVENT_DEADLINE)
-            end_the_task_that_is_due(c);
-        else if (kind == EVENT_MOVE_ACCOUNT)
-            move_an_account(c);
-        else
-            remove_a_worker(c);
+        if (!load->own_clock)
+            CALL(c, lsched_set_time, c->now_ns += c->step_ns);
+        event(c);
         if (c->meter.clock != CLOCK_KIND_NONE)
             meter_event_ended(&c->meter);
     }

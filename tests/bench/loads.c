@@ -150,6 +150,25 @@ static void mostly_one_core(struct draw *d)
     any_time_limit(d);
 }
 
+/* One task in eight needs a whole worker, and the small ones around it have it reserve one. */
+static void small_or_whole(struct draw *d)
+{
+    d->job->user = 1 + below(d, USERS);
+    d->job->millicores = (below(d, 8) == 0 ? WORKER_CORES : 1) * LSCHED_CORE;
+    any_time_limit(d);
+}
+
+static void shapes_of_nobody(struct draw *d)
+{
+    shapes(d);
+    d->job->user = 0;
+}
+
+static void as_described(struct draw *d)
+{
+    (void)d;
+}
+
 void job_of_slot(const struct settings *settings, uint32_t slot, struct job *job)
 {
     struct draw d = {settings, slot, settings->seed << SLOT_BITS | slot, job};
@@ -162,10 +181,20 @@ void job_of_slot(const struct settings *settings, uint32_t slot, struct job *job
 #define USUAL FULL, .events = 100000
 #define HARD FULL, .events = 10000
 
+#define SITE                                                                                       \
+    .workers = 10000, .queued = 200000, .events = 100000, .warmup = 100000, .own_cluster = true,   \
+    .own_clock = true
+
 const struct load loads[] = {
+    {"mixed", "three sizes of worker, 12 label sets, 20 sizes, 4 limited QOSes, 2,000 uneven users",
+     as_described, end_the_next_task, set_up_mixed, describe_mixed, SITE},
+    {"everything",
+     "mixed, with limits, time limits, GPUs, preferences, dependencies and workers that go",
+     as_described, end_the_next_task_or_worker, set_up_everything, describe_everything, SITE},
+
     {"uniform", "16-core workers, 95% full of one-core tasks", one_core, NEARLY_FULL},
     {"nofit", "uniform; an event submits a 17-core task, schedules, cancels and forgets it",
-     one_core_or_too_large, NEARLY_FULL, .event = EVENT_NO_FIT},
+     one_core_or_too_large, NEARLY_FULL, .event = offer_a_task_that_fits_nowhere},
     {"shapes", "a full cluster, 15 request shapes, 2,000 users in 50 accounts", shapes, USUAL,
      .scannable = true},
     {"distinct", "shapes, with 100,000 memory sizes", distinct, USUAL, .scannable = true},
@@ -184,21 +213,50 @@ const struct load loads[] = {
     {"partitions", "shapes; each worker has one of 1,000 labels, and each task needs one", labelled,
      HARD, .labels = LABELS_DISJOINT},
     {"labels", "shapes; tasks need 1,000 sets of 10 labels, of which a worker has most", labelled,
-     .workers = 1000, .queued = 50000, .events = 2000, .users = USERS,
-     .labels = LABELS_OVERLAPPING},
+     HARD, .labels = LABELS_OVERLAPPING, .scannable = true},
     {"pinned", "shapes, with 10,000 tasks that each need one particular worker", some_pinned, HARD},
     {"reservations", "time-limits; tasks run to their limits, and reservations are made at once",
      distinct_time_limits, HARD, .option_flags = LSCHED_OPT_RESERVE_AT_ONCE,
-     .event = EVENT_DEADLINE},
+     .event = end_the_task_that_is_due, .own_clock = true},
     {"time-limits", "shapes, with time limits all different", distinct_time_limits, HARD,
      .time_limits = true},
     {"big-worker", "100,000 tasks with time limits on one worker, which large tasks reserve",
      mostly_one_core, .workers = 1, .queued = 200000, .events = 10000, .worker_cores = 110000,
      .option_flags = LSCHED_OPT_RESERVE_AT_ONCE, .time_limits = true},
     {"remove-workers", "shapes; an event removes a busy worker, takes the events and schedules",
-     shapes, HARD, .event = EVENT_REMOVE_WORKER},
-    {"rebuild", "shapes; an event moves a user to the root, which rebuilds the whole index", shapes,
-     FULL, .events = 10, .event = EVENT_MOVE_ACCOUNT},
+     shapes, HARD, .event = remove_a_worker},
+    {"move-accounts", "shapes; an event moves a user, with all its tasks, to the root", shapes,
+     FULL, .events = 100, .event = move_an_account},
+    {"first-uses",
+     "shapes; the first time limit, disk, exclusive task, task with no cores and worker's end",
+     shapes, FULL, .events = 1000, .event = use_something_new},
+
+    {"reserved",
+     "tasks of 1 or 16 cores that run to their time limits, so most workers are reserved",
+     small_or_whole, USUAL, .warmup = 200000, .event = end_the_task_that_is_due, .own_clock = true},
+    {"data", "shapes; each task reads three of 100 data items a worker, and the host evicts",
+     shapes, USUAL, .set_up = set_up_data, .describe = describe_inputs,
+     .event = turn_a_reader_over},
+    {"one-qos", "shapes of one account, in a QOS with a limit that it does not reach",
+     shapes_of_nobody, USUAL, .set_up = set_up_one_qos, .describe = describe_one_qos},
+    {"qoses", "one-qos, with 1,000 QOSes, of which one in ten is at its limit", shapes_of_nobody,
+     USUAL, .set_up = set_up_qoses, .describe = describe_qos},
+    {"beside-pinned", "uniform, beside a running task for each worker that needs just that one",
+     one_core, NEARLY_FULL, .set_up = set_up_pinned_tasks},
+    {"new-worker", "uniform; an event adds a worker, schedules and removes it", one_core,
+     NEARLY_FULL, .event = replace_an_idle_worker},
+    {"new-beside-pinned", "new-worker, on the cluster of beside-pinned", one_core, NEARLY_FULL,
+     .set_up = set_up_pinned_tasks, .event = replace_an_idle_worker},
+    {"own-accounts", "shapes; each task has an account, which comes and goes with it",
+     shapes_of_nobody, USUAL, .describe = describe_own_account},
+    {"dependencies", "shapes; each task that queues depends on the one before", shapes, FULL,
+     .events = 1, .describe = describe_dependency},
+    {"preferred", "shapes; each task prefers one worker", shapes, USUAL,
+     .describe = describe_preferred},
+    {"own-labels",
+     "labels; each task accepts any of two labels that workers have, or one of its own", shapes,
+     .workers = 1000, .queued = 20000, .events = 1000, .users = USERS, .labels = LABELS_OVERLAPPING,
+     .describe = describe_own_labels},
 };
 
 const size_t load_count = sizeof loads / sizeof *loads;

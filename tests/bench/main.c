@@ -32,7 +32,7 @@ static const char usage[] =
     "  --workers W   workers, each with 16 cores, 64 GiB of memory and 256 GiB of disk\n"
     "  --queued Q    tasks queued at the start\n"
     "  --events N    events to measure\n"
-    "  --warmup N    events to run before those (default 0)\n"
+    "  --warmup N    events to run before those (default 0; for mixed and everything, 10 W)\n"
     "  --seed S      for the requests and the order of finishing (default 1)\n"
     "  --clock C     wall (default); cpu, which other programs do not disturb but which is slow\n"
     "                to read; or none, for counting instructions. It is read once a call.\n"
@@ -138,16 +138,17 @@ static void fit_to_load(struct settings *settings)
     if (settings->workers == UNSET)
         settings->workers = load->workers;
     if (settings->events == UNSET)
-        settings->events = load->event == EVENT_REMOVE_WORKER ? settings->workers : load->events;
+        settings->events = load->event == remove_a_worker ? settings->workers : load->events;
+    if (settings->warmup == UNSET)
+        settings->warmup = load->warmup * settings->workers / load->workers;
     if (load->queued == 0 && settings->queued != UNSET && settings->queued != 0)
         fprintf(stderr, "lsched-bench: nothing waits in %s, so --queued is ignored\n", load->name);
     if (load->queued == 0 || settings->queued == UNSET)
         settings->queued = load->queued;
 
-    if (load->event == EVENT_REMOVE_WORKER &&
-        settings->warmup + settings->events > settings->workers)
+    if (load->event == remove_a_worker && settings->warmup + settings->events > settings->workers)
         die("%s has at most one event a worker", load->name);
-    if (load->event == EVENT_MOVE_ACCOUNT && settings->warmup + settings->events > USERS)
+    if (load->event == move_an_account && settings->warmup + settings->events > USERS)
         die("%s has at most one event a user", load->name);
     if (settings->baseline && !load->scannable)
         die("the linear scan does not know the rules that %s is about", load->name);
@@ -163,7 +164,8 @@ static struct settings read_settings(int argc, char **argv)
         {"seed", required_argument, NULL, 's'},    {"clock", required_argument, NULL, 'c'},
         {"baseline", no_argument, NULL, 'b'},      {"audit", no_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},          {0}};
-    struct settings settings = {.workers = UNSET, .queued = UNSET, .events = UNSET, .seed = 1};
+    struct settings settings = {
+        .workers = UNSET, .queued = UNSET, .events = UNSET, .warmup = UNSET, .seed = 1};
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         set_option(&settings, option);
     if (optind != argc - 1)
@@ -201,6 +203,15 @@ static void print_limits(struct cluster *c)
     }
 }
 
+static int64_t reserved_workers(struct cluster *c)
+{
+    lsched_worker_info info = {.size = sizeof info};
+    int64_t reserved = 0;
+    for (uint64_t id = 1; id <= c->settings.workers; id++)
+        reserved += lsched_worker_get(c->s, id, &info) == LSCHED_OK && info.reserved_for != 0;
+    return reserved;
+}
+
 static void print_cluster(struct cluster *c, const lsched_stats *end)
 {
     printf("load: %s\n", c->settings.load->name);
@@ -211,6 +222,7 @@ static void print_cluster(struct cluster *c, const lsched_stats *end)
     printf("running at the end: %" PRIu64 "\n", end->tasks[LSCHED_TASK_ASSIGNED]);
     printf("cores in use: %.1f %%\n", percent(end->used.millicores, end->total.millicores));
     printf("memory in use: %.1f %%\n", percent(end->used.memory_bytes, end->total.memory_bytes));
+    printf("workers reserved: %.1f %%\n", percent(reserved_workers(c), (int64_t)end->workers));
     if (c->settings.load->limits != LIMITS_NONE)
         print_limits(c);
 }
@@ -218,8 +230,6 @@ static void print_cluster(struct cluster *c, const lsched_stats *end)
 static void print_work(const lsched_stats *start, const lsched_stats *end, double events)
 {
     printf("starts an event: %.3f\n", (double)(end->assignments - start->assignments) / events);
-    printf("evaluations an event: %.3f\n",
-           (double)(end->evaluations - start->evaluations) / events);
     printf("index visits an event: %.1f\n",
            (double)(end->index_visits - start->index_visits) / events);
 }

@@ -16,6 +16,7 @@
 
 struct amounts {
     int64_t millicores, memory_bytes, disk_bytes;
+    uint32_t labels; /* Bits. */
 };
 
 struct entry {
@@ -40,7 +41,7 @@ struct scan {
 static bool fits(const struct amounts *request, const struct amounts *room)
 {
     return request->millicores <= room->millicores && request->memory_bytes <= room->memory_bytes &&
-           request->disk_bytes <= room->disk_bytes;
+           request->disk_bytes <= room->disk_bytes && (request->labels & ~room->labels) == 0;
 }
 
 static bool fits_some_worker(const struct scan *scan, const struct amounts *request)
@@ -130,7 +131,7 @@ static struct entry entry_of_slot(const struct scan *scan, uint32_t slot)
 {
     struct job job;
     job_of_slot(scan->settings, slot, &job);
-    return (struct entry){.request = {job.millicores, job.memory_bytes, job.disk_bytes},
+    return (struct entry){.request = {job.millicores, job.memory_bytes, job.disk_bytes, job.labels},
                           .slot = slot,
                           .order = scan->order,
                           .user = (uint16_t)job.user,
@@ -201,7 +202,8 @@ static void scan_init(struct scan *scan, const struct cluster *c)
 
     lsched_resources total = worker_total(settings);
     for (size_t i = 0; i < settings->workers; i++)
-        scan->rooms[i] = (struct amounts){total.millicores, total.memory_bytes, total.disk_bytes};
+        scan->rooms[i] = (struct amounts){total.millicores, total.memory_bytes, total.disk_bytes,
+                                          c->worker_labels[i]};
     for (uint32_t user = 0; user <= USERS; user++) {
         int64_t limit = user_limit_millicores(settings, user);
         scan->user_room[user] = limit != 0 ? limit : INT64_MAX;

@@ -70,7 +70,8 @@ static size_t worker_labels(struct cluster *c, uint64_t worker, const char **nam
     }
     /* Each label is there three times in four. */
     uint32_t bits = random_below(&c->random, 1 << LABELS);
-    return labels_of_bits(c, bits | random_below(&c->random, 1 << LABELS), names);
+    c->worker_labels[worker - 1] = bits | random_below(&c->random, 1 << LABELS);
+    return labels_of_bits(c, c->worker_labels[worker - 1], names);
 }
 
 static void add_workers(struct cluster *c)
@@ -78,6 +79,7 @@ static void add_workers(struct cluster *c)
     const char *names[LABELS];
     lsched_worker_spec spec = {.size = sizeof spec, .labels = names};
     spec.total = worker_total(&c->settings);
+    c->worker_labels = zeroed(c->settings.workers, sizeof *c->worker_labels);
     for (spec.id = 1; spec.id <= c->settings.workers; spec.id++) {
         spec.label_count = worker_labels(c, spec.id, names);
         CALL(c, lsched_worker_add, &spec);
@@ -140,9 +142,13 @@ void cluster_set_up(struct cluster *c)
     c->meter.clock = c->settings.clock;
     meter_restart(&c->meter);
 
-    add_accounts(c);
-    add_urgent_qos(c);
-    add_workers(c);
+    if (!c->settings.load->own_cluster) {
+        add_accounts(c);
+        add_urgent_qos(c);
+        add_workers(c);
+    }
+    if (c->settings.load->set_up != NULL)
+        c->settings.load->set_up(c);
     fill_workers(c);
     fill_queue(c);
     c->step_ns = MEAN_RUN_TIME / (int64_t)(c->running_count > 0 ? c->running_count : 1);
@@ -154,5 +160,8 @@ void cluster_tear_down(struct cluster *c)
     if (c->meter.bytes != 0)
         die("%zu bytes were not given back", c->meter.bytes);
     free(c->running);
+    free(c->endings);
+    free(c->ids);
+    free(c->worker_labels);
     free(c->steps);
 }
