@@ -12,9 +12,10 @@ static const char usage[] =
     "Usage: manager [FOLDER]\n"
     "\n"
     "Runs 24 tasks on three local workers, fetches their outputs over slow links, and kills one\n"
-    "worker on the way. It does so twice: with a task's cores freed when it finishes, and with\n"
-    "them held until its output is fetched. FOLDER, which must be new, keeps the outputs and a\n"
-    "journal of each run; without it they go into a temporary folder.\n";
+    "worker on the way, with the only copy of a temporary file. It does so twice: with a task's\n"
+    "cores freed when it finishes, and with them held until its output is fetched. FOLDER, which\n"
+    "must be new, keeps the outputs and a journal of each run; without it they go into a\n"
+    "temporary folder.\n";
 
 volatile sig_atomic_t interrupted;
 

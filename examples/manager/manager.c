@@ -6,19 +6,22 @@
 
 #include "manager.h"
 
-#include <libsched/libsched.h>
-
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define WORKERS 3
 #define WORKER_CORES 2
-#define TASKS 24
-#define COMMAND "sleep 0.2 && seq %" PRIu64 " 40000 >out"
+#define TASKS 24 /* Those with higher ids make the temporary file. */
+#define COMMAND "sleep 0.2 && tail -n +%" PRIu64 " ../%s >out"
+#define MAKER_COMMAND "sleep 0.2 && sort -n ../numbers >out && ln -f out ../sorted"
 #define LINK_BYTES_A_SECOND (1536 * LSCHED_KIB) /* From each worker. */
+
+/* A rule of this manager's own: that worker is not trusted with the only copy of a file. */
+#define SHAKY_WORKER 1
 
 /* This worker is killed when it has just been given that many tasks. */
 #define DOOMED_WORKER 2
@@ -45,20 +48,11 @@ struct manager {
     lsched *s;
     bool hold_until_retrieval;
     struct worker workers[WORKERS];
+    uint64_t makers; /* Submitted so far. */
     int64_t began_ns, now_ns;
     FILE *journal;
     struct outcome outcome;
 };
-
-/* With right arguments, only a lack of memory makes a call fail. */
-static lsched_status check(const struct manager *m, lsched_status status)
-{
-    if (status < 0) {
-        fprintf(stderr, "manager: %s\n", lsched_last_error(m->s));
-        _exit(1);
-    }
-    return status;
-}
 
 static double seconds_so_far(const struct manager *m)
 {
@@ -68,6 +62,16 @@ static double seconds_so_far(const struct manager *m)
 static int64_t cores_of(uint64_t task)
 {
     return task % 3 == 0 ? 1 : WORKER_CORES;
+}
+
+static bool is_maker(uint64_t task)
+{
+    return task > TASKS;
+}
+
+static uint64_t input_of(uint64_t task)
+{
+    return task == 22 || task == 23 ? FILE_SORTED : FILE_NUMBERS;
 }
 
 static void note(const struct manager *m, const char *what, uint64_t task, uint64_t worker)
@@ -89,37 +93,56 @@ static void add_workers(struct manager *m)
 {
     lsched_worker_spec spec = {.size = sizeof spec};
     spec.total.millicores = WORKER_CORES * LSCHED_CORE;
-    spec.total.disk_bytes = 4 * LSCHED_MIB;
+    spec.total.disk_bytes = 5 * LSCHED_MIB;
     for (spec.id = 1; spec.id <= WORKERS; spec.id++) {
         struct worker *worker = &m->workers[spec.id - 1];
         char folder[PATH_SIZE];
         snprintf(folder, sizeof folder, "worker-%" PRIu64, spec.id);
         worker->id = spec.id;
         worker_start(&worker->process, folder);
-        check(m, lsched_worker_add(m->s, &spec));
+        check(m->s, lsched_worker_add(m->s, &spec));
     }
 }
 
-static void submit_tasks(struct manager *m)
+static void submit(struct manager *m, uint64_t task)
 {
-    lsched_task_spec spec = {.size = sizeof spec};
+    uint64_t input = input_of(task);
+    lsched_task_spec spec = {.size = sizeof spec, .id = task, .inputs = &input, .input_count = 1};
+    spec.priority = is_maker(task); /* Others wait for it. */
+    spec.request.millicores = cores_of(task) * LSCHED_CORE;
     spec.request.disk_bytes = LSCHED_MIB;
-    for (spec.id = 1; spec.id <= TASKS; spec.id++) {
-        spec.request.millicores = cores_of(spec.id) * LSCHED_CORE;
-        check(m, lsched_task_submit(m->s, &spec));
-    }
+    check(m->s, lsched_task_submit(m->s, &spec));
+}
+
+static void hand_over(struct manager *m, const lsched_assignment *next)
+{
+    uint64_t input = input_of(next->task);
+    if (send_if_missing(m->s, input, next->worker))
+        note(m, input == FILE_SORTED ? "copied" : "sent", next->task, next->worker);
+
+    struct message run = {.kind = MESSAGE_RUN, .task = next->task, .token = next->token};
+    if (is_maker(next->task))
+        snprintf(run.data, sizeof run.data, MAKER_COMMAND);
+    else
+        snprintf(run.data, sizeof run.data, COMMAND, next->task, file_name(input));
+    run.length = strlen(run.data) + 1;
+    message_send(m->workers[next->worker - 1].process.socket, &run);
+    check(m->s, lsched_task_started(m->s, next->task, next->token));
+    note(m, is_maker(next->task) ? "making" : "started", next->task, next->worker);
 }
 
 static void start_tasks(struct manager *m)
 {
     lsched_assignment next = {.size = sizeof next};
-    while (check(m, lsched_next(m->s, &next)) == LSCHED_OK) {
+    while (check(m->s, lsched_next(m->s, &next)) == LSCHED_OK) {
         struct worker *worker = &m->workers[next.worker - 1];
-        struct message run = {.kind = MESSAGE_RUN, .task = next.task, .token = next.token};
-        run.length = (size_t)snprintf(run.data, sizeof run.data, COMMAND, next.task) + 1;
-        message_send(worker->process.socket, &run);
-        check(m, lsched_task_started(m->s, next.task, next.token));
-        note(m, "started", next.task, next.worker);
+        if (is_maker(next.task) && worker->id == SHAKY_WORKER) {
+            /* The task keeps its rank and tries the others; the tasks behind it may go here. */
+            check(m->s, lsched_task_decline(m->s, next.task, next.token, LSCHED_NEVER));
+            note(m, "declined", next.task, next.worker);
+            continue;
+        }
+        hand_over(m, &next);
 
         /* The scheduler is not told: the loss shows as a closed socket, as a real one would. */
         if (++worker->tasks_given == DOOMED_AFTER && worker->id == DOOMED_WORKER)
@@ -127,13 +150,28 @@ static void start_tasks(struct manager *m)
     }
 }
 
+/* Its output stays on the worker as a replica, so there is nothing to fetch. */
+static void maker_finished(struct manager *m, struct worker *worker, const struct result *result)
+{
+    check(m->s, lsched_data_resize(m->s, FILE_SORTED, result->bytes));
+    check(m->s, lsched_data_add_replica(m->s, FILE_SORTED, worker->id));
+    check(m->s, lsched_task_finished(m->s, result->task, result->token, 0));
+    check(m->s, lsched_task_retrieved(m->s, result->task, result->token));
+    tell(worker, MESSAGE_DISCARD, result);
+    note(m, "made", result->task, worker->id);
+}
+
 static void task_finished(struct manager *m, struct worker *worker, const struct message *message)
 {
     struct result result = {message->task, message->token, message->number, 0};
     if (result.bytes < 0) {
         note(m, "failed", result.task, worker->id);
-        check(m, lsched_task_requeue(m->s, result.task, result.token, NULL));
+        check(m->s, lsched_task_requeue(m->s, result.task, result.token, NULL));
         tell(worker, MESSAGE_DISCARD, &result);
+        return;
+    }
+    if (is_maker(result.task)) {
+        maker_finished(m, worker, &result);
         return;
     }
     note(m, "finished", result.task, worker->id);
@@ -141,14 +179,14 @@ static void task_finished(struct manager *m, struct worker *worker, const struct
 
     /* The whole gain is this call: the cores are free from here, and only the output is held. */
     if (!m->hold_until_retrieval)
-        check(m, lsched_task_finished(m->s, result.task, result.token, result.bytes));
+        check(m->s, lsched_task_finished(m->s, result.task, result.token, result.bytes));
 }
 
 static void task_retrieved(struct manager *m, struct worker *worker, const struct result *result)
 {
     if (m->hold_until_retrieval)
-        check(m, lsched_task_finished(m->s, result->task, result->token, result->bytes));
-    check(m, lsched_task_retrieved(m->s, result->task, result->token));
+        check(m->s, lsched_task_finished(m->s, result->task, result->token, result->bytes));
+    check(m->s, lsched_task_retrieved(m->s, result->task, result->token));
     tell(worker, MESSAGE_DISCARD, result);
     note(m, "fetched", result->task, worker->id);
     m->outcome.fetched++;
@@ -210,7 +248,7 @@ static void hear_from(struct manager *m, struct worker *worker)
     if (!message_receive(worker->process.socket, &message)) {
         /* The scheduler requeues all that it held, outputs that were not yet fetched included. */
         drop_worker(worker);
-        check(m, lsched_worker_remove(m->s, worker->id));
+        check(m->s, lsched_worker_remove(m->s, worker->id));
     } else if (message.kind == MESSAGE_FINISHED) {
         task_finished(m, worker, &message);
     } else {
@@ -221,10 +259,13 @@ static void hear_from(struct manager *m, struct worker *worker)
 static void take_events(struct manager *m)
 {
     lsched_event event = {.size = sizeof event};
-    while (check(m, lsched_next_event(m->s, &event)) == LSCHED_OK) {
+    while (check(m->s, lsched_next_event(m->s, &event)) == LSCHED_OK) {
         if (event.kind == LSCHED_EVENT_REQUEUED) {
             note(m, "lost", event.task, event.worker);
             m->outcome.redone++;
+        } else if (event.kind == LSCHED_EVENT_DATA_WANTED) {
+            /* Once at the start, and once more whenever the last replica has been lost. */
+            submit(m, TASKS + ++m->makers);
         }
     }
 }
@@ -249,7 +290,7 @@ static void turn(struct manager *m)
         die("poll");
 
     m->now_ns = clock_ns();
-    check(m, lsched_set_time(m->s, m->now_ns));
+    check(m->s, lsched_set_time(m->s, m->now_ns));
     for (size_t i = 0; i < WORKERS; i++)
         if (sockets[i].revents != 0)
             hear_from(m, &m->workers[i]);
@@ -262,12 +303,15 @@ static void turn(struct manager *m)
 static const char *reason_to_give_up(const struct manager *m)
 {
     lsched_stats stats = {.size = sizeof stats};
-    check(m, lsched_get_stats(m->s, &stats));
+    check(m->s, lsched_get_stats(m->s, &stats));
     if (interrupted)
         return "interrupted";
     if (stats.tasks[LSCHED_TASK_FAILED] > 0)
         return "a task failed, and has no retry left";
-    return stats.workers == 0 ? "every worker is lost" : NULL;
+    if (stats.workers == 0)
+        return "every worker is lost";
+    bool idle = stats.tasks[LSCHED_TASK_RUNNING] + stats.tasks[LSCHED_TASK_WAITING_RETRIEVAL] == 0;
+    return idle ? "no worker that is left may make the temporary file" : NULL;
 }
 
 static void set_up(struct manager *m)
@@ -277,7 +321,9 @@ static void set_up(struct manager *m)
     if (lsched_create(&options, &m->s, NULL) != LSCHED_OK)
         die("lsched_create");
     add_workers(m);
-    submit_tasks(m);
+    add_files(m->s);
+    for (uint64_t task = 1; task <= TASKS; task++)
+        submit(m, task);
     make_folder("outputs");
     m->journal = fopen("journal", "w");
     if (m->journal == NULL)
@@ -289,6 +335,7 @@ bool run_work(bool hold_until_retrieval, struct outcome *outcome)
     struct manager m = {.hold_until_retrieval = hold_until_retrieval};
     const char *failure = NULL;
     set_up(&m);
+    take_events(&m);
     start_tasks(&m);
     while (m.outcome.fetched < TASKS && (failure = reason_to_give_up(&m)) == NULL)
         turn(&m);

@@ -1,9 +1,11 @@
 /*
  * A small workflow manager in the manner of TaskVine. Read manager.c for how the scheduler sits in
- * an event loop; the other files are the workers and the wire, which know nothing of it.
+ * an event loop; inputs.c sends files. The workers and the wire know nothing of it.
  */
 #ifndef MANAGER_MANAGER_H
 #define MANAGER_MANAGER_H
+
+#include <libsched/libsched.h>
 
 #include <signal.h>
 #include <stdbool.h>
@@ -44,6 +46,16 @@ void worker_start(struct worker_process *worker, const char *folder);
 void worker_kill(const struct worker_process *worker); /* With its tasks, as if it lost power. */
 void worker_stop(struct worker_process *worker);       /* Kills it and waits for its end. */
 
+/* inputs.c. The numbers are the files' ids as data of the scheduler. */
+enum file {
+    FILE_NUMBERS = 1, /* The manager has it, and can send it anywhere. */
+    FILE_SORTED = 2   /* Temporary: a task makes it, and it exists only on workers. */
+};
+
+const char *file_name(uint64_t file);
+void add_files(lsched *s);
+bool send_if_missing(lsched *s, uint64_t file, uint64_t worker); /* For a task just assigned. */
+
 /* manager.c */
 struct outcome {
     double makespan_seconds;
@@ -56,7 +68,8 @@ extern volatile sig_atomic_t interrupted;
 bool run_work(bool hold_until_retrieval, struct outcome *outcome);
 
 /* system.c */
-_Noreturn void die(const char *what); /* Adds the text of errno. */
+_Noreturn void die(const char *what);                       /* Adds the text of errno. */
+lsched_status check(const lsched *s, lsched_status status); /* Dies on an error. */
 void make_folder(const char *path);
 void remove_tree(const char *path);
 int64_t clock_ns(void);

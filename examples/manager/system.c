@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <ftw.h>
-#include <libsched/units.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,6 +18,16 @@ _Noreturn void die(const char *what)
 {
     fprintf(stderr, "manager: %s: %s\n", what, strerror(errno));
     _exit(1);
+}
+
+/* With right arguments, only a lack of memory makes a call fail. */
+lsched_status check(const lsched *s, lsched_status status)
+{
+    if (status < 0) {
+        fprintf(stderr, "manager: %s\n", lsched_last_error(s));
+        _exit(1);
+    }
+    return status;
 }
 
 void make_folder(const char *path)
