@@ -460,7 +460,9 @@ static void search_under(struct search *search, const struct quota *quota,
         cut_by_quota(&descent, quota, READ_ATTAINABLE, &offers, &level);
         for (const struct account_node *above = account->parent; above; above = above->parent)
             cut_by_quota(&descent, above->quota, READ_TOTAL, &offers, &level);
-        if (of_qos != NULL && of_qos != quota)
+        if (of_qos == quota)
+            cut_by_quota(&descent, account->quota, READ_TOTAL, &offers, &level);
+        else if (of_qos != NULL)
             cut_by_quota(&descent, of_qos,
                          quota->scope == LSCHED_SCOPE_SCHEDULER ? READ_AS_IS : READ_TOTAL, &offers,
                          &level);
