@@ -139,10 +139,13 @@ struct attempt *lsched__attempt_prepare(struct books *books, struct task *task,
     memset(attempt, 0, offsetof(struct attempt, charged));
     attempt->task = task;
     attempt->worker = worker;
-    if (take_slot_and_inputs(books, attempt))
-        return attempt;
-    lsched__free(&books->allocator, attempt);
-    return NULL;
+    if (!take_slot_and_inputs(books, attempt)) {
+        lsched__free(&books->allocator, attempt);
+        return NULL;
+    }
+    /* From here a draining worker is not empty, even if an attempt that this replaces leaves it. */
+    list_append(&worker->attempts, &attempt->on_worker);
+    return attempt;
 }
 
 void lsched__attempt_begin(struct books *books, struct attempt *attempt, const struct start *start)
@@ -164,7 +167,6 @@ void lsched__attempt_begin(struct books *books, struct attempt *attempt, const s
     attempt->charged = start->grant;
     list_init(&attempt->undated);
     list_init(&attempt->uncounted);
-    list_append(&worker->attempts, &attempt->on_worker);
     task->attempt = attempt;
     books->attempts++;
     charge(books, attempt, 1);
