@@ -24,7 +24,9 @@ static bool waits_for_room(void *context, struct task *task)
                          lsched__last_start(policy, task, VIEW_TOTAL) < 0))
         return false;
     return (!task_has(task, PART_INPUTS) && !task_has(task, PART_DECLINES)) ||
-           lsched__last_start(policy, task, VIEW_ROOM) < 0;
+           lsched__last_start(policy, task, VIEW_ROOM) < 0 ||
+           lsched__choose_worker(policy, task) != NULL ||
+           lsched__has_worker_to_preempt(policy, task);
 }
 
 struct task *lsched__find_head(struct policy *policy, struct task *found)
