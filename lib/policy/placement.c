@@ -233,6 +233,9 @@ static void hold_contest(struct contest *contest)
     }
     if (inputs != NULL)
         query.more_disk = sum_inputs(contest, inputs);
+    /* An offer is cut to the worker's `max_request`, which inputs do not count towards. */
+    if (policy->disk_is_capped)
+        query.more_disk = 0;
 
     if (own != NULL && own->kind == PROMISE)
         enter(contest, own->worker, 0, false);

@@ -34,7 +34,8 @@ struct policy {
 
     uint64_t evaluations;
     int32_t lowest_qos_priority, highest_qos_priority;
-    uint64_t visit; /* Marks the workers that one placement has seen. */
+    bool disk_is_capped; /* Some worker has had a `max_request` of disk. */
+    uint64_t visit;      /* Marks the workers that one placement has seen. */
 
     struct list undated, staying; /* Attempts with no deadline, oldest first. */
     size_t dated;                 /* The others, once they are counted. */

@@ -21,6 +21,7 @@ static void take_in_worker(struct policy *policy, struct worker *worker)
 
     lsched__worker_entries_touch(&policy->index, worker);
     worker->reshaped = false;
+    policy->disk_is_capped |= (worker->max_request.stated & BIT(DISK)) != 0;
     if (reservation != NULL)
         note_reservation(policy, worker->reservation);
     LIST_FOR_EACH (struct reservation, promise, &worker->promises, of_worker)
