@@ -140,7 +140,7 @@ static struct reservation *weakest_claim(const struct policy *policy,
 
 void lsched__displace_peers(struct policy *policy, const struct task *task)
 {
-    while (heap_least(&peers_of(policy->books, task)->owners) < task_priority(task)) {
+    for (;;) {
         struct reservation *weakest = NULL;
 
         FOR_EACH_QUOTA (quota, task->class) {

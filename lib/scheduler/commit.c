@@ -48,8 +48,6 @@ void lsched__commit_start(lsched *s, struct attempt *attempt, const struct start
     lsched__attempt_begin(&s->books, attempt, start);
     lsched__task_move(s, task, LSCHED_TASK_ASSIGNED);
     lsched__attempt_changed(&s->policy, attempt);
-    if (!start->borrows && s->policy.reservations > 0)
-        lsched__displace_peers(&s->policy, task);
     task->attempts++;
     s->assignments++;
 }
@@ -73,6 +71,8 @@ lsched_status lsched__commit(lsched *s, struct start *start, lsched_assignment *
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory to assign a task");
     start->token = ++s->books.last_token;
     lsched__commit_start(s, attempt, start);
+    if (!start->borrows && s->policy.binding > 0)
+        lsched__displace_peers(&s->policy, start->task);
     lsched__describe_attempt(assignment, attempt);
     return LSCHED_OK;
 }
