@@ -305,7 +305,9 @@ static void approach_workers(struct why_query *query, struct tour *tour)
     }
     if (own != NULL && visit(tour, own->worker))
         return;
-    if (query->brief && (take_short_cut(query, tour) || selector == query->admits_none))
+    /* Between a paused worker and one that declined it, only the scan finds the closest. */
+    if (query->brief && !(query->some_are_paused && task_has(task, PART_DECLINES)) &&
+        (take_short_cut(query, tour) || selector == query->admits_none))
         return;
     LIST_FOR_EACH (struct worker, worker, &policy->books->workers_by_age, by_age) {
         if ((own == NULL || worker != own->worker) && visit(tour, worker))
