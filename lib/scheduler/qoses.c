@@ -92,11 +92,14 @@ static void reindex_tasks(lsched *s, const struct qos *qos)
     }
 }
 
-static void watch_run_times(struct books *books, const struct qos *qos)
+static void watch_run_times(lsched *s, const struct qos *qos)
 {
-    FOR_EACH_ATTEMPT (attempt, books) {
-        if (attempt->task->class->qos == qos)
-            lsched__attempt_watch_run_time(books, attempt);
+    FOR_EACH_ATTEMPT (attempt, &s->books) {
+        if (attempt->task->class->qos != qos)
+            continue;
+        attempt_changing(&s->policy, attempt);
+        lsched__attempt_watch_run_time(&s->books, attempt);
+        lsched__attempt_changed(&s->policy, attempt);
     }
 }
 
@@ -121,7 +124,7 @@ lsched_status lsched_qos_update(lsched *s, const lsched_qos_spec *spec, uint32_t
     if (qos->association_count == 0)
         return LSCHED_OK;
     if (preempts_differently)
-        watch_run_times(&s->books, qos);
+        watch_run_times(s, qos);
     if (CHANGES(fields, USAGE_FACTOR))
         lsched__attempts_rebill(&s->books);
     if (CHANGES(fields, MAX_REQUEST) || CHANGES(fields, MIN_REQUEST) ||
