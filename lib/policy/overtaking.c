@@ -411,8 +411,9 @@ static bool is_in_crowd(void *context, struct task *task)
     const struct crowd *crowd = context;
 
     return !task->parked ||
-           ((crowd->taker != NULL ? crowds_out(crowd->taker->task, task, crowd->quota)
-                                  : lacks_room(task, crowd->quota)) &&
+           ((crowd->taker != NULL
+                 ? crowd->taker->of_last_slot || crowds_out(crowd->taker->task, task, crowd->quota)
+                 : lacks_room(task, crowd->quota)) &&
             lsched__could_pass(task, crowd->quota) && lsched__has_room_as_is(task, crowd->quota) &&
             lsched__last_start(crowd->policy, task, VIEW_POTENTIAL) >= 0);
 }
