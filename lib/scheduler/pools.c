@@ -22,13 +22,13 @@ lsched_status lsched_worker_set_slots(lsched *s, uint64_t id, const char *pool, 
     LSCHED_TRY(lsched__check_flags(flags, LSCHED_SLOTS_UNTIL_RETRIEVED, "flags", &s->error));
 
     struct slots *slots = lsched__slots_find(&s->books, lsched__pool_find(&s->books, pool), worker);
-    if (slots == NULL && count == 0)
+    if (count == 0 && (slots == NULL || slots->total == 0))
         return LSCHED_OK;
     if (slots == NULL && (slots = get_slots(&s->books, pool, worker)) == NULL)
         return REFUSE(s, LSCHED_E_NO_MEMORY, "no memory for slots on worker %" PRIu64, id);
 
     slots->total = count;
-    slots->until_retrieved = flags != 0;
+    slots->until_retrieved = flags != 0 && count != 0;
     declines_end_on_change(&s->books, worker);
     lsched__worker_readmit(&s->policy, worker, ANCHOR_POOL, (uintptr_t)slots->pool);
     lsched__slots_tidy(&s->books, slots);
