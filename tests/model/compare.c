@@ -1,11 +1,7 @@
-/* Reads the library's books and events through its public calls, and compares them. */
+/* Reads the library's books through its public calls, and compares them. */
 #include "model/world.h"
 
 #include <string.h>
-
-/* Compares one field, and names it by its own text. */
-#define EXPECT(id, library, reference)                                                             \
-    expect_equal(w, #library " of", id, (int64_t)(library), (int64_t)(reference))
 
 void expect_equal(struct world *w, const char *what, uint64_t id, int64_t library,
                   int64_t reference)
@@ -33,10 +29,43 @@ void expect_ok(struct world *w, lsched_status status)
         disagree(w, "%s: %s", lsched_status_name(status), lsched_last_error(w->s));
 }
 
-static void expect_name(struct world *w, const char *library, const char *reference)
+void expect_name(struct world *w, const char *library, const char *reference)
 {
     if (strcmp(library, reference) != 0)
         disagree(w, "a name is \"%s\", but \"%s\" in the reference", library, reference);
+}
+
+void compare_assignment(struct world *w, const lsched_assignment *got, const struct task *task)
+{
+    EXPECT(task->id, got->task, task->id);
+    EXPECT(task->id, got->worker, task->worker->id);
+    EXPECT(task->id, got->token, task->attempt.token);
+    EXPECT(task->id, got->gpu_devices, task->attempt.devices);
+    EXPECT(task->id, got->attempt, task->attempts);
+    EXPECT(task->id, got->time_limit_ns, task->attempt.time_limit);
+    expect_amounts(w, "the grant of task", task->id, &got->grant, task->attempt.held);
+}
+
+static void expect_stated(struct world *w, const char *what, uint64_t id,
+                          const lsched_resources *library, const int64_t *reference)
+{
+    int64_t amounts[RESOURCES];
+
+    read_amounts(amounts, library, UNSTATED);
+    for (int r = 0; r < RESOURCES; r++)
+        expect_equal(w, what, id, amounts[r], reference[r]);
+}
+
+static uint64_t worker_kept_for(const struct task *task)
+{
+    if (task->promise != NULL)
+        return task->promise->id;
+    return task->reserved != NULL && task->reserved->reservation.binds ? task->reserved->id : 0;
+}
+
+static uint64_t binding_owner(const struct reservation *reservation)
+{
+    return reservation->binds ? reservation->owner->id : 0;
 }
 
 static void compare_task(struct world *w, const struct task *task)
@@ -52,21 +81,24 @@ static void compare_task(struct world *w, const struct task *task)
     EXPECT(id, info.priority, task->priority);
     EXPECT(id, info.time_limit_ns, task->time_limit);
     EXPECT(id, info.worker, task->worker == NULL ? 0 : task->worker->id);
-    EXPECT(id, info.token, task->token);
-    EXPECT(id, info.gpu_devices, task->devices);
-    expect_amounts(w, "what is held by task", id, &info.used, task->held);
+    EXPECT(id, info.token, task->attempt.token);
+    EXPECT(id, info.gpu_devices, task->attempt.devices);
+    expect_amounts(w, "what is held by task", id, &info.used, task->attempt.held);
     expect_name(w, info.qos, has_ended(task) ? "" : task->qos->name);
     expect_name(w, info.account, has_ended(task) ? "" : task->account->name);
     if (has_ended(task))
         return;
     EXPECT(id, info.flags,
            (task->on_hold ? LSCHED_TASK_FLAG_HELD : 0) |
-               (task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0));
+               (task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0) |
+               (task->fills_in ? LSCHED_TASK_FLAG_FILL_IN : 0) |
+               (is_preemptible(w->ref, task) ? LSCHED_TASK_FLAG_PREEMPTIBLE : 0) |
+               (is_preempted(task) ? LSCHED_TASK_FLAG_PREEMPTED : 0));
     EXPECT(id, info.not_before_ns, task->not_before > w->ref->now ? task->not_before : 0);
-    EXPECT(id, info.request.millicores == 0 && !(info.request.stated & LSCHED_STATED_CORES),
-           task->unstated[CORES]);
-    info.request.millicores += task->unstated[CORES] ? LSCHED_CORE : 0;
-    expect_amounts(w, "the request of task", id, &info.request, task->request);
+    EXPECT(id, info.started_ns, task->attempt.started);
+    EXPECT(id, info.reserved_worker, worker_kept_for(task));
+    expect_stated(w, "a stated amount of task", id, &info.request, task->own);
+    expect_amounts(w, "the needs of task", id, &info.needs, task->request);
 }
 
 static void compare_worker(struct world *w, const struct worker *worker)
@@ -75,14 +107,16 @@ static void compare_worker(struct world *w, const struct worker *worker)
     lsched_worker_info info = {.size = sizeof info};
     int64_t used[RESOURCES] = {0}, unused[RESOURCES], gpu_used[LSCHED_MAX_GPUS] = {0};
     uint64_t id = worker->id, tasks[LSCHED_STATE_SLOTS] = {0};
-    bool reserved = ref->worker_hold.reserved && ref->reserved_worker == worker;
 
-    for (const struct task *task = worker->tasks; task != NULL; task = task->next_on_worker) {
+    used[DISK] = replica_bytes(ref, worker);
+    EACH_ON(worker->tasks, task)
+    {
         tasks[task->state]++;
         for (int r = 0; r < RESOURCES; r++)
-            used[r] += ref->resources[r].shared ? 0 : task->held[r];
-        for (int d = 0; d < LSCHED_MAX_GPUS && task->devices >> d != 0; d++)
-            gpu_used[d] += (task->devices >> d & 1) ? per_device(task->held[GPUS]) : 0;
+            used[r] += ref->resources[r].shared ? 0 : task->attempt.held[r];
+        for (int d = 0; d < LSCHED_MAX_GPUS && task->attempt.devices >> d != 0; d++)
+            gpu_used[d] +=
+                (task->attempt.devices >> d & 1) ? per_device(task->attempt.held[GPUS]) : 0;
     }
     for (int r = 0; r < RESOURCES; r++)
         unused[r] = worker->total[r] - worker->outside[r] - used[r];
@@ -90,9 +124,11 @@ static void compare_worker(struct world *w, const struct worker *worker)
     expect_ok(w, lsched_worker_get(w->s, id, &info));
     EXPECT(id, info.flags,
            (worker->batch ? LSCHED_WORKER_BATCH_QUEUE : 0) |
-               (worker->draining ? LSCHED_WORKER_DRAINING : 0));
+               (worker->draining ? LSCHED_WORKER_DRAINING : 0) |
+               (worker->pause_count != 0 ? LSCHED_WORKER_PAUSED : 0));
     EXPECT(id, info.end_ns, worker->end);
-    EXPECT(id, info.reserved_for, reserved ? ref->worker_hold.task->id : 0);
+    EXPECT(id, info.reserved_for, binding_owner(&worker->reservation));
+    EXPECT(id, info.replica_bytes, replica_bytes(ref, worker));
     for (int state = 0; state < LSCHED_STATE_SLOTS; state++)
         EXPECT(id, info.tasks[state], tasks[state]);
     for (int d = 0; d < LSCHED_MAX_GPUS; d++)
@@ -101,6 +137,37 @@ static void compare_worker(struct world *w, const struct worker *worker)
     expect_amounts(w, "the outside use of worker", id, &info.outside, worker->outside);
     expect_amounts(w, "what is used of worker", id, &info.used, used);
     expect_amounts(w, "what is free on worker", id, &info.free, unused);
+}
+
+static void compare_pauses(struct world *w, const struct worker *worker)
+{
+    lsched_pause_info infos[MOST_PAUSES];
+    size_t count = 0;
+
+    expect_ok(
+        w, lsched_worker_list_pauses(w->s, worker->id, infos, sizeof *infos, MOST_PAUSES, &count));
+    EXPECT(worker->id, count, worker->pause_count);
+    for (size_t i = 0; i < count; i++) {
+        expect_name(w, infos[i].reason, worker->pauses[i].reason);
+        EXPECT(worker->id, infos[i].until_ns, worker->pauses[i].until);
+    }
+}
+
+static void compare_slots(struct world *w, const struct worker *worker)
+{
+    lsched_slots_info infos[MOST_POOLS];
+    size_t count = 0;
+
+    expect_ok(w,
+              lsched_worker_list_slots(w->s, worker->id, infos, sizeof *infos, MOST_POOLS, &count));
+    for (int pool = 1; pool <= w->ref->pool_count; pool++) {
+        lsched_slots_info info = {0};
+
+        for (size_t i = 0; i < count; i++)
+            info = strcmp(infos[i].pool, w->ref->pools[pool]) == 0 ? infos[i] : info;
+        EXPECT(worker->id, info.total, worker->slots[pool].total);
+        EXPECT(worker->id, info.used, slots_in_use(worker, pool));
+    }
 }
 
 static void compare_workers(struct world *w)
@@ -113,6 +180,9 @@ static void compare_workers(struct world *w)
         EXPECT(count, count < listed_count ? listed[count] : 0, worker->id);
         count++;
         compare_worker(w, worker);
+        compare_pauses(w, worker);
+        compare_slots(w, worker);
+        compare_replicas_on(w, worker);
     }
     EXPECT(0, listed_count, count);
 }
@@ -123,7 +193,7 @@ static void compare_load(struct world *w, const lsched_load *load, const struct 
 
     EXPECT(scope, load->running, limit->held[SLOTS]);
     EXPECT(scope, load->queued, limit->queued);
-    EXPECT(scope, load->reserved_for, limit->hold.reserved ? limit->hold.task->id : 0);
+    EXPECT(scope, load->reserved_for, binding_owner(&limit->reservation));
     expect_amounts(w, "what is held under a limit of scope", scope, &load->used, limit->held);
 }
 
@@ -161,6 +231,7 @@ static void compare_qoses(struct world *w)
         EXPECT(qos->index, info->priority, qos->priority);
         EXPECT(qos->index, info->usage_factor_milli, qos->factor);
         EXPECT(qos->index, info->max_time_limit_ns, qos->max_time_limit);
+        EXPECT(qos->index, info->min_run_time_ns, qos->min_run_time);
         compare_load(w, &info->load, qos->limit);
         expect_ok(w, lsched_qos_get_usage(w->s, qos->name, &usage));
         compare_usage(w, qos->name, &usage, &qos->ledger, 0);
@@ -197,18 +268,40 @@ static void compare_accounts(struct world *w)
     }
 }
 
+static void compare_categories(struct world *w)
+{
+    lsched_category_info listed[MOST_CATEGORIES] = {0};
+    size_t listed_count = 0, count = 0;
+
+    expect_ok(w,
+              lsched_category_list(w->s, listed, sizeof *listed, MOST_CATEGORIES, &listed_count));
+    EACH_CATEGORY(w->ref, category)
+    {
+        const lsched_category_info *info = &listed[count++];
+
+        expect_name(w, info->name, category->name);
+        EXPECT(count, info->flags, category->learns ? LSCHED_CATEGORY_LEARN : 0);
+        EXPECT(count, info->peak_memory_bytes, category->peak);
+        EXPECT(count, info->tasks, count_members(w->ref, category));
+        expect_stated(w, "an amount of category", count, &info->request, category->request);
+    }
+    EXPECT(0, listed_count, count);
+}
+
 static void compare_stats(struct world *w)
 {
     const struct reference *ref = w->ref;
     const struct limit *everything = ref->accounts[0].limit;
     lsched_stats stats = {.size = sizeof stats};
     uint64_t tasks[LSCHED_STATE_SLOTS] = {0}, workers = 0;
-    int64_t total[RESOURCES];
+    int64_t total[RESOURCES], used[RESOURCES];
 
+    memcpy(used, everything->held, sizeof used);
     for (int r = 0; r < RESOURCES; r++)
         total[r] = ref->resources[r].shared ? everything->total[r] : 0;
     EACH_WORKER (ref, worker) {
         workers++;
+        used[DISK] += replica_bytes(ref, worker);
         for (int r = 0; r < RESOURCES; r++)
             total[r] += worker->total[r];
     }
@@ -221,11 +314,8 @@ static void compare_stats(struct world *w)
     EXPECT(0, stats.now_ns, ref->now);
     EXPECT(0, stats.workers, workers);
     EXPECT(0, stats.assignments, ref->assignments);
-    /* A task is taken up only to start it or to give it a hold, unless memory then runs out. */
-    if (!w->uses[USE_FAILING_ALLOCATOR] && stats.evaluations > ref->assignments + ref->births)
-        disagree(w, "%" PRIu64 " evaluations are too many", stats.evaluations);
     expect_amounts(w, "the total of scheduler", 0, &stats.total, total);
-    expect_amounts(w, "what is used of scheduler", 0, &stats.used, everything->held);
+    expect_amounts(w, "what is used of scheduler", 0, &stats.used, used);
 }
 
 void compare_books(struct world *w)
@@ -237,57 +327,7 @@ void compare_books(struct world *w)
     compare_workers(w);
     compare_qoses(w);
     compare_accounts(w);
+    compare_categories(w);
+    compare_data(w);
     compare_stats(w);
-}
-
-/* Where several dependencies have failed, the event may name any of them. */
-static bool blames_rightly(const struct event *event, uint64_t other_task)
-{
-    if (event->fields.kind != LSCHED_EVENT_DEPENDENCY_FAILED)
-        return other_task == 0;
-    for (size_t i = 0; i < event->task->dependency_count; i++) {
-        const struct task *other = event->task->dependencies[i];
-        if (other->id == other_task && other->state > LSCHED_TASK_DONE)
-            return true;
-    }
-    return false;
-}
-
-static void cross_off(struct world *w, const lsched_event *got)
-{
-    struct reference *ref = w->ref;
-    struct event *oldest = &ref->events[ref->oldest_event];
-
-    for (struct event *event = oldest;
-         event < ref->events + ref->event_count && event->call == oldest->call; event++) {
-        const lsched_event *fields = &event->fields;
-        if (!event->taken && fields->kind == got->kind && fields->time_ns == got->time_ns &&
-            fields->task == got->task && fields->worker == got->worker &&
-            fields->token == got->token && blames_rightly(event, got->other_task)) {
-            event->taken = true;
-            while (ref->oldest_event < ref->event_count && ref->events[ref->oldest_event].taken)
-                ref->oldest_event++;
-            return;
-        }
-    }
-    disagree(w,
-             "unexpected event of kind %" PRIu32 " at %" PRId64 ": task %" PRIu64
-             ", worker %" PRIu64 ", token %" PRIu64 ", other task %" PRIu64,
-             got->kind, got->time_ns, got->task, got->worker, got->token, got->other_task);
-}
-
-size_t compare_events(struct world *w, size_t most)
-{
-    const struct reference *ref = w->ref;
-    lsched_event got = {.size = sizeof got};
-    size_t count = 0;
-
-    for (; count < most && lsched_next_event(w->s, &got) == LSCHED_OK; count++)
-        cross_off(w, &got);
-    if (count < most && ref->oldest_event < ref->event_count) {
-        const lsched_event *missing = &ref->events[ref->oldest_event].fields;
-        disagree(w, "no event of kind %" PRIu32 " for task %" PRIu64 ", worker %" PRIu64,
-                 missing->kind, missing->task, missing->worker);
-    }
-    return count;
 }

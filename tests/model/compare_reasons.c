@@ -9,6 +9,11 @@ enum {
     SAMPLE_WHEN_LARGE = 12
 };
 
+static const char *name_of(const struct account *account)
+{
+    return account == NULL ? "" : account->name;
+}
+
 static bool is_same(const lsched_blocker *got, const struct reason *reason)
 {
     return got->reason == reason->reason && got->scope == reason->scope &&
@@ -17,8 +22,10 @@ static bool is_same(const lsched_blocker *got, const struct reason *reason)
            got->until_ns == reason->until && got->worker == reason->worker &&
            got->other_task == reason->other_task &&
            strcmp(got->qos, reason->qos == NULL ? "" : reason->qos->name) == 0 &&
-           strcmp(got->account, reason->account == NULL ? "" : reason->account->name) == 0 &&
-           got->text[0] != '\0';
+           strcmp(got->account, name_of(reason->account)) == 0 && got->data == reason->data &&
+           got->task_ahead == reason->task_ahead &&
+           strcmp(got->account_ahead, name_of(reason->account_ahead)) == 0 &&
+           strcmp(got->name, reason->name == NULL ? "" : reason->name) == 0 && got->text[0] != '\0';
 }
 
 static _Noreturn void report(struct world *w, uint64_t id, const lsched_blocker *got,
@@ -26,16 +33,16 @@ static _Noreturn void report(struct world *w, uint64_t id, const lsched_blocker 
 {
 #define FIELDS                                                                                     \
     "%s, scope %" PRIu32 ", resource %" PRIu32 ", needed %" PRId64 ", available %" PRId64          \
-    ", total %" PRId64 ", worker %" PRIu64 ", other task %" PRIu64 ", QOS \"%s\", account \"%s\""
+    ", total %" PRId64 ", worker %" PRIu64 ", other task %" PRIu64 ", ahead %" PRIu64              \
+    ", QOS \"%s\", account \"%s\""
 
-    disagree(w,
-             "task %" PRIu64 " waits for\n  " FIELDS " (%s)\nbut in the reference for\n  " FIELDS,
-             id, lsched_reason_name(got->reason), got->scope, got->resource, got->needed,
-             got->available, got->total, got->worker, got->other_task, got->qos, got->account,
-             got->text, lsched_reason_name(reason->reason), reason->scope, reason->resource,
-             reason->needed, reason->available, reason->total, reason->worker, reason->other_task,
-             reason->qos == NULL ? "" : reason->qos->name,
-             reason->account == NULL ? "" : reason->account->name);
+    disagree(
+        w, "task %" PRIu64 " waits for\n  " FIELDS " (%s)\nbut in the reference for\n  " FIELDS, id,
+        lsched_reason_name(got->reason), got->scope, got->resource, got->needed, got->available,
+        got->total, got->worker, got->other_task, got->task_ahead, got->qos, got->account,
+        got->text, lsched_reason_name(reason->reason), reason->scope, reason->resource,
+        reason->needed, reason->available, reason->total, reason->worker, reason->other_task,
+        reason->task_ahead, reason->qos == NULL ? "" : reason->qos->name, name_of(reason->account));
 }
 
 static size_t compare_why(struct world *w, const struct task *task, const struct task *head)
@@ -87,7 +94,7 @@ static lsched_task_filter draw_filter(struct world *w)
     if (one_in(w, 3))
         filter.states = below(w, 256);
     if (one_in(w, 3))
-        filter.reasons = one_in(w, 2) ? 2u << below(w, 8) : 2 * below(w, 256);
+        filter.reasons = one_in(w, 2) ? 2u << below(w, 12) : 2 * below(w, 4096);
     if (one_in(w, 4))
         filter.scope = 1 + below(w, LSCHED_SCOPE_SCHEDULER);
     if (one_in(w, 4))
@@ -101,6 +108,20 @@ static lsched_task_filter draw_filter(struct world *w)
     return filter;
 }
 
+static void compare_counts(struct world *w, const lsched_task_filter *filter)
+{
+    lsched_reason_counts got = {.size = sizeof got};
+    uint64_t expected[LSCHED_REASON_SLOTS];
+    lsched_status status;
+
+    ASK(w, status, count_reasons, filter, &got);
+    expect_ok(w, status);
+    ref_count_reasons(w->ref, filter, expected);
+    for (uint64_t reason = 0; reason < LSCHED_REASON_SLOTS; reason++)
+        expect_equal(w, "the count of reason", reason, (int64_t)got.tasks[reason],
+                     (int64_t)expected[reason]);
+}
+
 void compare_a_list(struct world *w)
 {
     lsched_task_filter filter = draw_filter(w);
@@ -108,10 +129,7 @@ void compare_a_list(struct world *w)
     size_t capacity = one_in(w, 4) ? below(w, 4) : MOST_TASKS, count = 0;
     lsched_status status;
 
-    do {
-        let_allocations_fail(w);
-        status = lsched_task_list(w->s, &filter, got, capacity, &count);
-    } while (must_repeat(w, "task_list", status));
+    ASK(w, status, task_list, &filter, got, capacity, &count);
 
     refusals refused = REFUSE_IF(find_qos(w->ref, filter.qos) == NULL, UNKNOWN_QOS) |
                        REFUSE_IF(find_account(w->ref, filter.account) == NULL, UNKNOWN_ACCOUNT) |
@@ -119,6 +137,9 @@ void compare_a_list(struct world *w)
     agree(w, "task_list", status, refused);
     if (refused)
         return;
+
+    if (one_in(w, 3))
+        compare_counts(w, &filter);
 
     size_t expected_count = ref_task_list(w->ref, &filter, expected);
     size_t place = 0;

@@ -32,11 +32,18 @@ uint32_t draw_fields(struct world *w, uint32_t count)
     return one_in(w, 4) ? 1 + below(w, (1u << count) - 1) : 1u << below(w, count);
 }
 
+/* Mostly a name that is free: `prefix` and a number. */
+const char *draw_name(struct world *w, char name[NAME_SIZE], char prefix, size_t count)
+{
+    snprintf(name, NAME_SIZE, "%c%u", prefix, one_in(w, 8) ? below(w, count + 1) : (unsigned)count);
+    return name;
+}
+
 int64_t draw_duration(struct world *w)
 {
-    int64_t seconds = 1 + below(w, one_in(w, 4) ? 90 : 12);
+    int64_t units = 1 + below(w, one_in(w, 4) ? 90 : 12);
 
-    return seconds * LSCHED_SECOND + (sometimes(w, USE_ODD_AMOUNTS, 8) ? 1 : 0);
+    return units * w->time_unit + (sometimes(w, USE_ODD_AMOUNTS, 8) ? 1 : 0);
 }
 
 /* A duration that the clock will not be made to pass, and so may be endless. */
@@ -122,66 +129,6 @@ static size_t draw_labels(struct world *w, const char **labels, uint32_t most)
     return count;
 }
 
-/* A task in one of `states`, or in any state by mistake; NULL if there is none. */
-struct task *pick_task(struct world *w, uint32_t states)
-{
-    struct task *candidates[MOST_TASKS];
-    size_t count = 0;
-
-    if (sometimes(w, USE_MISTAKES, 12))
-        states = UINT32_MAX;
-    EACH_TASK (w->ref, task) {
-        if (states >> task->state & 1)
-            candidates[count++] = task;
-    }
-    return count == 0 ? NULL : candidates[below(w, count)];
-}
-
-/* Holders are few, and what happens to them matters most. */
-struct task *pick_holder(struct world *w)
-{
-    struct reference *ref = w->ref;
-
-    struct task *holder = ref->worker_hold.task;
-
-    for (size_t i = 0; i < ref->limit_count; i++) {
-        if (ref->limits[i].hold.task != NULL && (holder == NULL || one_in(w, 2)))
-            holder = ref->limits[i].hold.task;
-    }
-    return holder;
-}
-
-/* It may have been removed, and its id may have been used again. */
-uint64_t pick_worker(struct world *w)
-{
-    const struct reference *ref = w->ref;
-
-    if (ref->worker_count == 0 || by_mistake(w))
-        return w->last_id + 1;
-    if (ref->worker_hold.reserved && one_in(w, 4))
-        return ref->reserved_worker->id;
-
-    const struct worker *worker = &ref->workers[below(w, ref->worker_count)];
-    for (int tries = 0; tries < 4 && worker->gone; tries++)
-        worker = &ref->workers[below(w, ref->worker_count)];
-    return worker->id;
-}
-
-const char *pick_qos(struct world *w)
-{
-    return by_mistake(w) ? "nowhere" : w->ref->qoses[below(w, w->ref->qos_count)].name;
-}
-
-const char *pick_account(struct world *w)
-{
-    size_t count = w->ref->account_count;
-
-    /* A few accounts get most tasks, so that their part of the index grows deep. */
-    if (count > 3 && one_in(w, 2))
-        count = w->large ? 2 : 3;
-    return by_mistake(w) ? "nobody" : w->ref->accounts[below(w, count)].name;
-}
-
 static uint64_t draw_task_id(struct world *w)
 {
     if (by_mistake(w))
@@ -221,6 +168,43 @@ static void draw_dependencies(struct world *w, struct task_draft *draft)
     }
 }
 
+static void draw_inputs(struct world *w, struct task_draft *draft)
+{
+    lsched_task_spec *spec = &draft->spec;
+
+    if (!sometimes(w, USE_DATA, 2))
+        return;
+    spec->input_count = one_in(w, 16) ? MOST_INPUTS - 2 : below(w, 4);
+    spec->local_input_count = one_in(w, 6) ? 1 + below(w, 2) : 0;
+    for (size_t i = 0; i < spec->input_count; i++)
+        draft->inputs[i] = pick_data(w);
+    for (size_t i = 0; i < spec->local_input_count; i++)
+        draft->local_inputs[i] = pick_data(w);
+}
+
+static void draw_floors(struct world *w, lsched_task_spec *spec)
+{
+    spec->flags |= sometimes(w, USE_FLOORS, 6) ? LSCHED_TASK_FLAG_FILL_IN : 0;
+    if (sometimes(w, USE_FLOORS, 8))
+        spec->min_millicores = by_mistake(w) ? -1 : draw_amount(w, CORES, 3);
+    if (w->uses[USE_MEMORY] && sometimes(w, USE_FLOORS, 8))
+        spec->min_memory_bytes = draw_amount(w, MEMORY, 3);
+    if (w->uses[USE_DISK] && sometimes(w, USE_FLOORS, 8))
+        spec->min_disk_bytes = draw_amount(w, DISK, 3);
+}
+
+static void draw_times(struct world *w, lsched_task_spec *spec)
+{
+    if (w->uses[USE_TIME_LIMITS] && !one_in(w, 6))
+        spec->time_limit_ns = by_mistake(w) ? -1 : draw_span(w);
+    if (sometimes(w, USE_DELAYS, 6))
+        spec->not_before_ns = at_least_zero(from_now(w->ref, draw_span(w)) - w->time_unit);
+    if (sometimes(w, USE_EXPIRY, 5))
+        spec->not_after_ns = at_least_zero(from_now(w->ref, draw_span(w)) - 2 * w->time_unit);
+    if (sometimes(w, USE_END_TIMES, 8))
+        spec->min_worker_life_ns = by_mistake(w) ? -1 : draw_span(w);
+}
+
 void draw_task(struct world *w, struct task_draft *draft)
 {
     lsched_task_spec *spec = &draft->spec;
@@ -229,7 +213,9 @@ void draw_task(struct world *w, struct task_draft *draft)
                                .labels = draft->labels,
                                .any_labels = draft->any_labels,
                                .preferred = draft->preferred,
-                               .dependencies = draft->dependencies};
+                               .dependencies = draft->dependencies,
+                               .inputs = draft->inputs,
+                               .local_inputs = draft->local_inputs};
     spec->id = draw_task_id(w);
     draw_request(w, &spec->request);
     spec->flags |= sometimes(w, USE_DELAYS, 16) ? LSCHED_TASK_FLAG_HELD : 0;
@@ -241,14 +227,17 @@ void draw_task(struct world *w, struct task_draft *draft)
     }
     if (sometimes(w, USE_PRIORITIES, 2))
         spec->priority = one_in(w, 30) ? INT64_MIN : one_in(w, 30) ? INT64_MAX : 2L - below(w, 5);
-    if (w->uses[USE_TIME_LIMITS] && !one_in(w, 6))
-        spec->time_limit_ns = by_mistake(w) ? -1 : draw_span(w);
-    if (sometimes(w, USE_DELAYS, 6))
-        spec->not_before_ns = at_least_zero(from_now(w->ref, draw_span(w)) - LSCHED_SECOND);
     if (sometimes(w, USE_QOSES, 2))
         spec->qos = pick_qos(w);
     if (w->uses[USE_ACCOUNTS] && !one_in(w, 10))
         spec->account = pick_account(w);
+    if (sometimes(w, USE_POOLS, 3))
+        spec->slot = pick_pool(w);
+    if (sometimes(w, USE_CATEGORIES, 2))
+        spec->category = pick_category(w);
+    draw_times(w, spec);
+    draw_floors(w, spec);
+    draw_inputs(w, draft);
     draw_placement(w, draft);
     draw_dependencies(w, draft);
 }
@@ -286,6 +275,12 @@ void draw_worker(struct world *w, struct worker_draft *draft, bool batch)
         spec->end_ns = from_now(w->ref, one_in(w, 8) ? draw_span(w) : 8 * draw_duration(w));
     if (w->uses[USE_LABELS] && !one_in(w, 5))
         spec->label_count = draw_labels(w, draft->labels, MOST_LISTED);
+    if (sometimes(w, USE_WORKER_BOUNDS, 2))
+        spec->max_unretrieved = 1 + below(w, 3);
+    for (int r = 0; r < w->ref->resource_count; r++) {
+        if (is_in_use(w, r) && !w->ref->resources[r].shared && sometimes(w, USE_WORKER_BOUNDS, 5))
+            set(&spec->max_request, r, draw_amount(w, r, r <= DISK ? 6 : 2));
+    }
 }
 
 /* `size` scales the limit to the number of tasks that will be under it. */
@@ -321,6 +316,10 @@ void draw_qos(struct world *w, lsched_qos_spec *spec)
     *spec = (lsched_qos_spec){.size = sizeof *spec};
     spec->flags = one_in(w, 3) ? below(w, 4) : 0;
     spec->priority = one_in(w, w->contended ? 4 : 2) ? 0 : (int32_t)below(w, 4) - 1;
+    if (w->uses[USE_PREEMPTION] && spec->priority <= 0 && !one_in(w, 3))
+        spec->flags |= LSCHED_QOS_PREEMPTIBLE;
+    if (sometimes(w, USE_PREEMPTION, 3))
+        spec->min_run_time_ns = by_mistake(w) ? -1 : draw_span(w);
     spec->usage_factor_milli = factors[below(w, COUNT_OF(factors))];
     draw_limit(w, &spec->limit, w->large ? 40 : 1);
     draw_limit(w, &spec->per_account, w->large && one_in(w, 2) ? 8 : 1);
@@ -348,4 +347,13 @@ void draw_account(struct world *w, lsched_account_spec *spec)
     spec->shares = one_in(w, 30) ? UINT32_MAX : below(w, 4);
     if (!w->uses[USE_DEEP_ACCOUNTS] || one_in(w, 8))
         draw_limit(w, &spec->limit, w->large && one_in(w, 2) ? 20 : 1);
+}
+
+void draw_category(struct world *w, lsched_category_spec *spec)
+{
+    *spec = (lsched_category_spec){.size = sizeof *spec};
+    spec->flags = w->uses[USE_MEMORY] && !one_in(w, 3) ? LSCHED_CATEGORY_LEARN : 0;
+    draw_request(w, &spec->request);
+    if (sometimes(w, USE_MEMORY, 4))
+        spec->peak_memory_bytes = by_mistake(w) ? -1 : draw_amount(w, MEMORY, 3);
 }

@@ -12,30 +12,9 @@ static const char usage[] =
     "Seeds that end in 00 make large histories; those that end in 50 take their choices from\n"
     "a string of bytes, as a fuzzer's do.\n";
 
-static const char *const rare_path_names[RARE_PATHS] = {
-    [RARE_ASSIGNMENT] = "assignments",
-    [RARE_OVERTAKING] = "overtakings",
-    [RARE_STRICT_STOP] = "stops behind the head",
-    [RARE_WORKER_HOLD] = "holds on the workers",
-    [RARE_WORKER_RESERVATION] = "reservations of a worker",
-    [RARE_WORKER_TAKEOVER] = "takeovers of the workers",
-    [RARE_RESERVED_DEVICES] = "reservations with devices",
-    [RARE_BACKFILL_BY_TIME] = "backfills that end in time",
-    [RARE_BACKFILL_IN_SPARE] = "backfills in spare room",
-    [RARE_LIMIT_HOLD] = "holds on a limit",
-    [RARE_LIMIT_RESERVATION] = "reservations on a limit",
-    [RARE_LIMIT_TAKEOVER] = "takeovers of a limit",
-    [RARE_HOLD_DROPPED] = "holds dropped by next",
-    [RARE_FILL_IN_CUT] = "fill-ins cut short",
-    [RARE_PREFERRED] = "preferred workers used",
-    [RARE_GPU_PART] = "parts of a GPU assigned",
-    [RARE_TIME_LIMIT] = "time limits reached",
-    [RARE_DEPENDENCY_FAILED] = "failures by dependency",
-    [RARE_RETRIES_SPENT] = "failures for want of retries",
-    [RARE_BUSY_ACCOUNT_MOVED] = "busy accounts moved",
-    [RARE_REFUSAL] = "calls refused",
-    [RARE_NO_MEMORY] = "calls out of memory",
-};
+#define AS_TEXT(name, text) text,
+
+static const char *const rare_path_names[RARE_PATHS] = {LIST_RARE_PATHS(AS_TEXT)};
 
 static bool run_seed(uint64_t seed, FILE *trace, struct outcome *outcome)
 {

@@ -42,8 +42,23 @@ static const struct {
     {step_set_usage, 1},
     {step_cancel_hopeless, 4},
     {step_submit_rival, 12},
-    {step_pinch_a_holder, 6},
+    {step_pinch_an_owner, 6},
     {step_empty_the_queue, 1},
+    {step_decline, 12},
+    {step_assign, 8},
+    {step_regrant, 8},
+    {step_adopt, 4},
+    {step_mark_preemptible, 4},
+    {step_stop_a_victim, 8},
+    {step_pause, 5},
+    {step_set_slots, 5},
+    {step_add_data, 1},
+    {step_change_data, 3},
+    {step_add_replica, 8},
+    {step_remove_replica, 6},
+    {step_add_category, 1},
+    {step_change_category, 4},
+    {step_measure, 6},
 };
 
 void disagree(struct world *w, const char *format, ...)
@@ -53,6 +68,8 @@ void disagree(struct world *w, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(w->outcome->failure, sizeof w->outcome->failure, format, arguments);
     va_end(arguments);
+    if (w->trace != NULL)
+        dump_reference(w);
     longjmp(w->on_failure, 1);
 }
 
@@ -96,7 +113,7 @@ bool must_repeat(struct world *w, const char *call, lsched_status status)
         fputs("/* That ran out of memory, and was repeated. */\n", w->trace);
     w->ref->rare[RARE_NO_MEMORY]++;
 
-    /* A failed `next` may have made holds, which the reference has yet to make. */
+    /* A failed `next` may have made reservations, which the reference has yet to make. */
     if (strncmp(call, "next", 4) == 0)
         expect_ok(w, lsched_audit(w->s));
     else if (!w->large)
@@ -118,6 +135,8 @@ void agree(struct world *w, const char *call, lsched_status status, refusals ref
 
 static void choose_character(struct world *w)
 {
+    /* Several rules turn on an hour or three. */
+    static const int64_t time_units[] = {LSCHED_SECOND, 5 * LSCHED_MINUTE, 20 * LSCHED_MINUTE};
     uint32_t richness = 2 + below(w, 7);
 
     for (int feature = 0; feature < FEATURES; feature++)
@@ -128,7 +147,8 @@ static void choose_character(struct world *w)
     w->uses[USE_LIMITS] |= w->contended && !one_in(w, 4);
     w->uses[USE_ROOMY_WORKERS] = w->contended && w->uses[USE_LIMITS] && one_in(w, 2);
     w->uses[USE_ACCOUNTS] |= w->uses[USE_ROOMY_WORKERS];
-    w->uses[USE_QOSES] |= w->uses[USE_ROOMY_WORKERS];
+    w->uses[USE_QOSES] |= w->uses[USE_ROOMY_WORKERS] || w->uses[USE_PREEMPTION];
+    w->uses[USE_DISK] |= w->uses[USE_DATA] && !one_in(w, 8);
     w->uses[USE_QOSES] |= w->contended && one_in(w, 2);
     w->uses[USE_TIME_LIMITS] |= w->contended && one_in(w, 2);
     w->uses[USE_QOS_BOUNDS] &= !w->contended || one_in(w, 4);
@@ -140,6 +160,7 @@ static void choose_character(struct world *w)
     w->allocator_choices = choices_from_seed(below(w, 256));
     w->byte_unit = one_in(w, 3) ? 1 : one_in(w, 4) ? LSCHED_TIB : LSCHED_GIB;
 
+    w->time_unit = time_units[below(w, COUNT_OF(time_units))];
     if (!w->large && sometimes(w, USE_EXTREMES, 2))
         w->byte_unit = INT64_C(1) << 47; /* The reference's sums still fit in 64 bits. */
 
@@ -157,14 +178,15 @@ static void choose_character(struct world *w)
 
 static lsched_options draw_options(struct world *w)
 {
-    static const int64_t half_lives[] = {
-        0, LSCHED_NEVER, LSCHED_MINUTE, 7 * LSCHED_SECOND + 5, LSCHED_SECOND, LSCHED_HOUR};
+    const int64_t unit = w->time_unit;
+    const int64_t half_lives[] = {0, LSCHED_NEVER, 60 * unit, 7 * unit + 5, unit, 3600 * unit};
     lsched_options options = {.size = sizeof options, .allocator = &w->allocator};
 
     options.flags = below(w, 8);
+    options.flags |= one_in(w, 4) ? LSCHED_OPT_SHORT_FIRST : 0;
     options.order = w->contended && !one_in(w, 8) ? LSCHED_ORDER_BACKFILL : below(w, 3);
-    options.placement = below(w, 3);
-    options.now_ns = one_in(w, 2) ? 0 : draw_duration(w) * 1000003;
+    options.placement = below(w, 4);
+    options.now_ns = one_in(w, 2) ? 0 : (1 + below(w, 90)) * LSCHED_SECOND * 1000003;
     options.half_life_ns = half_lives[below(w, COUNT_OF(half_lives))];
     if (one_in(w, 2))
         options.flags |= LSCHED_OPT_RESERVE_AT_ONCE;
@@ -184,6 +206,10 @@ static void create_both(struct world *w)
     w->ref = ref_create(&options);
     if (lsched_create(&options, &w->s, &error) != LSCHED_OK)
         disagree(w, "create failed: %s", error.message);
+    if (w->uses[USE_FEED]) {
+        w->feed_states = one_in(w, 2) ? 0xff : below(w, 256);
+        expect_ok(w, lsched_feed_open(w->s, w->feed_states, &w->feed));
+    }
 }
 
 static void repeat(struct world *w, void (*step)(struct world *), size_t times)
@@ -199,30 +225,35 @@ static void set_the_stage(struct world *w)
     repeat(w, step_add_qos, 1 + below(w, 3));
     repeat(w, step_add_account, w->account_target);
     repeat(w, step_add_worker, w->worker_target);
+    repeat(w, step_set_slots, w->worker_target);
+    repeat(w, step_add_data, 2 + below(w, MOST_DATA / 2));
+    repeat(w, step_add_replica, 2 + below(w, 12));
+    repeat(w, step_add_category, 1 + below(w, 3));
     if (w->large || one_in(w, 2))
         repeat(w, step_submit, w->task_target);
 }
 
-static int64_t work_counted(struct world *w)
-{
-    lsched_stats stats = {.size = sizeof stats};
-
-    expect_ok(w, lsched_get_stats(w->s, &stats));
-    return (int64_t)(stats.evaluations + stats.index_visits);
-}
-
 static void check_everything(struct world *w)
 {
-    int64_t work_before = work_counted(w);
+    uint64_t visits = index_visits(w);
 
     compare_books(w);
     compare_reasons(w, false);
     if (one_in(w, w->large ? 32 : 3))
         compare_a_list(w);
-    expect_equal(w, "the work counted for questions to scheduler", 0, work_counted(w), work_before);
+    expect_equal(w, "the nodes counted for questions to scheduler", 0,
+                 (int64_t)(index_visits(w) - visits), 0);
+    if (one_in(w, 2))
+        compare_candidates(w);
+    if (one_in(w, 6))
+        compare_demand(w);
+    if (one_in(w, 16))
+        check_workers_needed(w);
     /* Events are sometimes left to pile up, since they must be kept until they are taken. */
     if (!one_in(w, 3))
         compare_events(w, one_in(w, 4) ? 1 : SIZE_MAX);
+    if (!one_in(w, 3))
+        compare_feed(w);
 }
 
 static void take_steps(struct world *w)
@@ -245,6 +276,14 @@ static void take_steps(struct world *w)
     }
 }
 
+static void destroy_the_library(struct world *w)
+{
+    lsched_destroy(w->s);
+    lsched_feed_close(w->feed);
+    w->s = NULL;
+    w->feed = NULL;
+}
+
 static bool run(struct world *w)
 {
     if (setjmp(w->on_failure) != 0)
@@ -257,8 +296,8 @@ static bool run(struct world *w)
     if (one_in(w, 2))
         step_empty_the_queue(w);
     compare_events(w, SIZE_MAX);
-    lsched_destroy(w->s);
-    w->s = NULL;
+    compare_feed(w);
+    destroy_the_library(w);
     expect_equal(w, "blocks left after destroying scheduler", 0, w->live_blocks, 0);
     return true;
 }
@@ -277,7 +316,7 @@ bool simulate(struct choices *choices, enum scale scale, FILE *trace, struct out
     bool agreed = run(w);
     for (int path = 0; path < RARE_PATHS; path++)
         outcome->rare[path] += w->ref->rare[path];
-    lsched_destroy(w->s);
+    destroy_the_library(w);
     ref_destroy(w->ref);
     free(w);
     return agreed;

@@ -1,7 +1,7 @@
 /* Steps that ask what starts next, and let time pass. */
 #include "model/world.h"
 
-static void note_token(struct world *w, uint64_t token)
+void note_token(struct world *w, uint64_t token)
 {
     bool is_new = token != 0;
 
@@ -18,18 +18,13 @@ static void follow_next(struct world *w, const lsched_assignment *got)
 {
     const struct task *task = ref_next(w->ref, got == NULL ? 0 : got->token);
 
+    after_change(w->ref);
     trace_next(w, task);
     expect_equal(w, "the task chosen by next", 0, got == NULL ? 0 : (int64_t)got->task,
                  task == NULL ? 0 : (int64_t)task->id);
     if (got == NULL || task == NULL)
         return;
-    expect_equal(w, "the worker chosen for task", task->id, (int64_t)got->worker,
-                 (int64_t)task->worker->id);
-    expect_equal(w, "the devices chosen for task", task->id, (int64_t)got->gpu_devices,
-                 (int64_t)task->devices);
-    expect_amounts(w, "the grant of task", task->id, &got->grant, task->held);
-    expect_equal(w, "the attempt of task", task->id, got->attempt, task->attempts);
-    expect_equal(w, "the limit of task", task->id, got->time_limit_ns, task->attempt_limit);
+    compare_assignment(w, got, task);
     note_token(w, got->token);
 }
 
@@ -38,10 +33,7 @@ static bool next_on_both(struct world *w)
     lsched_assignment got = {.size = sizeof got};
     lsched_status status;
 
-    do {
-        let_allocations_fail(w);
-        status = lsched_next(w->s, &got);
-    } while (must_repeat(w, "next", status));
+    ASK(w, status, next, &got);
     if (status != LSCHED_NONE)
         expect_ok(w, status);
     follow_next(w, status == LSCHED_OK ? &got : NULL);
@@ -54,11 +46,35 @@ void step_next(struct world *w)
         compare_reasons(w, true);
 }
 
+uint64_t index_visits(struct world *w)
+{
+    lsched_stats stats = {.size = sizeof stats};
+
+    expect_ok(w, lsched_get_stats(w->s, &stats));
+    return stats.index_visits;
+}
+
+/* Once nothing can start, asking again reads no node of the index. The exceptions are a strict
+ * queue's head, tasks that outrank a peer's reservation, and an index lost for want of memory. */
+static void expect_no_search(struct world *w)
+{
+    uint64_t visits = index_visits(w);
+
+    if (w->ref->options.order == LSCHED_ORDER_STRICT || w->uses[USE_FAILING_ALLOCATOR] ||
+        (w->uses[USE_PRIORITIES] && reserves(w->ref)))
+        return;
+    next_on_both(w);
+    expect_equal(w, "the nodes read by a needless next on scheduler", 0,
+                 (int64_t)(index_visits(w) - visits), 0);
+}
+
 void step_next_until_idle(struct world *w)
 {
     while (next_on_both(w))
         continue;
     compare_reasons(w, true);
+    if (one_in(w, 8))
+        expect_no_search(w);
 }
 
 void step_next_many(struct world *w)
@@ -67,10 +83,7 @@ void step_next_many(struct world *w)
     size_t capacity = 1 + below(w, w->large ? MOST_BATCHED : 6), count = 0;
     lsched_status status;
 
-    do {
-        let_allocations_fail(w);
-        status = lsched_next_many(w->s, got, sizeof *got, capacity, &count);
-    } while (must_repeat(w, "next_many", status));
+    ASK(w, status, next_many, got, sizeof *got, capacity, &count);
     expect_equal(w, "the status of next_many", 0, status, count == 0 ? LSCHED_NONE : LSCHED_OK);
     for (size_t i = 0; i < count; i++)
         follow_next(w, &got[i]);
@@ -90,7 +103,7 @@ static int64_t longest_sleep(const struct world *w)
 
 void step_pass_time(struct world *w)
 {
-    int64_t duration = (1 + below(w, 3)) * LSCHED_SECOND;
+    int64_t duration = (1 + below(w, 3)) * w->time_unit;
 
     if (one_in(w, 4))
         duration = lesser(one_in(w, 40) ? LSCHED_NEVER : draw_duration(w), longest_sleep(w));

@@ -14,11 +14,12 @@ void step_add_worker(struct world *w)
     draft.spec.id = one_in(w, 8) ? pick_worker(w) : by_mistake(w) ? 0 : ++w->last_id;
     draft.spec.flags |= one_in(w, 20) ? LSCHED_WORKER_DRAINING : 0;
     ON_BOTH(w, worker_add, "W", &draft.spec);
+    step_set_slots(w);
 }
 
 void step_update_worker(struct world *w)
 {
-    uint32_t fields = draw_fields(w, 4);
+    uint32_t fields = draw_fields(w, 6);
     struct worker_draft draft;
 
     draw_worker(w, &draft, false);
@@ -50,13 +51,6 @@ void step_remove_worker(struct world *w)
     }
     if (!one_in(w, 4))
         step_add_worker(w);
-}
-
-/* Mostly a name that is free: `prefix` and a number. */
-static const char *draw_name(struct world *w, char name[NAME_SIZE], char prefix, size_t count)
-{
-    snprintf(name, NAME_SIZE, "%c%u", prefix, one_in(w, 8) ? below(w, count) : (unsigned)count);
-    return name;
 }
 
 void step_define_resource(struct world *w)
@@ -116,7 +110,7 @@ void step_add_qos(struct world *w)
 void step_change_qos(struct world *w)
 {
     const char *name = pick_qos(w);
-    uint32_t fields = draw_fields(w, 8);
+    uint32_t fields = draw_fields(w, 10);
     lsched_qos_spec spec;
 
     draw_qos(w, &spec);
@@ -155,19 +149,19 @@ void step_change_account(struct world *w)
         ON_BOTH(w, account_update, "Ax", &spec, fields);
 }
 
-/* Moves a holder's account, or sets a bound that the holder just meets or just misses. */
-void step_pinch_a_holder(struct world *w)
+/* Moves an owner's account, or sets a bound that the owner just meets or just misses. */
+void step_pinch_an_owner(struct world *w)
 {
-    const struct task *holder = pick_holder(w);
+    const struct task *owner = pick_owner(w);
     lsched_qos_spec qos = {.size = sizeof qos};
     lsched_account_spec account = {.size = sizeof account};
 
-    if (holder == NULL)
+    if (owner == NULL)
         return;
-    qos.name = holder->qos->name;
-    account.name = holder->account->name;
+    qos.name = owner->qos->name;
+    account.name = owner->account->name;
     account.parent = pick_account(w);
-    account.limit.resources.millicores = at_least_zero(holder->request[CORES] - below(w, 2));
+    account.limit.resources.millicores = at_least_zero(owner->request[CORES] - below(w, 2));
     qos.limit = qos.per_account = account.limit;
     qos.max_request = account.limit.resources;
 

@@ -1,14 +1,6 @@
 /* Steps that submit tasks and move them through their states. */
 #include "model/world.h"
 
-#define IN(state) (1u << LSCHED_TASK_##state)
-#define STARTING (IN(ASSIGNED) | IN(RUNNING))
-#define ENDED (IN(DONE) | IN(FAILED) | IN(CANCELLED))
-
-struct attempt {
-    uint64_t id, token;
-};
-
 static size_t count_queued(const struct world *w)
 {
     size_t queued = 0;
@@ -59,43 +51,28 @@ void step_submit_many(struct world *w)
     ON_BOTH(w, task_submit_many, "B", specs, sizeof *specs, count);
 }
 
-/* The id is 0 if no task is in those states. */
-static struct attempt pick_attempt(struct world *w, uint32_t states)
-{
-    const struct task *task = (states & IN(QUEUED)) && one_in(w, 8) ? pick_holder(w) : NULL;
-
-    task = task != NULL ? task : pick_task(w, states);
-    if (task == NULL)
-        return (struct attempt){0};
-
-    struct attempt attempt = {task->id, task->token};
-    if (w->token_count != 0 && (attempt.token == 0 || sometimes(w, USE_MISTAKES, 20)))
-        attempt.token = w->tokens[below(w, w->token_count)];
-    if (by_mistake(w))
-        attempt.id = 1 + below(w, w->last_id + 1);
-    return attempt;
-}
-
-/* A task like a holder but perhaps of another QOS, which may then take over the hold. */
+/* A task like an owner but perhaps of another QOS or priority, which may then take over its room.
+ */
 void step_submit_rival(struct world *w)
 {
-    const struct task *holder = pick_holder(w);
+    const struct task *owner = pick_owner(w);
     lsched_task_spec spec = {.size = sizeof spec};
 
-    if (holder == NULL || w->ref->task_count == MOST_TASKS)
+    if (owner == NULL || w->ref->task_count == MOST_TASKS)
         return;
     spec.id = ++w->last_id;
     spec.qos = pick_qos(w);
-    spec.account = holder->account->name;
-    spec.priority = holder->priority;
+    spec.account = owner->account->name;
+    spec.priority = owner->priority;
+    spec.priority += sometimes(w, USE_PRIORITIES, 2) && spec.priority < INT64_MAX;
     for (uint32_t r = 0; r < (uint32_t)w->ref->resource_count; r++)
-        lsched_resources_set(&spec.request, r, holder->request[r]);
+        lsched_resources_set(&spec.request, r, owner->request[r]);
     ON_BOTH(w, task_submit, "T", &spec);
 }
 
 void step_update_task(struct world *w)
 {
-    uint32_t fields = draw_fields(w, 8);
+    uint32_t fields = draw_fields(w, 13);
     uint64_t id =
         pick_attempt(w, IN(QUEUED) | (fields == LSCHED_TASK_SET_PRIORITY ? STARTING : 0)).id;
     struct task_draft draft;
@@ -126,7 +103,7 @@ void step_hold_or_release(struct world *w)
 
 void step_start(struct world *w)
 {
-    struct attempt attempt = pick_attempt(w, IN(ASSIGNED));
+    struct attempt_id attempt = pick_attempt(w, IN(ASSIGNED));
 
     if (attempt.id != 0)
         ON_BOTH(w, task_started, "uu", attempt.id, attempt.token);
@@ -141,7 +118,7 @@ static int64_t draw_measured_disk(struct world *w)
 
 void step_finish(struct world *w)
 {
-    struct attempt attempt = pick_attempt(w, STARTING | IN(CANCELLING));
+    struct attempt_id attempt = pick_attempt(w, STARTING | IN(CANCELLING));
     int64_t disk = draw_measured_disk(w);
 
     if (attempt.id != 0)
@@ -150,7 +127,7 @@ void step_finish(struct world *w)
 
 void step_retrieve(struct world *w)
 {
-    struct attempt attempt = pick_attempt(w, IN(WAITING_RETRIEVAL));
+    struct attempt_id attempt = pick_attempt(w, IN(WAITING_RETRIEVAL));
 
     if (attempt.id != 0)
         RELEASE_ON_BOTH(w, task_retrieved, "uu", attempt.id, attempt.token);
@@ -161,7 +138,7 @@ static size_t pick_batch(struct world *w, uint32_t states, uint64_t *ids, uint64
     size_t count = 0;
 
     for (uint32_t left = below(w, w->large ? MOST_BATCHED : 6); left > 0; left--) {
-        struct attempt attempt = pick_attempt(w, states);
+        struct attempt_id attempt = pick_attempt(w, states);
         bool repeated = false;
         for (size_t i = 0; i < count; i++)
             repeated |= ids[i] == attempt.id;
@@ -193,9 +170,9 @@ void step_retrieve_many(struct world *w)
     RELEASE_ON_BOTH(w, task_retrieved_many, "L", ids, tokens, count);
 }
 
-static void requeue(struct world *w, struct attempt attempt)
+static void requeue(struct world *w, struct attempt_id attempt)
 {
-    lsched_requeue how = {.size = sizeof how, .cause = by_mistake(w) ? 3 : below(w, 3)};
+    lsched_requeue how = {.size = sizeof how, .cause = by_mistake(w) ? 4 : below(w, 4)};
     const lsched_requeue *passed = one_in(w, 4) ? NULL : &how;
     bool changes = one_in(w, 2);
 
@@ -214,7 +191,7 @@ static void requeue(struct world *w, struct attempt attempt)
 void step_give_up_attempt(struct world *w)
 {
     uint32_t way = below(w, 6);
-    struct attempt attempt = pick_attempt(
+    struct attempt_id attempt = pick_attempt(
         w, IN(CANCELLING) | (way == 0 ? IN(ASSIGNED) : STARTING | IN(WAITING_RETRIEVAL)));
 
     if (attempt.id == 0)
@@ -239,7 +216,7 @@ void step_cancel(struct world *w)
 
 void step_stop(struct world *w)
 {
-    struct attempt attempt = pick_attempt(w, IN(CANCELLING));
+    struct attempt_id attempt = pick_attempt(w, IN(CANCELLING));
 
     if (attempt.id != 0)
         RELEASE_ON_BOTH(w, task_stopped, "uu", attempt.id, attempt.token);
@@ -260,7 +237,8 @@ void step_cancel_hopeless(struct world *w)
 
     recount(w->ref);
     EACH_TASK (w->ref, task) {
-        if (task->state == LSCHED_TASK_QUEUED && left > 0 && !could_run(w->ref, task)) {
+        if (task->state == LSCHED_TASK_QUEUED && left > 0 &&
+            (alone_breaks_a_limit(task) || !fits_some_total(w->ref, task))) {
             RELEASE_ON_BOTH(w, task_cancel, "u", task->id);
             left--;
         }
@@ -291,6 +269,7 @@ void step_turn_over(struct world *w)
     if (one_in(w, 2))
         step_pass_time(w);
     for (uint32_t left = 1 + below(w, 2); left > 0; left--) {
+        step_measure(w);
         step_finish(w);
         step_retrieve(w);
         step_submit(w);
@@ -298,5 +277,11 @@ void step_turn_over(struct world *w)
     }
     if (one_in(w, 8))
         step_cancel_hopeless(w);
+    if (one_in(w, 2))
+        step_stop_a_victim(w);
+    if (one_in(w, 4))
+        step_add_replica(w);
     step_next_until_idle(w);
+    if (one_in(w, 4))
+        step_decline(w);
 }

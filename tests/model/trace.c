@@ -100,6 +100,15 @@ static void put_task(FILE *out, const lsched_task_spec *spec)
     put_labels(out, "any_label", spec->any_labels, spec->any_label_count);
     put_ids(out, "preferred", "preferred_count", spec->preferred, spec->preferred_count);
     put_ids(out, "dependencies", "dependency_count", spec->dependencies, spec->dependency_count);
+    put_ids(out, "inputs", "input_count", spec->inputs, spec->input_count);
+    put_ids(out, "local_inputs", "local_input_count", spec->local_inputs, spec->local_input_count);
+    TEXT(spec, slot);
+    TEXT(spec, category);
+    NUMBER(spec, not_after_ns);
+    NUMBER(spec, min_worker_life_ns);
+    NUMBER(spec, min_millicores);
+    NUMBER(spec, min_memory_bytes);
+    NUMBER(spec, min_disk_bytes);
 }
 
 static void put_worker(FILE *out, const lsched_worker_spec *spec)
@@ -110,6 +119,8 @@ static void put_worker(FILE *out, const lsched_worker_spec *spec)
     AMOUNTS(spec, total);
     AMOUNTS(spec, outside);
     NUMBER(spec, end_ns);
+    NUMBER(spec, max_unretrieved);
+    AMOUNTS(spec, max_request);
     put_labels(out, "label", spec->labels, spec->label_count);
 }
 
@@ -125,6 +136,7 @@ static void put_qos(FILE *out, const lsched_qos_spec *spec)
     AMOUNTS(spec, max_request);
     AMOUNTS(spec, min_request);
     NUMBER(spec, max_time_limit_ns);
+    NUMBER(spec, min_run_time_ns);
 }
 
 static void put_account(FILE *out, const lsched_account_spec *spec)
@@ -157,6 +169,42 @@ static void put_usage(FILE *out, const lsched_usage *usage)
     NUMBER(usage, own_billed.high);
 }
 
+static void put_data(FILE *out, const lsched_data_spec *spec)
+{
+    open_struct(out, "lsched_data_spec");
+    NUMBER(spec, id);
+    NUMBER(spec, flags);
+    NUMBER(spec, bytes);
+}
+
+static void put_category(FILE *out, const lsched_category_spec *spec)
+{
+    open_struct(out, "lsched_category_spec");
+    TEXT(spec, name);
+    NUMBER(spec, flags);
+    AMOUNTS(spec, request);
+    NUMBER(spec, peak_memory_bytes);
+}
+
+static void put_assignment(FILE *out, const lsched_assignment *attempt)
+{
+    open_struct(out, "lsched_assignment");
+    NUMBER(attempt, task);
+    NUMBER(attempt, worker);
+    NUMBER(attempt, token);
+    NUMBER(attempt, attempt);
+    NUMBER(attempt, gpu_devices);
+    NUMBER(attempt, time_limit_ns);
+    AMOUNTS(attempt, grant);
+}
+
+/* The amounts go inside a requeue, which gives their names something to follow. */
+static void put_resources(FILE *out, const lsched_resources *resources)
+{
+    open_struct(out, "lsched_requeue");
+    put_amounts(out, "request", resources);
+}
+
 static void put_pointer(FILE *out, char kind, const void *pointer)
 {
     if (pointer == NULL) {
@@ -165,6 +213,10 @@ static void put_pointer(FILE *out, char kind, const void *pointer)
     }
     if (kind == 's') {
         fprintf(out, "\"%s\"", (const char *)pointer);
+        return;
+    }
+    if (kind == 'a') {
+        fputs("&a", out);
         return;
     }
     fputc('&', out);
@@ -178,9 +230,17 @@ static void put_pointer(FILE *out, char kind, const void *pointer)
         put_account(out, pointer);
     else if (kind == 'R')
         put_requeue(out, pointer);
+    else if (kind == 'D')
+        put_data(out, pointer);
+    else if (kind == 'C')
+        put_category(out, pointer);
+    else if (kind == 'G')
+        put_assignment(out, pointer);
+    else if (kind == 'r')
+        put_resources(out, pointer);
     else
         put_usage(out, pointer);
-    fputc('}', out);
+    fputs(kind == 'r' ? "}.request" : "}", out);
 }
 
 static void put_task_batch(FILE *out, va_list *arguments)
@@ -214,8 +274,9 @@ static void put_arrays(FILE *out, size_t array_count, va_list *arguments)
 }
 
 /* `signature` has a letter for each argument: `u` uint64_t, `i` int64_t, `x` uint32_t, `s` a
- * string, `0` NULL, or the initial of a struct. `B`, `F` and `L` stand for all the arguments of
- * submit_many, finished_many and retrieved_many. */
+ * string, `0` NULL, `r` resources, `a` an assignment to fill, `G` a given one, or the initial of a
+ * struct. `B`, `F` and `L` stand for all the arguments of submit_many, finished_many and
+ * retrieved_many. */
 void trace_call(const struct world *w, const char *call, const char *signature, ...)
 {
     FILE *out = w->trace;

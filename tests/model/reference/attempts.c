@@ -3,27 +3,97 @@
 
 #include <string.h>
 
-#define IN(state) (1u << LSCHED_TASK_##state)
 #define UNDER_WAY (IN(ASSIGNED) | IN(RUNNING) | IN(WAITING_RETRIEVAL))
 
-/* A report is late in the states of `late`, and out of place in any other but `states`. */
-static refusals check_attempt(const struct reference *ref, const struct task *task, uint64_t token,
-                              uint32_t states, uint32_t late)
+refusals check_attempt(const struct reference *ref, const struct task *task, uint64_t token,
+                       uint32_t states, uint32_t late)
 {
     if (task == NULL)
         return token != 0 && token <= ref->highest_token ? REFUSE(STALE) : REFUSE(NOT_FOUND);
-    if (task->worker == NULL || task->token != token || (late >> task->state & 1))
+    if (task->worker == NULL || task->attempt.token != token || (late >> task->state & 1))
         return REFUSE(STALE);
     return REFUSE_IF(!(states >> task->state & 1), STATE);
 }
 
-static void leave_worker(struct reference *ref, struct task *task, uint32_t state)
+/* An adopted attempt that is past its limit already reaches it at the next instant. */
+static void start_clock(const struct reference *ref, struct task *task, int64_t time)
 {
-    memset(task->held, 0, sizeof task->held);
+    struct attempt *attempt = &task->attempt;
+
+    if (attempt->time_limit == 0 || attempt->overdue)
+        return;
+    if (attempt->deadline != LSCHED_NEVER)
+        attempt->undated_since = ref->now;
+    attempt->deadline = greater(after(time, attempt->time_limit), ref->now + 1);
+}
+
+void assign(struct reference *ref, struct task *task, struct worker *worker, struct attempt attempt)
+{
+    const struct worker *kept = task->promise != NULL ? task->promise : task->reserved;
+
+    task->last_worker = kept == NULL ? 0 : kept->id;
+    if (kept != NULL) {
+        task->last_devices = task->promise ? task->promised_devices : kept->reservation.devices;
+        task->last_due = task->promise ? ref->now : kept->reservation.due;
+    }
+    end_reservations(ref, task);
+
+    worker->drain_reported = false;
+    task->worker = worker;
+    task->attempt = attempt;
+    task->attempt.holds_slot = task->pool != 0;
+    task->attempt.metered = !worker->batch;
+    task->attempt.deadline = LSCHED_NEVER;
+    task->attempt.undated_since = ref->now;
+    if (!worker->batch)
+        start_clock(ref, task, attempt.started);
+    task->attempts++;
+    use_replicas(ref, task);
     update_rate(ref, task);
+    set_state(ref, task, LSCHED_TASK_ASSIGNED);
+
+    ref->highest_token = attempt.token > ref->highest_token ? attempt.token : ref->highest_token;
+    ref->assignments++;
+    ref->rare[RARE_ASSIGNMENT]++;
+}
+
+void start_attempt(struct reference *ref, struct task *task, int64_t time)
+{
+    if (!task->attempt.metered)
+        task->attempt.started = time;
+    start_metering(task);
+    start_clock(ref, task, time);
+    replicas_arrive(task);
+    set_state(ref, task, LSCHED_TASK_RUNNING);
+}
+
+static void give_all_back(struct reference *ref, struct task *task, uint32_t state)
+{
+    struct worker *worker = task->worker;
+
+    memset(task->attempt.held, 0, sizeof task->attempt.held);
+    update_rate(ref, task);
+    set_state(ref, task, state);
     task->worker = NULL;
-    task->token = task->devices = 0;
-    task->state = state;
+    task->attempt = (struct attempt){0};
+    drop_unawaited_replicas(ref, worker);
+}
+
+void leave_worker(struct reference *ref, struct task *task, uint32_t state)
+{
+    note_worker_changed(ref, task->worker);
+    task->overtaken_at = task->declined_since = LSCHED_NEVER;
+    give_all_back(ref, task, state);
+}
+
+static uint32_t unless_cancelled(const struct task *task, uint32_t state)
+{
+    return task->state == LSCHED_TASK_CANCELLING ? LSCHED_TASK_CANCELLED : state;
+}
+
+bool is_preempted(const struct task *task)
+{
+    return task->attempt.is_victim && is_active(task) && task->state != LSCHED_TASK_CANCELLING;
 }
 
 static refusals end_attempt(struct reference *ref, uint64_t id, uint64_t token, uint32_t from,
@@ -32,25 +102,9 @@ static refusals end_attempt(struct reference *ref, uint64_t id, uint64_t token, 
     struct task *task = find_task(ref, id);
     refusals refused = check_attempt(ref, task, token, from | IN(CANCELLING), 0);
 
-    if (!refused) {
-        task->attempts -= to == LSCHED_TASK_QUEUED;
-        leave_worker(ref, task, task->state == LSCHED_TASK_CANCELLING ? LSCHED_TASK_CANCELLED : to);
-    }
+    if (!refused)
+        leave_worker(ref, task, unless_cancelled(task, to));
     return refused;
-}
-
-/* A task comes after all that it depends on, so one pass reaches the end of every chain. */
-void fail_dependents(struct reference *ref)
-{
-    EACH_TASK (ref, task) {
-        for (size_t i = 0; i < task->dependency_count && !has_ended(task); i++) {
-            if (task->dependencies[i]->state > LSCHED_TASK_DONE) {
-                task->state = LSCHED_TASK_FAILED;
-                raise_event(ref, LSCHED_EVENT_DEPENDENCY_FAILED, task, NULL);
-                ref->rare[RARE_DEPENDENCY_FAILED]++;
-            }
-        }
-    }
 }
 
 /* Uses one retry, or else fails the task. */
@@ -59,7 +113,7 @@ static bool may_retry(struct reference *ref, struct task *task, uint32_t cause)
     bool lost = cause == LSCHED_CAUSE_LOSS;
     uint32_t *used = lost ? &task->losses : &task->failures;
 
-    if (cause == LSCHED_CAUSE_PREEMPTION)
+    if (cause == LSCHED_CAUSE_PREEMPTION || is_preempted(task))
         return true;
     if (*used < (lost ? task->loss_retries : task->failure_retries)) {
         ++*used;
@@ -88,13 +142,32 @@ refusals ref_task_started(struct reference *ref, uint64_t id, uint64_t token)
     struct task *task = find_task(ref, id);
     refusals refused = check_attempt(ref, task, token, IN(ASSIGNED), ~IN(ASSIGNED));
 
-    if (refused)
-        return refused;
-    task->state = LSCHED_TASK_RUNNING;
+    if (!refused)
+        start_attempt(ref, task, ref->now);
+    return refused;
+}
+
+static void finish(struct reference *ref, struct task *task, int64_t disk)
+{
+    struct attempt *attempt = &task->attempt;
+
+    if (task->state == LSCHED_TASK_CANCELLING) {
+        leave_worker(ref, task, LSCHED_TASK_CANCELLED);
+        return;
+    }
+    disk = disk == LSCHED_DISK_AS_GRANTED ? attempt->held[DISK] : disk;
+    note_finished_run(ref, task);
     start_metering(task);
-    if (task->attempt_limit != 0 && !task->overdue)
-        task->deadline = from_now(ref, task->attempt_limit);
-    return 0;
+    replicas_arrive(task);
+    memset(attempt->held, 0, sizeof attempt->held);
+    attempt->held[DISK] = disk;
+    attempt->devices = attempt->replicas = 0;
+    attempt->borrows = attempt->overtook = false;
+    attempt->holds_slot &= task->worker->slots[task->pool].until_retrieved;
+    update_rate(ref, task);
+    set_state(ref, task, LSCHED_TASK_WAITING_RETRIEVAL);
+    note_worker_changed(ref, task->worker);
+    learn_from(ref, task);
 }
 
 static refusals check_batch(struct reference *ref, const uint64_t *ids, const uint64_t *tokens,
@@ -119,21 +192,8 @@ refusals ref_task_finished_many(struct reference *ref, const uint64_t *ids, cons
 
     for (size_t i = 0; i < count && disks != NULL; i++)
         refused |= REFUSE_IF(disks[i] < -1 || disks[i] > LSCHED_MAX_AMOUNT, INVALID);
-    for (size_t i = 0; i < count && !refused; i++) {
-        struct task *task = find_task(ref, ids[i]);
-        bool measured = disks != NULL && disks[i] != LSCHED_DISK_AS_GRANTED;
-        int64_t disk = measured ? disks[i] : task->held[DISK];
-
-        start_metering(task);
-        memset(task->held, 0, sizeof task->held);
-        task->held[DISK] = disk;
-        task->devices = 0;
-        bool was_cancelled = task->state == LSCHED_TASK_CANCELLING;
-        task->state = LSCHED_TASK_WAITING_RETRIEVAL;
-        update_rate(ref, task);
-        if (was_cancelled)
-            leave_worker(ref, task, LSCHED_TASK_CANCELLED);
-    }
+    for (size_t i = 0; i < count && !refused; i++)
+        finish(ref, find_task(ref, ids[i]), disks == NULL ? LSCHED_DISK_AS_GRANTED : disks[i]);
     return refused;
 }
 
@@ -159,7 +219,14 @@ refusals ref_task_retrieved(struct reference *ref, uint64_t id, uint64_t token)
 
 refusals ref_task_undo(struct reference *ref, uint64_t id, uint64_t token)
 {
-    return end_attempt(ref, id, token, IN(ASSIGNED), LSCHED_TASK_QUEUED);
+    struct task *task = find_task(ref, id);
+    refusals refused = check_attempt(ref, task, token, IN(ASSIGNED) | IN(CANCELLING), 0);
+
+    if (!refused) {
+        task->attempts--;
+        give_all_back(ref, task, unless_cancelled(task, LSCHED_TASK_QUEUED));
+    }
+    return refused;
 }
 
 refusals ref_task_failed(struct reference *ref, uint64_t id, uint64_t token)
@@ -169,27 +236,24 @@ refusals ref_task_failed(struct reference *ref, uint64_t id, uint64_t token)
 
 refusals ref_task_stopped(struct reference *ref, uint64_t id, uint64_t token)
 {
-    return end_attempt(ref, id, token, IN(CANCELLING), LSCHED_TASK_CANCELLED);
+    const struct task *task = find_task(ref, id);
+
+    return end_attempt(ref, id, token, task != NULL && is_preempted(task) ? UNDER_WAY : 0,
+                       LSCHED_TASK_QUEUED);
 }
 
-/* The task's request, with the amounts that a requeue states in the place of its own. */
-static refusals change_request(struct reference *ref, struct task *task, const lsched_requeue *how)
+/* Writes what a requeue changes into a draft, which the caller throws away on a refusal. */
+static refusals change_for_retry(struct reference *ref, struct task *task,
+                                 const lsched_requeue *how)
 {
-    lsched_resources merged = how->request;
-    bool states_any = merged.stated != 0;
-
-    for (uint32_t r = 0; r < LSCHED_MAX_RESOURCES; r++) {
-        bool is_stated = lsched_resources_get(&merged, r) != 0 || (merged.stated >> r & 1);
-
-        states_any |= is_stated;
-        if (!is_stated && (r <= DISK ? !task->unstated[r] : task->request[r] != 0))
-            lsched_resources_set(&merged, r, task->request[r]);
-    }
     if (how->time_limit_ns != 0)
         task->time_limit = how->time_limit_ns;
-
-    refusals refused = states_any ? set_request(ref, task, &merged) : 0;
-    return refused || (!states_any && how->time_limit_ns == 0) ? refused : check_denial(task);
+    if (!states_any(&how->request))
+        return how->time_limit_ns != 0 ? check_denial(task) : 0;
+    overwrite_amounts(task->own, &how->request);
+    settle_request(task);
+    settle_qos(ref, task);
+    return check_request(ref, &how->request) | check_denial(task);
 }
 
 refusals ref_task_requeue(struct reference *ref, uint64_t id, uint64_t token,
@@ -201,7 +265,7 @@ refusals ref_task_requeue(struct reference *ref, uint64_t id, uint64_t token,
 
     how = how == NULL ? &plain : how;
     refused |= check_amounts(ref, &how->request) |
-               REFUSE_IF(how->cause > LSCHED_CAUSE_PREEMPTION || how->delay_ns < 0 ||
+               REFUSE_IF(how->cause > LSCHED_CAUSE_OUT_OF_MEMORY || how->delay_ns < 0 ||
                              how->time_limit_ns < 0,
                          INVALID);
     if (refused)
@@ -210,13 +274,19 @@ refusals ref_task_requeue(struct reference *ref, uint64_t id, uint64_t token,
         return ref_task_stopped(ref, id, token);
 
     struct task draft = *task;
-    refused = change_request(ref, &draft, how);
-    if (refused || !may_retry(ref, task, how->cause))
+    if ((refused = change_for_retry(ref, &draft, how)) != 0)
         return refused;
 
+    bool is_free = how->cause == LSCHED_CAUSE_OUT_OF_MEMORY && size_up(ref, task);
+    if (!is_free && !may_retry(ref, task, how->cause))
+        return 0;
     leave_worker(ref, task, LSCHED_TASK_QUEUED);
+    change_for_retry(ref, task, how);
+    if (how->request.memory_bytes != 0 || (how->request.stated & LSCHED_STATED_MEMORY))
+        task->retry_memory = how->request.memory_bytes;
+    settle_request(task);
     task->not_before = from_now(ref, how->delay_ns);
-    return change_request(ref, task, how);
+    return 0;
 }
 
 refusals ref_task_cancel(struct reference *ref, uint64_t id)
@@ -227,9 +297,12 @@ refusals ref_task_cancel(struct reference *ref, uint64_t id)
         return REFUSE(NOT_FOUND);
     if (has_ended(task))
         return REFUSE(STATE);
-    if (is_active(task))
-        task->state = LSCHED_TASK_CANCELLING;
-    else
+    task->attempt.is_victim |= is_preemptible(ref, task);
+    if (task->worker == NULL)
+        set_state(ref, task, LSCHED_TASK_CANCELLED);
+    else if (!is_active(task))
         leave_worker(ref, task, LSCHED_TASK_CANCELLED);
+    else if (task->state != LSCHED_TASK_CANCELLING)
+        set_state(ref, task, LSCHED_TASK_CANCELLING);
     return 0;
 }

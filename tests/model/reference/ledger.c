@@ -1,4 +1,4 @@
-/* Time, usage and the rank that follows from it. */
+/* Usage, and what is billed for it. */
 #include "model/reference/reference.h"
 
 #define MOST_RATE (((u128)1 << 40) - 1)
@@ -47,27 +47,33 @@ static void settle_above(const struct task *task)
     settle_upwards(task->account);
 }
 
-void update_rate(struct reference *ref, struct task *task)
+uint64_t rate_of(const struct reference *ref, const int64_t *amounts, uint32_t factor)
 {
     u128 sum = 0;
 
     for (int r = 0; r < RESOURCES; r++) {
         const struct resource *resource = &ref->resources[r];
         if (resource->weight_millicores != 0)
-            sum += (u128)task->held[r] * (u128)resource->weight_millicores /
+            sum += (u128)amounts[r] * (u128)resource->weight_millicores /
                    (u128)resource->weight_amount;
     }
-    uint64_t rate = (uint64_t)capped(capped(sum, MOST_RATE) * task->qos->factor / 1000, MOST_RATE);
-    if (rate != task->rate)
+    return (uint64_t)capped(capped(sum, MOST_RATE) * factor / 1000, MOST_RATE);
+}
+
+void update_rate(struct reference *ref, struct task *task)
+{
+    uint64_t rate = rate_of(ref, task->attempt.held, task->qos->factor);
+
+    if (rate != task->attempt.rate)
         settle_above(task);
-    task->rate = rate;
+    task->attempt.rate = rate;
 }
 
 void start_metering(struct task *task)
 {
-    if (!task->metered && task->rate != 0)
+    if (!task->attempt.metered && task->attempt.rate != 0)
         settle_above(task);
-    task->metered = true;
+    task->attempt.metered = true;
 }
 
 void recount_rates(struct reference *ref)
@@ -82,8 +88,8 @@ void recount_rates(struct reference *ref)
         struct ledger *ledgers[MOST_LEDGERS];
         size_t count = task->worker == NULL ? 0 : ledgers_of(task, ledgers);
         for (size_t i = 0; i < count; i++) {
-            ledgers[i]->rate += task->rate;
-            ledgers[i]->metered_rate += task->metered ? task->rate : 0;
+            ledgers[i]->rate += task->attempt.rate;
+            ledgers[i]->metered_rate += task->attempt.metered ? task->attempt.rate : 0;
         }
     }
 }
@@ -110,36 +116,23 @@ static void meter(const struct task *task, int64_t duration)
 
     for (size_t i = 0; i < count; i++) {
         for (int r = 0; r < RESOURCES; r++)
-            ledgers[i]->used[r] += (u128)task->held[r] * (u128)duration;
+            ledgers[i]->used[r] += (u128)task->attempt.held[r] * (u128)duration;
     }
 }
 
-refusals ref_set_time(struct reference *ref, int64_t now)
+void bill_all_until(struct reference *ref, int64_t end)
 {
-    int64_t duration = now - ref->now;
-
-    if (duration < 0)
-        return REFUSE(INVALID);
     recount_rates(ref);
     EACH_ACCOUNT (ref, account) {
-        bill_until(ref, &account->own, now);
-        bill_until(ref, &account->subtree, now);
+        bill_until(ref, &account->own, end);
+        bill_until(ref, &account->subtree, end);
     }
     EACH_QOS (ref, qos)
-        bill_until(ref, &qos->ledger, now);
-
-    ref->now = now;
+        bill_until(ref, &qos->ledger, end);
     EACH_TASK (ref, task) {
-        if (task->worker != NULL && task->metered)
-            meter(task, duration);
-        if (is_active(task) && task->deadline <= now) {
-            task->deadline = LSCHED_NEVER;
-            task->overdue = true;
-            raise_event(ref, LSCHED_EVENT_TIME_LIMIT, task, task->worker);
-            ref->rare[RARE_TIME_LIMIT]++;
-        }
+        if (task->worker != NULL && task->attempt.metered)
+            meter(task, end - ref->now);
     }
-    return 0;
 }
 
 refusals ref_resource_set_weight(struct reference *ref, uint32_t resource, int64_t amount,
@@ -198,49 +191,7 @@ refusals ref_qos_set_usage(struct reference *ref, const char *name, const lsched
     return 0;
 }
 
-static u128 score(const struct ledger *ledger)
+u128 score_of(const struct ledger *ledger)
 {
     return capped(ledger->settled + ledger->rate * 600 * LSCHED_SECOND, MOST_BILLED);
-}
-
-/* One of the children of a fork in the account tree, which may be the fork's own tasks. */
-struct branch {
-    u128 score;
-    uint32_t shares;
-    const struct account *age; /* Its place in the array. */
-};
-
-static struct branch branch_towards(const struct reference *ref, const struct account *fork,
-                                    const struct account *account)
-{
-    if (account == fork)
-        return (struct branch){score(&fork->own), 1, ref->accounts};
-    while (account->parent != fork)
-        account = account->parent;
-    return (struct branch){score(&account->subtree), account->shares, account};
-}
-
-static bool has_better_share(const struct reference *ref, const struct account *a,
-                             const struct account *b)
-{
-    const struct account *fork = a;
-
-    while (!is_within(b, fork))
-        fork = fork->parent;
-
-    struct branch mine = branch_towards(ref, fork, a), theirs = branch_towards(ref, fork, b);
-    if (mine.score * theirs.shares != theirs.score * mine.shares)
-        return mine.score * theirs.shares < theirs.score * mine.shares;
-    return mine.age < theirs.age;
-}
-
-bool ranks_before(const struct reference *ref, const struct task *a, const struct task *b)
-{
-    if (a->qos->priority != b->qos->priority)
-        return a->qos->priority > b->qos->priority;
-    if (!(ref->options.flags & LSCHED_OPT_NO_FAIR_SHARE) && a->account != b->account)
-        return has_better_share(ref, a->account, b->account);
-    if (a->priority != b->priority)
-        return a->priority > b->priority;
-    return a < b;
 }

@@ -1,7 +1,5 @@
-/* The limits above a task, and the room that it sees in them. */
+/* "Limits": those above a task, their room, and what else makes a task eligible. */
 #include "model/reference/reference.h"
-
-#include <string.h>
 
 bool is_within(const struct account *account, const struct account *ancestor)
 {
@@ -32,40 +30,53 @@ size_t limits_above(const struct task *task, struct limit *limits[MOST_LIMITS_AB
     return count;
 }
 
-bool binds(const struct hold *hold, const struct task *task)
+bool restricts(const struct limit *limit, const int64_t amounts[SLOTS + 1])
 {
-    return hold->reserved && task->qos->priority <= hold->task->qos->priority &&
-           task->oldest_hold > hold->birth;
-}
-
-int64_t plain_limit_room(const struct limit *limit, int resource)
-{
-    if (limit->total[resource] == UNLIMITED)
-        return UNLIMITED;
-    return at_least_zero(limit->total[resource] - limit->held[resource]);
-}
-
-int64_t seen_limit_room(const struct task *task, const struct limit *limit, int resource)
-{
-    int64_t room = plain_limit_room(limit, resource);
-
-    if (room == UNLIMITED || !binds(&limit->hold, task))
-        return room;
-    return at_least_zero(room - limit->hold.task->request[resource]);
-}
-
-bool fits_limits(const struct task *task)
-{
-    struct limit *limits[MOST_LIMITS_ABOVE];
-    size_t count = limits_above(task, limits);
-
     for (int r = 0; r <= SLOTS; r++) {
-        for (size_t i = 0; i < count && task->request[r] != 0; i++) {
-            if (task->request[r] > seen_limit_room(task, limits[i], r))
-                return false;
-        }
+        if (limit->total[r] != UNLIMITED && (r == SLOTS || amounts[r] != 0))
+            return true;
     }
-    return true;
+    return false;
+}
+
+int64_t left_in(const struct limit *limit, int resource)
+{
+    return limit->total[resource] - limit->held[resource];
+}
+
+int64_t promised_in(const struct reference *ref, const struct limit *limit, int resource)
+{
+    int64_t sum = 0;
+
+    EACH_OF(ref->promised, task)
+    sum += is_under(task, limit) ? task->request[resource] : 0;
+    return sum;
+}
+
+int64_t leaving_in(const struct reference *ref, const struct limit *limit, int resource)
+{
+    int64_t sum = 0;
+
+    EACH_OF(ref->yielding, task)
+    sum += task->attempt.is_victim && is_under(task, limit) ? task->attempt.held[resource] : 0;
+    return sum;
+}
+
+int64_t plain_limit_room(const struct reference *ref, const struct limit *limit, int resource)
+{
+    int64_t promised = promised_in(ref, limit, resource);
+
+    return left_in(limit, resource) -
+           (promised == 0 ? 0 : at_least_zero(promised - leaving_in(ref, limit, resource)));
+}
+
+int64_t limit_potential(const struct reference *ref, const struct limit *limit, int resource)
+{
+    int64_t room = limit->total[resource];
+
+    EACH_OF(ref->under_way, task)
+    room -= is_staying(ref, task) && is_under(task, limit) ? task->attempt.held[resource] : 0;
+    return at_least_zero(room);
 }
 
 bool within_qos_bounds(const struct task *task)
@@ -93,59 +104,28 @@ bool alone_breaks_a_limit(const struct task *task)
     return !within_qos_bounds(task);
 }
 
-bool is_eligible(const struct reference *ref, const struct task *task)
+bool waits_for_a_task(const struct task *task)
+{
+    for (size_t i = 0; i < task->dependency_count; i++) {
+        if (task->dependencies[i]->state != LSCHED_TASK_DONE)
+            return true;
+    }
+    return false;
+}
+
+bool is_due(const struct reference *ref, const struct task *task)
 {
     if (task->state != LSCHED_TASK_QUEUED || task->on_hold || task->not_before > ref->now)
         return false;
-    for (size_t i = 0; i < task->dependency_count; i++) {
-        if (task->dependencies[i]->state != LSCHED_TASK_DONE)
+    EACH_INPUT(task, input)
+    {
+        if (is_missing(input))
             return false;
     }
-    return within_qos_bounds(task);
+    return !waits_for_a_task(task);
 }
 
-void drop_holds(struct reference *ref, const struct task *task)
+bool is_eligible(const struct reference *ref, const struct task *task)
 {
-    if (ref->worker_hold.task == task)
-        ref->worker_hold = (struct hold){0};
-    for (size_t i = 0; i < ref->limit_count; i++) {
-        if (ref->limits[i].hold.task == task)
-            ref->limits[i].hold = (struct hold){0};
-    }
-}
-
-static void note_hold(const struct hold *hold)
-{
-    if (hold->task != NULL && hold->birth < hold->task->oldest_hold)
-        hold->task->oldest_hold = hold->birth;
-}
-
-static void count_task(const struct task *task)
-{
-    struct limit *limits[MOST_LIMITS_ABOVE];
-    size_t count = limits_above(task, limits);
-
-    for (size_t i = 0; i < count; i++) {
-        limits[i]->queued += task->state == LSCHED_TASK_QUEUED;
-        for (int r = 0; r <= SLOTS && task->worker != NULL; r++)
-            limits[i]->held[r] += task->held[r];
-    }
-}
-
-void recount(struct reference *ref)
-{
-    for (size_t i = 0; i < ref->limit_count; i++) {
-        memset(ref->limits[i].held, 0, sizeof ref->limits[i].held);
-        ref->limits[i].queued = 0;
-    }
-    EACH_TASK (ref, task) {
-        task->oldest_hold = UINT64_MAX;
-        if (!has_ended(task))
-            count_task(task);
-    }
-    note_hold(&ref->worker_hold);
-    for (size_t i = 0; i < ref->limit_count; i++)
-        note_hold(&ref->limits[i].hold);
-    recount_rooms(ref);
-    recount_rates(ref);
+    return is_due(ref, task) && within_qos_bounds(task);
 }

@@ -1,4 +1,4 @@
-/* Creating the reference, finding its records, and what follows every change. */
+/* Creating the reference, finding its records and reading arguments. */
 #include "model/reference/reference.h"
 
 #include <stdio.h>
@@ -62,6 +62,39 @@ struct account *find_account(struct reference *ref, const char *name)
     return NULL;
 }
 
+struct data *find_data(struct reference *ref, uint64_t id)
+{
+    EACH_DATA(ref, data)
+    {
+        if (data->id == id)
+            return data;
+    }
+    return NULL;
+}
+
+struct category *find_category(struct reference *ref, const char *name)
+{
+    EACH_CATEGORY(ref, category)
+    {
+        if (name != NULL && strcmp(category->name, name) == 0)
+            return category;
+    }
+    return NULL;
+}
+
+int pool_number(struct reference *ref, const char *name)
+{
+    int pool = 1;
+
+    if (name == NULL)
+        return 0;
+    while (pool <= ref->pool_count && strcmp(ref->pools[pool], name) != 0)
+        pool++;
+    if (pool > ref->pool_count)
+        snprintf(ref->pools[++ref->pool_count], NAME_SIZE, "%s", name);
+    return pool;
+}
+
 uint64_t label_bits(struct reference *ref, const char *const *labels, size_t count)
 {
     uint64_t bits = 0;
@@ -96,52 +129,28 @@ refusals check_amounts(const struct reference *ref, const lsched_resources *reso
     return 0;
 }
 
-void raise_event(struct reference *ref, uint32_t kind, struct task *task, struct worker *worker)
+refusals check_request(const struct reference *ref, const lsched_resources *request)
 {
-    if (ref->event_count == MOST_EVENTS)
-        abort();
-    ref->events[ref->event_count++] = (struct event){
-        .fields = {.kind = kind,
-                   .time_ns = ref->now,
-                   .task = task == NULL ? 0 : task->id,
-                   .worker = worker == NULL ? 0 : worker->id,
-                   .token = task == NULL ? 0 : task->token},
-        .task = task,
-        .call = ref->calls,
-    };
+    return check_amounts(ref, request) |
+           REFUSE_IF(request->milligpus > 1000 && request->milligpus % 1000 != 0, INVALID);
 }
 
-static bool holds_a_task(const struct reference *ref, const struct worker *worker)
+bool states_any(const lsched_resources *resources)
 {
-    EACH_TASK (ref, task) {
-        if (task->worker == worker)
-            return true;
-    }
-    return false;
+    int64_t amounts[RESOURCES];
+    bool any = false;
+
+    read_amounts(amounts, resources, UNSTATED);
+    for (int r = 0; r < RESOURCES; r++)
+        any |= amounts[r] != UNSTATED;
+    return any;
 }
 
-static void drop_if_ineligible(const struct reference *ref, struct hold *hold)
+void overwrite_amounts(int64_t amounts[RESOURCES], const lsched_resources *changes)
 {
-    if (hold->task != NULL && !is_eligible(ref, hold->task))
-        *hold = (struct hold){0};
-}
+    int64_t stated[RESOURCES];
 
-void after_change(struct reference *ref)
-{
-    fail_dependents(ref);
-    drop_if_ineligible(ref, &ref->worker_hold);
-    for (size_t i = 0; i < ref->limit_count; i++)
-        drop_if_ineligible(ref, &ref->limits[i].hold);
-
-    EACH_WORKER (ref, worker) {
-        if (worker->draining && !worker->drain_reported && !holds_a_task(ref, worker)) {
-            worker->drain_reported = true;
-            raise_event(ref, LSCHED_EVENT_WORKER_DRAINED, NULL, worker);
-        }
-    }
-    if (ref->options.flags & LSCHED_OPT_AUTO_FORGET) {
-        EACH_TASK (ref, task)
-            task->gone = has_ended(task);
-    }
-    ref->calls++;
+    read_amounts(stated, changes, UNSTATED);
+    for (int r = 0; r < RESOURCES; r++)
+        amounts[r] = stated[r] != UNSTATED ? stated[r] : amounts[r];
 }

@@ -3,11 +3,15 @@
 #ifndef TESTS_MODEL_STATE_H
 #define TESTS_MODEL_STATE_H
 
+#include "model/reference/rare_paths.h"
+
 #include <libsched/libsched.h>
 
 #include <stdbool.h>
+#include <stddef.h>
 
 __extension__ typedef unsigned __int128 u128;
+__extension__ typedef __int128 i128;
 
 enum {
     CORES = LSCHED_RESOURCE_CORES,
@@ -26,46 +30,30 @@ enum {
     MOST_QOSES = 10,
     MOST_LABELS = 64,
     MOST_LISTED = 4, /* Dependencies, preferred workers or labels in one list. */
+    MOST_DATA = 24,
+    MOST_INPUTS = 12,
+    MOST_CATEGORIES = 6,
+    MOST_POOLS = 3,
+    MOST_PAUSES = 3,
+    MOST_DECLINES = 8, /* Of one task at one time. */
     MOST_EVENTS = 65536,
+    MOST_CHANGES = 65536,
     MOST_LIMITS = MOST_ACCOUNTS * (MOST_QOSES + 1) + MOST_QOSES,
     MOST_LIMITS_ABOVE = LSCHED_MAX_ACCOUNT_DEPTH + 3,
     NAME_SIZE = 16
 };
 
 #define UNLIMITED INT64_MAX
+#define UNSTATED INT64_C(-1)
 
-/* Paths that a careless simulation would never reach. */
-enum rare_path {
-    RARE_ASSIGNMENT,
-    RARE_OVERTAKING,
-    RARE_STRICT_STOP,
-    RARE_WORKER_HOLD,
-    RARE_WORKER_RESERVATION,
-    RARE_WORKER_TAKEOVER,
-    RARE_RESERVED_DEVICES,
-    RARE_BACKFILL_BY_TIME,
-    RARE_BACKFILL_IN_SPARE,
-    RARE_LIMIT_HOLD,
-    RARE_LIMIT_RESERVATION,
-    RARE_LIMIT_TAKEOVER,
-    RARE_HOLD_DROPPED,
-    RARE_FILL_IN_CUT,
-    RARE_PREFERRED,
-    RARE_GPU_PART,
-    RARE_TIME_LIMIT,
-    RARE_DEPENDENCY_FAILED,
-    RARE_RETRIES_SPENT,
-    RARE_BUSY_ACCOUNT_MOVED,
-    RARE_REFUSAL,
-    RARE_NO_MEMORY,
-    RARE_PATHS
-};
-
-struct hold {
-    struct task *task; /* NULL if nobody has it. */
+/* Room that is kept for a waiting task, on a worker or on a limit. */
+struct reservation {
+    struct task *owner; /* NULL if there is none. */
+    uint64_t birth;     /* Lower is older. */
     int64_t due;
-    uint64_t birth; /* Lower is older. */
-    bool reserved;
+    bool binds;
+    uint64_t devices;
+    int64_t shadow; /* Counted, once it binds. */
 };
 
 struct limit {
@@ -74,7 +62,7 @@ struct limit {
     struct account *account; /* Likewise. */
     int64_t total[SLOTS + 1];
     int64_t max_queued;
-    struct hold hold;
+    struct reservation reservation;
     int64_t held[SLOTS + 1]; /* Counted. */
     int64_t queued;          /* Counted. */
 };
@@ -103,11 +91,11 @@ struct qos {
     size_t index;
     int32_t priority;
     uint32_t factor;
-    bool deny;
+    bool deny, preemptible;
     struct limit *limit;
     lsched_limit per_account;
     int64_t max_request[RESOURCES], min_request[RESOURCES];
-    int64_t max_time_limit;
+    int64_t max_time_limit, min_run_time;
     struct ledger ledger;
 };
 
@@ -119,57 +107,164 @@ struct room {
     int16_t device[LSCHED_MAX_GPUS];
 };
 
+/* What a task needs on one worker. */
+struct claim {
+    const struct task *task;
+    int64_t input_bytes; /* Of disk, beside its request. */
+    uint64_t devices;    /* 0 if any will do. */
+};
+
+struct data {
+    uint64_t id;
+    bool gone, temporary;
+    bool wanted;    /* The event has been raised for its present lack of a replica. */
+    bool was_there; /* It had a replica before this call. */
+    size_t index;
+    int64_t bytes;
+    int present; /* Counted: the replicas that are not on their way. */
+};
+
+struct replica {
+    enum {
+        ABSENT,
+        ARRIVING,
+        PRESENT
+    } state;
+    uint64_t last_use; /* Lower is longer ago. */
+};
+
+struct category {
+    char name[NAME_SIZE];
+    bool gone, learns;
+    int64_t request[RESOURCES]; /* Or UNSTATED. */
+    int64_t peak;
+};
+
+struct pause {
+    char reason[NAME_SIZE];
+    int64_t until; /* 0 for no end. */
+};
+
+struct slots {
+    int64_t total;
+    bool until_retrieved;
+};
+
 struct worker {
     uint64_t id;
     bool gone, batch, draining, drain_reported;
     uint64_t labels;
     int64_t end;
-    int64_t total[RESOURCES], outside[RESOURCES];
-    struct task *tasks;                  /* Counted: the first of those on it. */
-    struct room whole, potential, plain; /* Counted. */
+    uint64_t max_unretrieved; /* 0 for any number. */
+    int64_t total[RESOURCES], outside[RESOURCES], max_request[RESOURCES];
+    size_t pause_count;
+    struct pause pauses[MOST_PAUSES];
+    struct slots slots[MOST_POOLS + 1]; /* By the number of the pool, from 1. */
+    struct replica replicas[MOST_DATA]; /* By the index of the data. */
+    struct reservation reservation;
+
+    /* Counted. */
+    struct task *tasks, *promised; /* The first of those on it, and of those it is promised to. */
+    uint64_t unretrieved;
+    struct room whole, empty, potential, plain, spare;
+};
+
+struct input {
+    struct data *data;
+    bool local;
+};
+
+struct decline {
+    struct worker *worker;
+    int64_t until; /* 0 if it lasts until the worker changes. */
+};
+
+/* One try at running a task. */
+struct attempt {
+    uint64_t token, devices;
+    int64_t held[SLOTS + 1];
+    int64_t started, time_limit, deadline;
+    int64_t undated_since; /* When it last came to have no deadline. */
+    int64_t peak;
+    uint64_t rate;
+    uint32_t replicas; /* Those that it uses on its worker: bits by the index of the data. */
+    enum {
+        AS_ITS_QOS,
+        MARKED_PREEMPTIBLE,
+        MARKED_SAFE
+    } mark;
+    bool overdue, metered, holds_slot, overtook, borrows, is_victim;
 };
 
 struct task {
     uint64_t id;
     bool gone;
     uint32_t state;
-    bool on_hold, exclusive, chose_qos;
+    bool on_hold, exclusive, fills_in, chose_qos;
     struct qos *qos;
     struct account *account;
-    int64_t priority, time_limit, not_before;
+    struct category *category;
+    int64_t priority, turn, time_limit, not_before, not_after, worker_life;
     uint64_t pin, labels, any_labels;
-    uint64_t oldest_hold; /* Counted: its birth, or UINT64_MAX. */
-    int64_t request[SLOTS + 1];
-    bool unstated[DISK + 1];
-    uint64_t preferred[MOST_LISTED];
-    size_t preferred_count;
-    struct task *dependencies[MOST_LISTED];
-    size_t dependency_count;
+    int pool; /* 0 for none. */
+    size_t preferred_count, dependency_count, input_count, decline_count;
     uint32_t attempts, failures, losses, failure_retries, loss_retries;
 
-    /* The attempt under way, if there is a worker. */
-    struct worker *worker;
-    struct task *next_on_worker; /* Counted. */
-    uint64_t token, devices;
-    int64_t held[SLOTS + 1];
-    int64_t attempt_limit, deadline;
-    bool overdue, metered;
-    uint64_t rate;
+    int64_t request[SLOTS + 1]; /* What it waits for, which follows from the next three. */
+    int64_t own[RESOURCES];     /* Or UNSTATED. */
+    int64_t floors[DISK + 1];
+    int64_t retry_memory;
+    bool unstated[DISK + 1]; /* By itself and by its category. */
+
+    int64_t overtaken_at;   /* LSCHED_NEVER if it has not been. */
+    struct worker *promise; /* Where victims are making room for it; or NULL. */
+    uint64_t promised_devices;
+    struct worker *reserved;     /* Counted. */
+    uint64_t seniority;          /* Counted: the birth of its oldest reservation on a limit. */
+    struct task *next_on_worker; /* Counted: in `tasks` or `promised`. */
+
+    /* The reservation that it had when it was assigned, which a decline gives back. */
+    uint64_t last_worker, last_devices;
+    int64_t last_due;
+    int64_t declined_since; /* When it was first declined there; LSCHED_NEVER if it has not been. */
+
+    struct worker *worker; /* NULL unless an attempt is under way. */
+    struct attempt attempt;
+
+    uint64_t preferred[MOST_LISTED];
+    struct task *dependencies[MOST_LISTED];
+    struct input inputs[MOST_INPUTS];
+    struct decline declines[MOST_DECLINES];
+};
+
+/* Some tasks, oldest first. */
+struct tasks {
+    size_t count;
+    struct task *list[MOST_TASKS];
 };
 
 struct event {
     lsched_event fields;
     const struct task *task;
-    uint64_t call; /* Events of one call may come in any order. */
+    uint64_t call;        /* Events of one call may come in any order. */
+    uint64_t other_names; /* Tasks that it may name instead: bits by id modulo 64. */
+    bool may_be_expiry;   /* A dependency failed in the call in which the task expired. */
+    bool taken;
+};
+
+struct change {
+    lsched_change fields;
+    uint64_t call; /* Likewise, between different tasks. */
     bool taken;
 };
 
 struct reason {
     uint32_t reason, scope, resource;
     int64_t needed, available, total, until;
-    uint64_t worker, other_task;
+    uint64_t worker, other_task, data, task_ahead;
     const struct qos *qos;
-    const struct account *account;
+    const struct account *account, *account_ahead;
+    const char *name;
 };
 
 struct reasons {
@@ -187,27 +282,33 @@ struct reference {
     lsched_options options; /* With the defaults filled in. */
     uint64_t highest_token;
     int64_t now;
-    uint64_t calls, births, assignments;
+    uint64_t calls, births, replica_uses, assignments;
     uint64_t rare[RARE_PATHS];
     struct qos *default_qos, *gpu_qos;
 
-    struct hold worker_hold;
-    struct worker *reserved_worker;
-    uint64_t reserved_devices;
-    int64_t shadow;    /* Counted. */
-    struct room spare; /* Counted: what a bound task that outlasts the shadow time sees. */
+    i128 credit_used; /* In millicores x ns, counted down from the most credit. */
+    int64_t idle;     /* Millicores that stand idle for reservations, as `next` last saw them. */
+    int64_t longest_run, longest_run_until;
 
-    int resource_count;
+    /* Counted: the tasks whose reservation of a worker binds, those with a promise, those with an
+     * attempt, and those of them that are preemptible or victims. */
+    struct tasks owners, promised, under_way, yielding;
+
+    int resource_count, pool_count;
     size_t task_count, worker_count, account_count, qos_count, limit_count, label_count;
-    size_t event_count, oldest_event;
+    size_t data_count, category_count;
+    size_t event_count, oldest_event, change_count, oldest_change;
     struct resource resources[RESOURCES];
-    char labels[MOST_LABELS][NAME_SIZE];
+    char labels[MOST_LABELS][NAME_SIZE], pools[MOST_POOLS + 1][NAME_SIZE];
+    struct data data[MOST_DATA];
+    struct category categories[MOST_CATEGORIES];
     struct qos qoses[MOST_QOSES];
     struct account accounts[MOST_ACCOUNTS];
     struct limit limits[MOST_LIMITS];
     struct worker workers[MOST_WORKERS];
     struct task tasks[MOST_TASKS];
     struct event events[MOST_EVENTS];
+    struct change changes[MOST_CHANGES];
 };
 
 #define EACH(type, item, array, count)                                                             \
@@ -218,10 +319,36 @@ struct reference {
 #define EACH_WORKER(ref, item) EACH(worker, item, (ref)->workers, (ref)->worker_count)
 #define EACH_ACCOUNT(ref, item) EACH(account, item, (ref)->accounts, (ref)->account_count)
 #define EACH_QOS(ref, item) EACH(qos, item, (ref)->qoses, (ref)->qos_count)
+#define EACH_DATA(ref, item) EACH(data, item, (ref)->data, (ref)->data_count)
+#define EACH_CATEGORY(ref, item) EACH(category, item, (ref)->categories, (ref)->category_count)
+
+#define EACH_LIMIT(ref, item)                                                                      \
+    for (struct limit * (item) = (struct limit *)(ref)->limits;                                    \
+         (item) < (ref)->limits + (ref)->limit_count; (item)++)
+
+#define EACH_INPUT(of_task, item)                                                                  \
+    for (const struct input *(item) = (of_task)->inputs;                                           \
+         (item) < (of_task)->inputs + (of_task)->input_count; (item)++)
+
+/* Over a worker's `tasks` or `promised`. */
+#define EACH_ON(first, item)                                                                       \
+    for (struct task * (item) = (first); (item) != NULL; (item) = (item)->next_on_worker)
+
+/* Over a `struct tasks`. */
+#define EACH_OF(some, item)                                                                        \
+    for (struct task *const *item##_at = (some).list, *(item);                                     \
+         item##_at < (some).list + (some).count && ((item) = *item##_at, true); item##_at++)
+
+#define IN(state) (1u << LSCHED_TASK_##state)
 
 static inline int64_t lesser(int64_t a, int64_t b)
 {
     return a < b ? a : b;
+}
+
+static inline int64_t greater(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
 }
 
 static inline int64_t at_least_zero(int64_t amount)
@@ -230,14 +357,19 @@ static inline int64_t at_least_zero(int64_t amount)
 }
 
 /* Stops at LSCHED_NEVER. */
+static inline int64_t after(int64_t time, int64_t duration)
+{
+    return (i128)time + duration < LSCHED_NEVER ? time + duration : LSCHED_NEVER;
+}
+
 static inline int64_t from_now(const struct reference *ref, int64_t duration)
 {
-    return ref->now + lesser(duration, LSCHED_NEVER - ref->now);
+    return after(ref->now, duration);
 }
 
 static inline bool is_active(const struct task *task)
 {
-    return task->held[SLOTS] != 0;
+    return task->attempt.held[SLOTS] != 0;
 }
 
 static inline bool has_ended(const struct task *task)

@@ -1,28 +1,51 @@
 /* Submitting and changing queued tasks. */
 #include "model/reference/reference.h"
 
-#define TASK_FLAGS 0xfu
-#define TASK_FIELDS 0xffu
+#define TASK_FLAGS 0x1fu
+#define TASK_FIELDS 0x1fffu
 
-static void settle_qos(const struct reference *ref, struct task *task)
+void settle_qos(const struct reference *ref, struct task *task)
 {
     if (!task->chose_qos)
         task->qos = task->request[GPUS] > 0 && ref->gpu_qos ? ref->gpu_qos : ref->default_qos;
 }
 
-refusals set_request(struct reference *ref, struct task *task, const lsched_resources *request)
+static refusals set_request(struct reference *ref, struct task *task, const lsched_task_spec *spec)
 {
-    read_amounts(task->request, request, -1);
-    for (int r = 0; r < RESOURCES; r++) {
-        if (r <= DISK)
-            task->unstated[r] = task->request[r] < 0;
-        if (task->request[r] < 0)
-            task->request[r] = r == CORES ? LSCHED_CORE : 0;
+    const lsched_resources floors = {.millicores = spec->min_millicores,
+                                     .memory_bytes = spec->min_memory_bytes,
+                                     .disk_bytes = spec->min_disk_bytes};
+
+    read_amounts(task->own, &spec->request, UNSTATED);
+    for (int r = CORES; r <= DISK; r++)
+        task->floors[r] = lsched_resources_get(&floors, (uint32_t)r);
+    task->exclusive = spec->flags & LSCHED_TASK_FLAG_EXCLUSIVE;
+    task->fills_in = (spec->flags & LSCHED_TASK_FLAG_FILL_IN) || states_any(&floors);
+    return check_request(ref, &spec->request) | check_amounts(ref, &floors);
+}
+
+static refusals set_category(struct reference *ref, struct task *task, const char *name)
+{
+    struct category *category = find_category(ref, name);
+
+    if (category != task->category)
+        task->retry_memory = 0;
+    task->category = category;
+    return REFUSE_IF(name != NULL && category == NULL, NOT_FOUND);
+}
+
+static refusals add_inputs(struct reference *ref, struct task *task, const uint64_t *ids,
+                           size_t count, bool local)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct data *data = find_data(ref, ids[i]);
+
+        if (data == NULL)
+            return REFUSE(NOT_FOUND);
+        if (find_input(task, data) == NULL)
+            task->inputs[task->input_count++] = (struct input){data, local};
     }
-    task->request[SLOTS] = 1;
-    settle_qos(ref, task);
-    return check_amounts(ref, request) |
-           REFUSE_IF(request->milligpus > 1000 && request->milligpus % 1000 != 0, INVALID);
+    return 0;
 }
 
 refusals check_denial(const struct task *task)
@@ -36,16 +59,18 @@ static refusals apply(struct reference *ref, struct task *task, const lsched_tas
 {
     refusals refused = 0;
 
+    if (fields & LSCHED_TASK_SET_REQUEST)
+        refused |= set_request(ref, task, spec);
+    if (fields & LSCHED_TASK_SET_CATEGORY)
+        refused |= set_category(ref, task, spec->category);
+    settle_request(task);
     if (fields & LSCHED_TASK_SET_QOS) {
         task->chose_qos = spec->qos != NULL;
         task->qos = find_qos(ref, spec->qos);
-        settle_qos(ref, task);
         refused |= REFUSE_IF(task->qos == NULL, UNKNOWN_QOS);
     }
-    if (fields & LSCHED_TASK_SET_REQUEST) {
-        task->exclusive = spec->flags & LSCHED_TASK_FLAG_EXCLUSIVE;
-        refused |= set_request(ref, task, &spec->request);
-    }
+    if (fields & (LSCHED_TASK_SET_REQUEST | LSCHED_TASK_SET_CATEGORY | LSCHED_TASK_SET_QOS))
+        settle_qos(ref, task);
     if (fields & LSCHED_TASK_SET_ACCOUNT) {
         task->account = find_account(ref, spec->account);
         refused |= REFUSE_IF(task->account == NULL, UNKNOWN_ACCOUNT);
@@ -66,7 +91,20 @@ static refusals apply(struct reference *ref, struct task *task, const lsched_tas
         for (size_t i = 0; i < spec->preferred_count; i++)
             task->preferred[i] = spec->preferred[i];
     }
-    return refused | REFUSE_IF(task->time_limit < 0 || task->not_before < 0, INVALID);
+    if (fields & LSCHED_TASK_SET_INPUTS) {
+        task->input_count = 0;
+        refused |= add_inputs(ref, task, spec->local_inputs, spec->local_input_count, true);
+        refused |= add_inputs(ref, task, spec->inputs, spec->input_count, false);
+    }
+    if (fields & LSCHED_TASK_SET_SLOT)
+        task->pool = pool_number(ref, spec->slot);
+    if (fields & LSCHED_TASK_SET_NOT_AFTER)
+        task->not_after = spec->not_after_ns;
+    if (fields & LSCHED_TASK_SET_WORKER_LIFE)
+        task->worker_life = spec->min_worker_life_ns;
+    return refused | REFUSE_IF(task->time_limit < 0 || task->not_before < 0 ||
+                                   task->not_after < 0 || task->worker_life < 0,
+                               INVALID);
 }
 
 static int64_t queued_under(const struct reference *ref, const struct limit *limit)
@@ -117,6 +155,8 @@ refusals ref_task_submit(struct reference *ref, const lsched_task_spec *spec)
     struct task task = {
         .id = spec->id,
         .on_hold = spec->flags & LSCHED_TASK_FLAG_HELD,
+        .overtaken_at = LSCHED_NEVER,
+        .declined_since = LSCHED_NEVER,
         .failure_retries =
             retries(spec->failure_retries, spec->flags & LSCHED_TASK_FLAG_NO_FAILURE_RETRIES, 3),
         .loss_retries =
@@ -130,9 +170,11 @@ refusals ref_task_submit(struct reference *ref, const lsched_task_spec *spec)
         refused |= add_dependency(&task, find_task(ref, spec->dependencies[i]));
     refused |= REFUSE_IF(spec->id == 0, INVALID) | REFUSE_IF(find_task(ref, spec->id), EXISTS) |
                REFUSE_IF(spec->flags & ~TASK_FLAGS, UNSUPPORTED);
-    if (!refused)
-        ref->tasks[ref->task_count++] = task;
-    return refused;
+    if (refused)
+        return refused;
+    task.turn = turn_of(ref, &task);
+    ref->tasks[ref->task_count++] = task;
+    return 0;
 }
 
 refusals ref_task_submit_many(struct reference *ref, const lsched_task_spec *specs,
@@ -151,7 +193,8 @@ refusals ref_task_submit_many(struct reference *ref, const lsched_task_spec *spe
 refusals ref_task_update(struct reference *ref, const lsched_task_spec *spec, uint32_t fields)
 {
     const uint32_t checked_again = LSCHED_TASK_SET_REQUEST | LSCHED_TASK_SET_TIME_LIMIT |
-                                   LSCHED_TASK_SET_QOS | LSCHED_TASK_SET_ACCOUNT;
+                                   LSCHED_TASK_SET_QOS | LSCHED_TASK_SET_ACCOUNT |
+                                   LSCHED_TASK_SET_CATEGORY;
     struct task *task = find_task(ref, spec->id);
     refusals refused = REFUSE_IF(fields & ~TASK_FIELDS, UNSUPPORTED);
 
@@ -164,11 +207,15 @@ refusals ref_task_update(struct reference *ref, const lsched_task_spec *spec, ui
     refused |= apply(ref, &draft, spec, fields);
     if (!refused && (fields & checked_again))
         refused = check_admission(ref, &draft, task);
-    if (!refused && fields != 0) {
-        *task = draft;
-        drop_holds(ref, task);
+    if (refused || fields == 0)
+        return refused;
+    if (fields & LSCHED_TASK_SET_INPUTS) {
+        task->input_count = 0;
+        forget_idle_wants(ref);
     }
-    return refused;
+    *task = draft;
+    end_reservations(ref, task);
+    return 0;
 }
 
 static refusals set_on_hold(struct reference *ref, uint64_t id, bool on_hold)

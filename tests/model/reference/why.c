@@ -1,7 +1,5 @@
-/* "What `why` reports", and the lists that are filtered by it. */
+/* "What `why` reports". */
 #include "model/reference/reference.h"
-
-#include <string.h>
 
 static struct reason *add(struct reasons *reasons, uint32_t reason, uint32_t scope)
 {
@@ -32,6 +30,11 @@ static void add_own_reasons(const struct reference *ref, const struct task *task
         if (other->state != LSCHED_TASK_DONE)
             add(reasons, LSCHED_REASON_DEPENDENCY, LSCHED_SCOPE_TASK)->other_task = other->id;
     }
+    EACH_INPUT(task, input)
+    {
+        if (is_missing(input))
+            add(reasons, LSCHED_REASON_DATA, LSCHED_SCOPE_TASK)->data = input->data->id;
+    }
 }
 
 static void add_bound(struct reasons *reasons, const struct qos *qos, uint32_t scope, int resource,
@@ -60,10 +63,15 @@ static void add_qos_bounds(const struct task *task, struct reasons *reasons)
     }
 }
 
-static void add_limit(const struct task *task, const struct limit *limit, struct reasons *reasons)
+static void add_limit(const struct reference *ref, const struct task *task,
+                      const struct limit *limit, struct reasons *reasons)
 {
     for (int r = 0; r <= SLOTS; r++) {
-        int64_t needed = task->request[r], available = seen_limit_room(task, limit, r);
+        if (limit->total[r] == UNLIMITED)
+            continue;
+
+        struct sight sight = sight_in(ref, limit, task, r);
+        int64_t needed = task->request[r], available = at_least_zero(sight.seen);
         if (needed <= available)
             continue;
 
@@ -71,82 +79,182 @@ static void add_limit(const struct task *task, const struct limit *limit, struct
         if (needed > limit->total[r]) {
             reason->reason = LSCHED_REASON_TOO_LARGE;
             available = limit->total[r];
-        } else if (needed > plain_limit_room(limit, r)) {
+        } else if (needed > sight.plain) {
             reason->reason = LSCHED_REASON_LIMIT;
         }
-        if (available < plain_limit_room(limit, r))
-            reason->other_task = limit->hold.task->id;
+        if (available < sight.plain)
+            reason->other_task = sight.keeper->id;
         set_amounts(reason, r, needed, available, limit->total[r]);
         reason->qos = limit->qos;
         reason->account = limit->account;
     }
 }
 
-static int count_lacking(const struct task *task, const struct room *room)
-{
-    int count = lacks_sole_use(task, room);
+/* How near a task comes to starting on one worker. Later stages are nearer. */
+struct approach {
+    enum {
+        NOT_MATCHING,
+        TOO_SMALL,
+        TOO_BUSY,
+        RESERVED,
+        VETOED,
+        HAS_ROOM
+    } stage;
+    const struct worker *worker;
+    size_t lack_count;
+    struct reason lacks[RESOURCES + 3];
+};
 
-    for (int r = 0; r < RESOURCES; r++)
-        count += task->request[r] > room->amount[r];
-    return count;
+static struct reason *add_lack(struct approach *approach, uint32_t resource)
+{
+    struct reason *lack = &approach->lacks[approach->lack_count++];
+
+    *lack = (struct reason){.reason = approach->stage == TOO_SMALL ? LSCHED_REASON_TOO_LARGE
+                                                                   : LSCHED_REASON_CAPACITY,
+                            .scope = LSCHED_SCOPE_WORKER,
+                            .resource = resource,
+                            .worker = approach->worker->id};
+    return lack;
 }
 
-static void add_lacking(const struct task *task, const struct worker *worker,
-                        const struct room *room, uint32_t kind, struct reasons *reasons)
+static void add_lacking_amounts(struct approach *approach, struct claim claim,
+                                const int64_t room[RESOURCES])
 {
     for (int r = 0; r < RESOURCES; r++) {
-        if (task->request[r] > room->amount[r]) {
-            struct reason *reason = add(reasons, kind, LSCHED_SCOPE_WORKER);
-            set_amounts(reason, r, task->request[r], room->amount[r], worker->total[r]);
-            reason->worker = worker->id;
-        }
+        if (claimed(claim, r) > room[r])
+            set_amounts(add_lack(approach, 0), r, claimed(claim, r), room[r],
+                        approach->worker->total[r]);
     }
-    if (lacks_sole_use(task, room)) {
-        struct reason *reason = add(reasons, kind, LSCHED_SCOPE_WORKER);
-        reason->resource = LSCHED_LACK_SOLE_USE;
-        reason->worker = worker->id;
+}
+
+static void add_lacking_room(const struct reference *ref, const struct task *task,
+                             struct approach *approach)
+{
+    const struct worker *worker = approach->worker;
+
+    add_lacking_amounts(approach, claim_on(task, worker), worker->plain.amount);
+    if (lacks_sole_use(task, &worker->plain))
+        add_lack(approach, LSCHED_LACK_SOLE_USE);
+    if (!has_slots_for(worker, task, 1)) {
+        struct reason *lack = add_lack(approach, LSCHED_LACK_POOL_SLOT);
+
+        lack->needed = 1;
+        lack->total = worker->slots[task->pool].total;
+        lack->name = ref->pools[task->pool];
     }
+    if (is_clogged(worker))
+        add_lack(approach, LSCHED_LACK_RETRIEVAL)->total = (int64_t)worker->max_unretrieved;
+}
+
+static void approach_worker(const struct reference *ref, const struct task *task,
+                            const struct worker *worker, struct approach *approach)
+{
+    approach->worker = worker;
+    approach->lack_count = 0;
+    approach->stage = NOT_MATCHING;
+    if (worker->draining || !admits(worker, task) || !lasts_for(ref, worker, task))
+        return;
+
+    approach->stage = TOO_SMALL;
+    add_lacking_amounts(approach, claim_on(task, NULL), worker->whole.amount);
+    if (approach->lack_count == 0)
+        add_lacking_amounts(approach, bare_claim(task), worker->max_request);
+    if (approach->lack_count != 0)
+        return;
+
+    if (fit_on(ref, claim_on(task, worker), worker) != FITS_NOT) {
+        approach->stage = is_open(worker) && find_decline(task, worker) == NULL ? HAS_ROOM : VETOED;
+        return;
+    }
+    approach->stage = TOO_BUSY;
+    add_lacking_room(ref, task, approach);
+    if (approach->lack_count == 0)
+        approach->stage = RESERVED;
+}
+
+static bool is_nearer(const struct task *task, const struct approach *a, const struct approach *b)
+{
+    if (a->stage != b->stage)
+        return a->stage > b->stage;
+    if (a->lack_count != b->lack_count)
+        return a->lack_count < b->lack_count;
+    return a->worker == task->reserved || a->worker == task->promise;
+}
+
+static void add_who_is_ahead(const struct reference *ref, const struct task *task,
+                             const struct worker *worker, struct reason *reason)
+{
+    struct line line = {.worker = worker, .room = worker->potential, .before = task};
+    const struct task *owner = owner_against(worker, task), *ahead;
+
+    reason->other_task = owner == NULL ? 0 : owner->id;
+    if (task->reserved == worker || !is_eligible(ref, task) ||
+        (ahead = first_in_line(ref, &line)) == NULL)
+        return;
+    reason->task_ahead = ahead->id;
+    if (ahead->qos->priority == task->qos->priority && !are_peers(ref, ahead, task))
+        reason->account_ahead = branch_of(ref, ahead->account, task->account).account;
+}
+
+static struct reason *add_at(struct reasons *reasons, uint32_t kind, const struct worker *worker)
+{
+    struct reason *reason = add(reasons, kind, LSCHED_SCOPE_WORKER);
+
+    reason->worker = worker == NULL ? 0 : worker->id;
+    return reason;
+}
+
+static void add_vetoes(const struct task *task, const struct worker *worker,
+                       struct reasons *reasons)
+{
+    const struct decline *decline = find_decline(task, worker);
+
+    for (size_t i = 0; i < worker->pause_count; i++) {
+        struct reason *reason = add_at(reasons, LSCHED_REASON_PAUSED, worker);
+
+        reason->name = worker->pauses[i].reason;
+        reason->until = worker->pauses[i].until;
+    }
+    if (decline != NULL)
+        add_at(reasons, LSCHED_REASON_DECLINED, worker)->until = decline->until;
 }
 
 static void add_worker_reasons(const struct reference *ref, const struct task *task,
                                const struct task *head, struct reasons *reasons)
 {
-    const struct worker *by_total = NULL, *by_room = NULL;
-    bool sees_room = false;
+    struct approach closest = {.stage = NOT_MATCHING}, next;
 
     EACH_WORKER (ref, worker) {
-        if (!matches(ref, task, worker))
-            continue;
-        if (by_total == NULL ||
-            count_lacking(task, &worker->whole) < count_lacking(task, &by_total->whole))
-            by_total = worker;
-        if (fits(task, &worker->whole) &&
-            (by_room == NULL ||
-             count_lacking(task, &worker->plain) < count_lacking(task, &by_room->plain)))
-            by_room = worker;
-        sees_room |= fits(task, seen_room(ref, task, worker));
+        approach_worker(ref, task, worker, &next);
+        if (is_nearer(task, &next, &closest))
+            closest = next;
     }
 
-    if (by_total == NULL) {
-        add(reasons, LSCHED_REASON_NO_MATCHING_WORKER, LSCHED_SCOPE_WORKER);
-    } else if (by_room == NULL) {
-        add_lacking(task, by_total, &by_total->whole, LSCHED_REASON_TOO_LARGE, reasons);
-    } else if (!fits(task, &by_room->plain)) {
-        add_lacking(task, by_room, &by_room->plain, LSCHED_REASON_CAPACITY, reasons);
-    } else if (!sees_room) {
-        struct reason *reason = add(reasons, LSCHED_REASON_RESERVATION, LSCHED_SCOPE_WORKER);
-        reason->worker = ref->reserved_worker->id;
-        reason->other_task = ref->worker_hold.task->id;
-    } else if (head != NULL && ranks_before(ref, head, task)) {
-        add(reasons, LSCHED_REASON_RESERVATION, LSCHED_SCOPE_WORKER)->other_task = head->id;
-    }
+    for (size_t i = 0; i < closest.lack_count; i++)
+        reasons->list[reasons->count++] = closest.lacks[i];
+    if (closest.stage == NOT_MATCHING)
+        add_at(reasons, LSCHED_REASON_NO_MATCHING_WORKER, NULL);
+    else if (closest.stage == TOO_BUSY)
+        add_who_is_ahead(ref, task, closest.worker, &reasons->list[reasons->count - 1]);
+    else if (closest.stage == RESERVED)
+        add_at(reasons, LSCHED_REASON_RESERVATION, closest.worker)->other_task =
+            closest.worker->reservation.owner->id;
+    else if (closest.stage == VETOED)
+        add_vetoes(task, closest.worker, reasons);
+    else if (closest.stage == HAS_ROOM && head != NULL && ranks_before(ref, head, task))
+        add_at(reasons, LSCHED_REASON_RESERVATION, NULL)->other_task = head->id;
 }
 
-const struct task *blocking_head(struct reference *ref)
+static bool has_local_inputs_and_lacks_data(const struct task *task)
 {
-    const struct task *head = ref->options.order == LSCHED_ORDER_STRICT ? find_head(ref) : NULL;
+    bool has_local = false, lacks_data = false;
 
-    return head == NULL || can_start(ref, head) ? NULL : head;
+    EACH_INPUT(task, input)
+    {
+        has_local |= input->local;
+        lacks_data |= is_missing(input);
+    }
+    return has_local && lacks_data;
 }
 
 void ref_task_why(const struct reference *ref, const struct task *task, const struct task *head,
@@ -155,65 +263,18 @@ void ref_task_why(const struct reference *ref, const struct task *task, const st
     reasons->count = 0;
     if (task->state != LSCHED_TASK_QUEUED)
         return;
+    if (task->promise != NULL && (fit_in_limits(ref, task, task->request) == LIMITS_BLOCK ||
+                                  choose_worker(ref, task, NULL) == NULL)) {
+        add_at(reasons, LSCHED_REASON_PREEMPTION, task->promise);
+        return;
+    }
 
     struct limit *limits[MOST_LIMITS_ABOVE];
     size_t count = limits_above(task, limits);
     add_own_reasons(ref, task, reasons);
     add_qos_bounds(task, reasons);
     for (size_t i = 0; i < count; i++)
-        add_limit(task, limits[i], reasons);
-    add_worker_reasons(ref, task, head, reasons);
-}
-
-static bool has_reason(const struct reference *ref, const struct task *task,
-                       const struct task *head, const lsched_task_filter *filter)
-{
-    bool names_account = filter->account != NULL && (filter->scope == LSCHED_SCOPE_ACCOUNT ||
-                                                     filter->scope == LSCHED_SCOPE_QOS_ACCOUNT);
-    struct reasons reasons;
-
-    ref_task_why(ref, task, head, &reasons);
-    for (const struct reason *each = reasons.list; each < reasons.list + reasons.count; each++) {
-        if ((filter->reasons == 0 || (filter->reasons >> each->reason & 1)) &&
-            (filter->scope == 0 || filter->scope == each->scope) &&
-            (!names_account || strcmp(each->account->name, filter->account) == 0))
-            return true;
-    }
-    return false;
-}
-
-static bool passes(struct reference *ref, const struct task *task, const struct task *head,
-                   const lsched_task_filter *filter)
-{
-    if (filter->states != 0 && !(filter->states >> task->state & 1))
-        return false;
-    if (filter->qos != NULL && (has_ended(task) || task->qos != find_qos(ref, filter->qos)))
-        return false;
-    if (filter->account != NULL &&
-        (has_ended(task) || !is_within(task->account, find_account(ref, filter->account))))
-        return false;
-    if (filter->worker != 0 && (task->worker == NULL || task->worker->id != filter->worker))
-        return false;
-    return (filter->reasons == 0 && filter->scope == 0) || has_reason(ref, task, head, filter);
-}
-
-size_t ref_task_list(struct reference *ref, const lsched_task_filter *filter, uint64_t *ids)
-{
-    const struct task *head = blocking_head(ref);
-    const struct task *sorted[MOST_TASKS];
-    size_t count = 0;
-
-    EACH_TASK (ref, task) {
-        if (!passes(ref, task, head, filter))
-            continue;
-        size_t place = count++;
-        for (; place > 0 && !has_ended(task) &&
-               (has_ended(sorted[place - 1]) || ranks_before(ref, task, sorted[place - 1]));
-             place--)
-            sorted[place] = sorted[place - 1];
-        sorted[place] = task;
-    }
-    for (size_t i = 0; i < count; i++)
-        ids[i] = sorted[i]->id;
-    return count;
+        add_limit(ref, task, limits[i], reasons);
+    if (!has_local_inputs_and_lacks_data(task))
+        add_worker_reasons(ref, task, head, reasons);
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define QOS_FIELDS 0xffu
+#define QOS_FIELDS 0x3ffu
 #define ACCOUNT_FIELDS 0x7u
 
 static int64_t count_limit(uint64_t stated, bool zero_counts)
@@ -43,6 +43,8 @@ static refusals check_qos(const struct reference *ref, const lsched_qos_spec *sp
         refused |= check_amounts(ref, &spec->min_request);
     if (fields & LSCHED_QOS_SET_MAX_TIME_LIMIT)
         refused |= REFUSE_IF(spec->max_time_limit_ns < 0, INVALID);
+    if (fields & LSCHED_QOS_SET_MIN_RUN_TIME)
+        refused |= REFUSE_IF(spec->min_run_time_ns < 0, INVALID);
     return refused;
 }
 
@@ -79,6 +81,10 @@ static void apply_qos(struct reference *ref, struct qos *qos, const lsched_qos_s
         qos->max_time_limit = spec->max_time_limit_ns;
     if (fields & LSCHED_QOS_SET_DENY_ON_LIMIT)
         qos->deny = spec->flags & LSCHED_QOS_DENY_ON_LIMIT;
+    if (fields & LSCHED_QOS_SET_PREEMPTIBLE)
+        qos->preemptible = spec->flags & LSCHED_QOS_PREEMPTIBLE;
+    if (fields & LSCHED_QOS_SET_MIN_RUN_TIME)
+        qos->min_run_time = spec->min_run_time_ns;
 }
 
 refusals ref_qos_add(struct reference *ref, const lsched_qos_spec *spec)
@@ -212,7 +218,7 @@ static void move(struct reference *ref, struct account *account, struct account 
     }
     EACH_TASK (ref, task) {
         if (is_within(task->account, account))
-            drop_holds(ref, task);
+            end_reservations(ref, task);
     }
     account->parent = parent;
 }
