@@ -45,6 +45,12 @@ set_target_properties(libsched PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 target_link_options(libsched PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libsched.map)
 
+add_custom_target(libsched-amalgamation VERBATIM
+    COMMENT "Writing libsched.c and libsched.h in ${PROJECT_BINARY_DIR}/amalgamation"
+    COMMAND ${CMAKE_COMMAND} -DUTHASH_INCLUDE_DIR=${UTHASH_INCLUDE_DIR}
+            -DOUTPUT=${PROJECT_BINARY_DIR}/amalgamation
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/amalgamate.cmake)
+
 if(LSCHED_INSTALL)
     include(CMakePackageConfigHelpers)
     set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/libsched)

@@ -1,0 +1,61 @@
+# Writes the core as libsched.c and libsched.h, for hosts that have no CMake.
+# usage: cmake -DUTHASH_INCLUDE_DIR=FOLDER -DOUTPUT=FOLDER -P lib/amalgamate.cmake
+cmake_minimum_required(VERSION 3.16)
+
+get_filename_component(TOP ${CMAKE_CURRENT_LIST_DIR} DIRECTORY)
+file(GLOB_RECURSE core RELATIVE ${TOP}/lib ${TOP}/lib/*.c ${TOP}/lib/*.h)
+list(FILTER core EXCLUDE REGEX "^(os/|backend/|driver/|base/text)")
+list(TRANSFORM core PREPEND ${TOP}/lib/)
+
+# Appends a file to `output`, with each of our headers in place of its first #include.
+function(append file output)
+    get_property(seen GLOBAL PROPERTY seen)
+    if(file IN_LIST seen)
+        return()
+    endif()
+    set_property(GLOBAL APPEND PROPERTY seen ${file})
+
+    file(READ ${file} text)
+    get_filename_component(name ${file} NAME)
+    string(PREPEND text "\n/* ---- ${name} ---- */\n")
+    while(text MATCHES "\n#include (\"[^\"]+\"|<libsched/[^>]+>|<uthash.h>)")
+        set(line "${CMAKE_MATCH_0}")
+        string(FIND "${text}" "${line}" start)
+        string(LENGTH "${line}" length)
+        math(EXPR end "${start} + ${length}")
+        string(SUBSTRING "${text}" 0 ${start} before)
+        string(SUBSTRING "${text}" ${end} -1 text)
+        file(APPEND ${output} "${before}")
+        if(line MATCHES "\"(.+)\"")
+            append(${TOP}/lib/${CMAKE_MATCH_1} ${output})
+        elseif(line MATCHES "<(libsched/.+)>")
+            append(${TOP}/include/${CMAKE_MATCH_1} ${output})
+        else()
+            append(${UTHASH_INCLUDE_DIR}/uthash.h ${output})
+        endif()
+    endwhile()
+    file(APPEND ${output} "${text}")
+endfunction()
+
+file(READ ${TOP}/LICENSE licence)
+set(banner "/* The core of libsched, written by its build. Do not edit.\n\n${licence}*/\n")
+
+# The public headers that the core includes are those whose calls it defines.
+set(public_headers)
+foreach(file ${core})
+    file(STRINGS ${file} lines REGEX "^#include <libsched/")
+    list(TRANSFORM lines REPLACE "#include <(.+)>.*" "${TOP}/include/\\1")
+    list(APPEND public_headers ${lines})
+endforeach()
+list(SORT public_headers)
+
+file(WRITE ${OUTPUT}/libsched.h "${banner}")
+foreach(header ${public_headers})
+    append(${header} ${OUTPUT}/libsched.h)
+endforeach()
+
+file(WRITE ${OUTPUT}/libsched.c "${banner}#include \"libsched.h\"\n")
+list(FILTER core INCLUDE REGEX "[.]c$")
+foreach(source ${core})
+    append(${source} ${OUTPUT}/libsched.c)
+endforeach()
