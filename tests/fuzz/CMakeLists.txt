@@ -8,7 +8,7 @@ endif()
 add_library(fuzz_support STATIC fuzz.c)
 target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/lib)
 target_include_directories(fuzz_support SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
-target_link_libraries(fuzz_support PUBLIC lsched_run_formats simulation swf)
+target_link_libraries(fuzz_support PUBLIC lsched_run_formats simulation job_log)
 
 # Only new paths in the library should count as progress, not those in the reference.
 if(LSCHED_FUZZ)

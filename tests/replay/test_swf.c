@@ -1,22 +1,22 @@
 /* The parser of the Standard Workload Format, on bytes cut at every length. */
+#include "job_log.h"
 #include "support/testing.h"
-#include "swf.h"
 
 #include <stdio.h>
 
 #define TAIL " -1 1 7 3 -1 -1 -1 -1 -1"
 #define ROW "1 20 5 300 8 -1 -1 4 600" TAIL
 
-static struct swf_log parsed;
+static struct job_log parsed;
 
 static bool parse_in_pieces(const char *bytes, size_t count, size_t piece)
 {
-    swf_free(&parsed);
+    rows_free(&parsed.rows);
     memset(&parsed, 0, sizeof parsed);
     for (size_t at = 0; at < count; at += piece)
-        if (!swf_feed(&parsed, bytes + at, count - at < piece ? count - at : piece))
+        if (!log_feed(&parsed, bytes + at, count - at < piece ? count - at : piece))
             return false;
-    return swf_end(&parsed);
+    return log_end(&parsed);
 }
 
 static bool parse(const char *text)
@@ -26,13 +26,13 @@ static bool parse(const char *text)
 
 static void assert_clean_bytes(const char *bytes, size_t count)
 {
-    const struct swf_row expected = {1, 20, 300, 8, 4, 600, 7, 3};
+    const struct row expected = {1, 20, 300, 8, 4, 600, 7, 3, -1};
     for (size_t piece = 1; piece <= count; piece++) {
         if (!parse_in_pieces(bytes, count, piece))
-            fail_msg("%s: %s", bytes, parsed.error);
+            fail_msg("%s: %s", bytes, parsed.rows.error);
         assert_int_equal(parsed.max_procs, 16);
-        assert_int_equal(parsed.row_count, 1);
-        assert_memory_equal(parsed.rows, &expected, sizeof expected);
+        assert_int_equal(parsed.rows.count, 1);
+        assert_memory_equal(parsed.rows.all, &expected, sizeof expected);
     }
 }
 
@@ -40,7 +40,7 @@ static void assert_damaged(const char *text, uint64_t line, const char *message)
 {
     for (size_t piece = 1; piece <= strlen(text); piece++) {
         assert_false(parse_in_pieces(text, strlen(text), piece));
-        assert_string_equal(parsed.error, message);
+        assert_string_equal(parsed.rows.error, message);
         assert_int_equal(parsed.error_line, line);
     }
 }
@@ -122,12 +122,12 @@ static void limits_are_refused_just_beyond(void **state)
                    "field 1 (job number) is 18446744073709551617, which is beyond the limit of "
                    "999999999999999999");
 
-    static char line[SWF_MAX_LINE + 2];
-    memset(line, ';', SWF_MAX_LINE);
+    static char line[LOG_MAX_LINE + 2];
+    memset(line, ';', LOG_MAX_LINE);
     assert_true(parse(line));
-    line[SWF_MAX_LINE] = ';';
+    line[LOG_MAX_LINE] = ';';
     assert_false(parse(line));
-    assert_string_equal(parsed.error, "the line is longer than 65536 bytes");
+    assert_string_equal(parsed.rows.error, "the line is longer than 65536 bytes");
 }
 
 static void binary_files_are_refused(void **state)
@@ -136,7 +136,7 @@ static void binary_files_are_refused(void **state)
     static const char xz[] = "\xfd"
                              "7zXZ\0\0\4";
     assert_false(parse_in_pieces(xz, sizeof xz, 3));
-    assert_contains(parsed.error, "not text");
+    assert_contains(parsed.rows.error, "not text");
 }
 
 int main(void)
@@ -150,6 +150,6 @@ int main(void)
         cmocka_unit_test(binary_files_are_refused),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    swf_free(&parsed);
+    rows_free(&parsed.rows);
     return failures;
 }

@@ -25,17 +25,17 @@ static size_t read_some(int descriptor, const char *name, char *bytes, size_t ca
     return (size_t)count;
 }
 
-static void check(bool parsed, const char *name, const struct swf_log *log)
+static void check(bool parsed, const char *name, const struct job_log *log)
 {
     if (!parsed)
-        die("%s:%" PRIu64 ": %s", name, log->error_line, log->error);
+        die("%s:%" PRIu64 ": %s", name, log->error_line, log->rows.error);
 }
 
-static void feed_all(int descriptor, const char *name, struct swf_log *log)
+static void feed_all(int descriptor, const char *name, struct job_log *log)
 {
     char bytes[65536];
     for (size_t count; (count = read_some(descriptor, name, bytes, sizeof bytes)) > 0;)
-        check(swf_feed(log, bytes, count), name, log);
+        check(log_feed(log, bytes, count), name, log);
 }
 
 static _Noreturn void become_gzip(int input, const int *output)
@@ -47,7 +47,7 @@ static _Noreturn void become_gzip(int input, const int *output)
     _exit(COMMAND_NOT_FOUND);
 }
 
-static void feed_through_gzip(int descriptor, const char *name, struct swf_log *log)
+static void feed_through_gzip(int descriptor, const char *name, struct job_log *log)
 {
     int output[2];
     signal(SIGCHLD, SIG_DFL); /* If it were ignored, the exit status would be lost. */
@@ -69,7 +69,7 @@ static void feed_through_gzip(int descriptor, const char *name, struct swf_log *
         die("%s: gzip could not unpack it; it is damaged or cut short", name);
 }
 
-void read_log(int descriptor, const char *name, struct swf_log *log)
+void read_log(int descriptor, const char *name, struct job_log *log)
 {
     char magic[2];
     size_t count = read_some(descriptor, name, magic, 1);
@@ -79,9 +79,9 @@ void read_log(int descriptor, const char *name, struct swf_log *log)
     if (count == sizeof magic && memcmp(magic, GZIP_MAGIC, sizeof magic) == 0) {
         feed_through_gzip(descriptor, name, log);
     } else {
-        check(swf_feed(log, magic, count), name, log);
+        check(log_feed(log, magic, count), name, log);
         if (count == sizeof magic)
             feed_all(descriptor, name, log);
     }
-    check(swf_end(log), name, log);
+    check(log_end(log), name, log);
 }

@@ -1,4 +1,4 @@
-/* lsched-replay: tries a scheduling policy on a log in the Standard Workload Format. */
+/* lsched-replay: tries a scheduling policy on a cluster's job log. */
 #define _POSIX_C_SOURCE 200809L
 
 #include "replay.h"
@@ -15,12 +15,14 @@
 static const char usage[] =
     "Usage: lsched-replay [options] LOG|-\n"
     "\n"
-    "Replays a log in the Standard Workload Format, gzipped or not, on one pool of processors.\n"
+    "Replays a job log on one pool of processors. The log is the output of sacct -P with its\n"
+    "header line, or in the Standard Workload Format, and may be gzipped.\n"
     "\n"
     "Policy:\n"
     "  --order ORDER    strict, greedy or backfill (the default: EASY backfilling)\n"
-    "  --procs N        processors in the pool; by default the log's MaxProcs, or MaxNodes\n"
-    "  --fair-share     rank by the recent usage of groups, then of the users in each\n"
+    "  --procs N        processors in the pool; by default the log's MaxProcs or MaxNodes, or\n"
+    "                   the most that sacct shows in use at once\n"
+    "  --fair-share     rank by the recent usage of accounts (groups), then of their users\n"
     "  --half-life T    of that usage, such as 12h, 30d or unlimited (default 7d)\n"
     "  --user-limit N   most processors that one user holds at a time\n"
     "\n"
@@ -40,8 +42,8 @@ static int64_t read_processors(const char *option, const char *text)
 {
     char *end;
     long long count = strtoll(text, &end, 10);
-    if (*end != '\0' || count < 1 || count > SWF_MAX_PROCESSORS)
-        die("%s takes a whole number from 1 to %d, not \"%s\"", option, SWF_MAX_PROCESSORS, text);
+    if (*end != '\0' || count < 1 || count > LOG_MAX_PROCESSORS)
+        die("%s takes a whole number from 1 to %d, not \"%s\"", option, LOG_MAX_PROCESSORS, text);
     return count;
 }
 
@@ -153,17 +155,25 @@ static void load_jobs(struct replay *replay, const struct arguments *arguments)
     if (arguments->csv != NULL && is_same_file(descriptor, arguments->csv))
         die("--csv %s would overwrite the log", arguments->csv);
 
-    static struct swf_log log;
+    static struct job_log log;
     read_log(descriptor, name, &log);
     close(descriptor);
-    if (log.row_count == 0)
-        die("%s holds no job", name);
+    if (log.rows.count == 0)
+        die("%s holds no job%s", name,
+            log.is_sacct ? " that has run and ended; " SACCT_ADVICE : "");
+    bool needs_users =
+        arguments->users || replay->policy.fair_share || replay->policy.user_limit != 0;
+    if (log.is_sacct && needs_users && !sacct_has_users(&log.sacct))
+        die("%s: there is no column User; " SACCT_ADVICE, name);
     if (replay->policy.processors == 0)
         replay->policy.processors = log.max_procs != 0 ? log.max_procs : log.max_nodes;
-    if (replay->policy.processors == 0)
+    if (replay->policy.processors == 0 && !log.is_sacct)
         die("%s has no MaxProcs or MaxNodes header; give --procs", name);
-    choose_jobs(replay, &log);
-    swf_free(&log);
+    replay->is_sacct = log.is_sacct;
+    if (log.is_sacct)
+        take_names(&replay->names, &log.rows);
+    choose_jobs(replay, &log.rows);
+    rows_free(&log.rows);
 }
 
 static void close_output(FILE *file, const char *name)
@@ -201,5 +211,6 @@ int main(int argc, char **argv)
         print_users(&replay);
     close_output(stdout, "standard output");
     free(replay.jobs);
+    free_names(&replay.names);
     return 0;
 }

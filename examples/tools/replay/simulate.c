@@ -146,8 +146,8 @@ static void start_jobs(struct simulation *sim)
 static void advance_clock(struct simulation *sim)
 {
     sim->now = next_arrival(sim) < next_ending(sim) ? next_arrival(sim) : next_ending(sim);
-    if (sim->now > SWF_MAX_SECONDS)
-        die("the replay runs past second %" PRId64 ", the last that it can count", SWF_MAX_SECONDS);
+    if (sim->now > LOG_MAX_SECONDS)
+        die("the replay runs past second %" PRId64 ", the last that it can count", LOG_MAX_SECONDS);
     check(sim, lsched_set_time(sim->s, sim->now * LSCHED_SECOND));
 
     /* These can only be jobs that reach their estimate, and they end in this second anyway. */
