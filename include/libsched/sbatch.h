@@ -77,6 +77,25 @@ LSCHED_API lsched_status lsched_sbatch_parse(const char *text, lsched_sbatch_req
                                              lsched_error *error);
 
 /**
+ * @brief lsched_sbatch_parse(), for a host that acts on some options itself.
+ *
+ * Those options are neither checked nor refused, and @p request is as if they were not there.
+ * @param text          The options.
+ * @param names         The host's own, in full and without dashes, such as "array".
+ * @param values        Receives the last value of each: NULL if it is not given, and "" if it
+ *                      takes none. They lie in @p storage.
+ * @param count         Elements in @p names and in @p values; at most ::LSCHED_SBATCH_MAX_OPTIONS.
+ * @param request       The result.
+ * @param storage       Holds what @p request and @p values point to.
+ * @param storage_size  Its size; see ::LSCHED_SBATCH_STORAGE_SIZE.
+ * @param error         The cause of a failure; may be NULL.
+ */
+LSCHED_API lsched_status lsched_sbatch_parse_own(const char *text, const char *const *names,
+                                                 const char **values, size_t count,
+                                                 lsched_sbatch_request *request, void *storage,
+                                                 size_t storage_size, lsched_error *error);
+
+/**
  * @brief Spell generic resources for the `tres_per_node` field of libslurm.
  *
  * sbatch takes `gpu:1` in every version, but libslurm wants `gres:gpu:1` from 21.08 and

@@ -367,6 +367,7 @@ def test_sbatch_options():
     assert (request.time_limit, request.dependencies) == (math.inf, ("a", "b"))
     assert "--partition" in request.slurm_only
     assert libsched.parse_sbatch("--mme=4G --part=a --pyxis").unknown == ("--mme", "--pyxis")
+    assert libsched.parse_sbatch("-a 1-3 -c2", own=["array", "wait"]).own == {"array": "1-3"}
     assert libsched.parse_sbatch("").dependencies == ()
     assert libsched.tres_per_node("gpu:1", (23, 11)) == "gres/gpu:1"
     with pytest.raises(libsched.Error, match="--wrap"):

@@ -258,6 +258,35 @@ static void respelling_never_changes_what_a_list_means(void **state)
     assert_string_equal(text, "gres:10gbe:1,gres:gpu:0");
 }
 
+static void a_hosts_own_options_are_set_aside_in_any_spelling(void **state)
+{
+    static const char *const names[] = {"array", "output", "wait", "comment", "mine"};
+    const char *values[COUNT(names)];
+    lsched_sbatch_request request = {.size = sizeof request};
+
+    (void)state;
+    assert_ok(lsched_sbatch_parse_own(
+        "-a1 --arr 1-9%2 -Wo 'a b' -J -a --mine=x -d afterok:b -c2 -- x", names, values,
+        COUNT(names), &request, storage, sizeof storage, NULL));
+    assert_string_equal(values[0], "1-9%2");
+    assert_string_equal(values[1], "a b");
+    assert_string_equal(values[2], "");
+    assert_null(values[3]);
+    assert_string_equal(values[4], "x");
+    assert_string_equal(request.job_name, "-a");
+    assert_string_equal(request.dependencies[0], "b");
+    assert_string_equal(request.options, "--cpus-per-task=2");
+    assert_null(request.slurm_only);
+
+    assert_status(lsched_sbatch_parse_own("-a2 --wrap=x", names, values, COUNT(names), &request,
+                                          storage, sizeof storage, NULL),
+                  LSCHED_E_INVALID);
+    assert_string_equal(values[0], "1-9%2");
+    assert_status(
+        lsched_sbatch_parse_own("", names, NULL, 1, &request, storage, sizeof storage, NULL),
+        LSCHED_E_INVALID);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,6 +294,7 @@ int main(void)
         cmocka_unit_test(every_form_is_rewritten_as_one_that_reads_back_the_same),
         cmocka_unit_test(amounts_are_summed_over_tasks_and_nodes),
         cmocka_unit_test(names_order_and_the_command_are_handed_over),
+        cmocka_unit_test(a_hosts_own_options_are_set_aside_in_any_spelling),
         cmocka_unit_test(what_breaks_tracking_is_refused_by_name),
         cmocka_unit_test(bad_input_is_refused_with_its_cause),
         cmocka_unit_test(limits_are_enforced_and_the_stated_storage_is_enough),

@@ -6,7 +6,7 @@ import ctypes
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
 
@@ -216,13 +216,23 @@ class SbatchRequest(Record):
     slurm_only: tuple[str, ...]  #: The options that only Slurm can honour.
     unknown: tuple[str, ...]  #: Those of them that sbatch is not known to have.
     command: str | None  #: What follows the word ``--``.
+    own: dict[str, str] = field(default_factory=dict)  #: The values of the caller's own options.
 
 
-def parse_sbatch(options: str, /) -> SbatchRequest:
-    """Read options such as "-c4 --mem=8G --gres=gpu:1" as sbatch would. It needs no Slurm."""
+def parse_sbatch(options: str, /, *, own: Iterable[str] = ()) -> SbatchRequest:
+    """Read options such as "-c4 --mem=8G --gres=gpu:1" as sbatch would. It needs no Slurm.
+
+    Options named in `own`, such as "array", are the caller's to act on: they are set aside unread.
+    """
     text, request = convert.text(options, "options"), structs.lsched_sbatch_request()
     storage = ctypes.create_string_buffer(c.SBATCH_STORAGE_SIZE)
-    call_without_handle(lib.lsched_sbatch_parse, text, request, storage, len(storage))
+    keys = [convert.text(name, "own") for name in convert.items(own, "own")]
+    values = (ctypes.c_char_p * len(keys))()
+    if keys:
+        arguments = (type(values)(*keys), values, len(keys), request, storage, len(storage))
+        call_without_handle(lib.lsched_sbatch_parse_own, text, *arguments)
+    else:
+        call_without_handle(lib.lsched_sbatch_parse, text, request, storage, len(storage))
     names = ("job_name", "qos", "partition", "account", "directory", "gres", "options", "command")
     texts: dict[str, Any] = {name: _decode(getattr(request, name)) for name in names}
     unlimited = request.time_limit_ns == c.NEVER
@@ -235,6 +245,7 @@ def parse_sbatch(options: str, /) -> SbatchRequest:
         dependencies=tuple(map(os.fsdecode, request.dependencies[: request.dependency_count])),
         slurm_only=tuple(os.fsdecode(request.slurm_only or b"").split()),
         unknown=tuple(os.fsdecode(request.unknown or b"").split()),
+        own={os.fsdecode(k): os.fsdecode(v) for k, v in zip(keys, values) if v is not None},
         **texts,
     )
 

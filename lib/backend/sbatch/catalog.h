@@ -17,7 +17,8 @@ enum value_type {
     VALUE_TIME,
     VALUE_GRES,
     VALUE_GPUS,
-    VALUE_REFUSED
+    VALUE_REFUSED,
+    VALUE_REFUSED_FLAG /* Likewise, and it takes no value. */
 };
 
 /* The options that the library acts on. */

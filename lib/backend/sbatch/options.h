@@ -30,6 +30,17 @@ struct sbatch_words {
 lsched_status lsched__options_parse(struct sbatch_options *options, struct sbatch_words *words,
                                     const char *text, const char **command, lsched_error *error);
 
+/* Options that the host acts on itself. Their values are set aside unread. */
+struct own_options {
+    const char *const *names;
+    const char **values; /* In step with the names. Those not given are left as they are. */
+    size_t count;
+};
+
+lsched_status lsched__options_parse_own(struct sbatch_options *options, struct sbatch_words *words,
+                                        const char *text, const struct own_options *own,
+                                        const char **command, lsched_error *error);
+
 /* NULL if it is not there. */
 const struct sbatch_option *lsched__options_find(const struct sbatch_options *options,
                                                  enum option_id id);

@@ -15,6 +15,7 @@ struct reader {
     const char *next;
     const char *start;
     char *free; /* In the words. No word is longer than the text that it came from. */
+    const struct own_options *own;
     lsched_error *error;
 };
 
@@ -149,23 +150,43 @@ static lsched_status add(struct sbatch_options *options, const struct sbatch_opt
     return LSCHED_OK;
 }
 
+/* Where the value goes if the option is the host's own, else NULL. */
+static const char **own_value(const struct reader *reader, const char *name)
+{
+    for (size_t i = 0; i < reader->own->count; i++) {
+        if (name[0] == reader->own->names[i][0] && strcmp(name, reader->own->names[i]) == 0)
+            return &reader->own->values[i];
+    }
+    return NULL;
+}
+
+static bool takes_value(const struct option_kind *kind)
+{
+    return kind->type >= VALUE_TEXT && kind->type != VALUE_REFUSED_FLAG;
+}
+
 /* `value` is what was attached to the option, if anything. */
 static lsched_status add_known(struct sbatch_options *options, struct reader *reader,
                                const struct option_kind *kind, char *value)
 {
+    const char **own = own_value(reader, kind->name);
     lsched_error cause, *error = reader->error;
 
-    if (kind->type == VALUE_REFUSED)
+    if (kind->type >= VALUE_REFUSED && own == NULL)
         return lsched__fail(error, LSCHED_E_INVALID,
                             "--%s is not allowed, because the job could not be followed",
                             kind->name);
     if (kind->type == VALUE_NONE && value != NULL)
         return lsched__fail(error, LSCHED_E_INVALID, "--%s takes no value", kind->name);
-    if (kind->type >= VALUE_TEXT && value == NULL) {
+    if (takes_value(kind) && value == NULL) {
         /* sbatch would swallow the next option, which is never what was meant. */
         if (!has_word(reader) || strncmp(reader->next, "--", 2) == 0)
             return lsched__fail(error, LSCHED_E_INVALID, "--%s needs a value", kind->name);
         LSCHED_TRY(read_word(reader, &value));
+    }
+    if (own != NULL) {
+        *own = value != NULL ? value : "";
+        return LSCHED_OK;
     }
     if (value != NULL && *value == '\0' && (kind->type == VALUE_GRES || kind->type == VALUE_TEXT))
         return LSCHED_OK; /* As a template leaves it for a job that has no such thing. */
@@ -189,6 +210,12 @@ static lsched_status read_long(struct sbatch_options *options, struct reader *re
     LSCHED_TRY(lsched__option_by_name(name, &kind, reader->error));
     if (kind != NULL)
         return add_known(options, reader, kind, value);
+
+    const char **own = own_value(reader, name);
+    if (own != NULL) {
+        *own = value != NULL ? value : "";
+        return LSCHED_OK;
+    }
     return add(options, &(struct sbatch_option){name, value, 0, VALUE_OPTIONAL, OPTION_OTHER},
                reader->error);
 }
@@ -201,7 +228,7 @@ static lsched_status read_short(struct sbatch_options *options, struct reader *r
         if (kind == NULL)
             return lsched__fail(reader->error, LSCHED_E_INVALID, "sbatch has no option -%.80s",
                                 letters);
-        if (kind->type != VALUE_NONE)
+        if (kind->type != VALUE_NONE && kind->type != VALUE_REFUSED_FLAG)
             return add_known(options, reader, kind, letters[1] != '\0' ? letters + 1 : NULL);
         LSCHED_TRY(add_known(options, reader, kind, NULL));
     }
@@ -211,7 +238,16 @@ static lsched_status read_short(struct sbatch_options *options, struct reader *r
 lsched_status lsched__options_parse(struct sbatch_options *options, struct sbatch_words *words,
                                     const char *text, const char **command, lsched_error *error)
 {
-    struct reader reader = {.next = text, .start = text, .free = words->text, .error = error};
+    return lsched__options_parse_own(options, words, text, &(struct own_options){0}, command,
+                                     error);
+}
+
+lsched_status lsched__options_parse_own(struct sbatch_options *options, struct sbatch_words *words,
+                                        const char *text, const struct own_options *own,
+                                        const char **command, lsched_error *error)
+{
+    struct reader reader = {
+        .next = text, .start = text, .free = words->text, .own = own, .error = error};
     char *word;
 
     options->count = 0;

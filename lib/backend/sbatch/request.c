@@ -122,8 +122,9 @@ static lsched_status describe(const struct sbatch_options *options, struct text 
 
     LSCHED_TRY(lsched__options_resources(options, &request->resources, error));
     if (dependency != NULL) {
+        const char *first = storage->data + storage->length;
         LSCHED_TRY(keep_dependencies(storage, dependency, &request->dependency_count, error));
-        request->dependencies = keep_pointers(storage, storage->data, request->dependency_count);
+        request->dependencies = keep_pointers(storage, first, request->dependency_count);
     }
     request->flags = wants_whole_node(options) ? LSCHED_SBATCH_EXCLUSIVE : 0;
     request->time_limit_ns = lsched__options_number(options, OPTION_TIME, 0);
@@ -146,10 +147,27 @@ static lsched_status describe(const struct sbatch_options *options, struct text 
     return LSCHED_OK;
 }
 
-lsched_status lsched_sbatch_parse(const char *text, lsched_sbatch_request *request, void *storage,
-                                  size_t storage_size, lsched_error *error)
+static lsched_status check_own(const char *const *names, const char **values, size_t count,
+                               lsched_error *error)
+{
+    if (count > LSCHED_SBATCH_MAX_OPTIONS)
+        return lsched__fail(error, LSCHED_E_INVALID, "there are more than %d names",
+                            LSCHED_SBATCH_MAX_OPTIONS);
+    for (size_t i = 0; i < count; i++) {
+        if (names == NULL || values == NULL || names[i] == NULL)
+            return lsched__fail(error, LSCHED_E_INVALID,
+                                "a name or the place for its value is NULL");
+    }
+    return LSCHED_OK;
+}
+
+lsched_status lsched_sbatch_parse_own(const char *text, const char *const *names,
+                                      const char **values, size_t count,
+                                      lsched_sbatch_request *request, void *storage,
+                                      size_t storage_size, lsched_error *error)
 {
     struct text kept = {.data = storage, .capacity = storage_size};
+    const char *found[LSCHED_SBATCH_MAX_OPTIONS];
     lsched_sbatch_request ours = {0};
     struct sbatch_options options;
     struct sbatch_words words;
@@ -157,8 +175,27 @@ lsched_status lsched_sbatch_parse(const char *text, lsched_sbatch_request *reque
     if (text == NULL || storage == NULL)
         return lsched__fail(error, LSCHED_E_INVALID, "the %s is NULL", text ? "storage" : "text");
     LSCHED_TRY(lsched__check_output(request, "lsched_sbatch_request", error));
-    LSCHED_TRY(lsched__options_parse(&options, &words, text, &ours.command, error));
+    LSCHED_TRY(check_own(names, values, count, error));
+    for (size_t i = 0; i < count; i++)
+        found[i] = NULL;
+    LSCHED_TRY(lsched__options_parse_own(
+        &options, &words, text, &(struct own_options){names, found, count}, &ours.command, error));
+    for (size_t i = 0; i < count; i++) {
+        size_t start = kept.length;
+        if (found[i] == NULL)
+            continue;
+        lsched__text_add(&kept, found[i]);
+        found[i] = finish(&kept, start);
+    }
     LSCHED_TRY(describe(&options, &kept, &ours, error));
+    for (size_t i = 0; i < count; i++)
+        values[i] = found[i];
     lsched__write_struct(request, &ours, sizeof ours);
     return LSCHED_OK;
+}
+
+lsched_status lsched_sbatch_parse(const char *text, lsched_sbatch_request *request, void *storage,
+                                  size_t storage_size, lsched_error *error)
+{
+    return lsched_sbatch_parse_own(text, NULL, NULL, 0, request, storage, storage_size, error);
 }

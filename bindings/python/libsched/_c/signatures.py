@@ -124,6 +124,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "lsched_local_detect": (c_int, c_char_p, P(s.lsched_resources), ERROR),
     "lsched_local_end_orphans": (c_int, BACKEND, P(c_char_p), c_size_t, P(c_size_t)),
     "lsched_sbatch_parse": (c_int, c_char_p, P(s.lsched_sbatch_request), c_void_p, c_size_t, ERROR),
+    "lsched_sbatch_parse_own": (
+        c_int, c_char_p, P(c_char_p), P(c_char_p), c_size_t, P(s.lsched_sbatch_request), c_void_p,
+        c_size_t, ERROR,
+    ),
     "lsched_sbatch_tres_per_node": (c_int, c_char_p, c_uint32, c_uint32, c_char_p, c_size_t, ERROR),
     "lsched_slurm_create": (c_int, P(s.lsched_slurm_options), P(BACKEND), ERROR),
     "lsched_slurm_discover": (c_int, BACKEND, c_int64, P(s.lsched_slurm_cluster)),
