@@ -159,8 +159,9 @@ LSCHED_API int lsched_driver_is_idle(const lsched_driver *driver);
  *
  * Two settings are added to its environment, unless it has them. `OMP_NUM_THREADS` is its cores,
  * rounded up, unless the host's environment has that too. `CUDA_VISIBLE_DEVICES` lists its GPUs
- * and is empty without any; device `n` is entry `n` of the host's own list, if it has one. On a
- * batch queue that is left to Slurm.
+ * and is empty without any; device `n` is entry `n` of the host's own list, if it has one. If
+ * the host has AMD's `HIP_VISIBLE_DEVICES`, or `ROCR_VISIBLE_DEVICES` alone, that is narrowed too.
+ * On a batch queue all this is left to Slurm.
  * @retval LSCHED_E_STALE  The attempt is over, cancelled or abandoned.
  * @retval LSCHED_E_STATE  It has a job already.
  * @retval LSCHED_E_NEVER  The host's list of GPUs is shorter than the worker's.

@@ -19,11 +19,18 @@ extern "C" {
  * resources: a @ref driver "driver" decides what runs together. It ignores a job's `resources`,
  * `qos`, `sbatch_options`, `key` and `max_requeues`.
  *
- * To cancel a job, or at its time limit, the whole group gets SIGTERM, and SIGKILL after a grace
+ * The program is looked up in the job's own `PATH`, and then in the host's. A file of text with no
+ * `#!` line is run by `/bin/sh`.
+ *
+ * A job is every process that it starts, even one that leaves its group or session, and it is over
+ * only when they all are. To tell them, the backend gives each job its own very high
+ * `RLIMIT_LOCKS`, a limit that Linux does not enforce. If the host's hard limit is low, or a
+ * process changes its user, only the process group counts.
+ *
+ * To cancel a job, or at its time limit, its processes get SIGTERM, and SIGKILL after a grace
  * period. So does a job that is stopped for using the host's terminal; it ends as
- * ::LSCHED_OUTCOME_KILLED. When the program ends by itself, the rest of its group has the same
- * period to finish, and is then killed, with a notice. Destroying the backend kills every group at
- * once.
+ * ::LSCHED_OUTCOME_KILLED. When the program ends by itself, the rest have the same period to
+ * finish, and are then killed, with a notice. Destroying the backend kills them all at once.
  *
  * While the system is short of processes, descriptors or memory, jobs are pending. They end as
  * ::LSCHED_OUTCOME_NOT_STARTED if that lasts for a grace period in which none of the backend's jobs
@@ -55,7 +62,8 @@ LSCHED_API lsched_status lsched_local_create(const lsched_local_options *options
  *
  * Cores and memory are the least that the machine, the CPU affinity, the control groups and a
  * surrounding Slurm job allow; there is at least one core. GPUs are the entries of
- * `CUDA_VISIBLE_DEVICES`, or if that is not set, the NVIDIA devices.
+ * `HIP_VISIBLE_DEVICES`, `CUDA_VISIBLE_DEVICES` or `ROCR_VISIBLE_DEVICES`, in that order; if none
+ * is set, they are the NVIDIA devices, or else the AMD ones.
  * @param directory  Disk is the free space here; NULL for the working directory.
  * @param capacity   The result.
  * @param error      The cause of a failure; may be NULL.

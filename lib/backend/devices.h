@@ -1,4 +1,9 @@
-/* The list of GPUs that CUDA lets a process see. */
+/* The lists of GPUs that CUDA and ROCm let a process see.
+ *
+ * NVIDIA's libraries read CUDA_VISIBLE_DEVICES. AMD's have two layers: ROCR_VISIBLE_DEVICES picks
+ * from the machine's devices, and HIP_VISIBLE_DEVICES, or else CUDA's variable, picks by position
+ * from those. So a job that is given the second of ROCR_VISIBLE_DEVICES=4,6 gets
+ * ROCR_VISIBLE_DEVICES=6 and CUDA_VISIBLE_DEVICES=0. */
 #ifndef LSCHED_BACKEND_DEVICES_H
 #define LSCHED_BACKEND_DEVICES_H
 
@@ -6,15 +11,16 @@
 
 #define VISIBLE_DEVICES "CUDA_VISIBLE_DEVICES"
 
-/* Takes the next device off the list. As in CUDA, the list ends at the first entry that is neither
- * a number nor a UUID, such as "-1" or "NoDevFiles". */
-static inline bool lsched__next_device(struct span *rest, struct span *device)
-{
-    struct span entry = *device = lsched__span_trim(lsched__span_cut(rest, ','));
-    int64_t number;
+enum {
+    MAX_DEVICE_SETTINGS = 2
+};
 
-    return (lsched__span_to_integer(entry, &number) && number >= 0) ||
-           lsched__span_skip(&entry, "GPU-") || lsched__span_skip(&entry, "MIG-");
-}
+/* How many GPUs the host's environment names; -1 if it has no list. */
+int lsched__count_listed_devices(void);
+
+/* Writes the "NAME=value" settings, each with its NUL, that show a job only the host's devices
+ * whose bits are set. */
+lsched_status lsched__describe_devices(struct text *settings, uint64_t devices,
+                                       lsched_error *error);
 
 #endif

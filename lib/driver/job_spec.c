@@ -25,38 +25,14 @@ void lsched__job_inherit(lsched_job_spec *job, const lsched_assignment *assignme
         job->time_limit_ns = assignment->time_limit_ns;
 }
 
-static bool has_setting(const char *const *environment, const char *prefix)
+/* Whether the variable of `setting`, which is "NAME=" and any value, is among them. */
+static bool has_setting(const char *const *environment, const char *setting)
 {
     for (; environment != NULL && *environment != NULL; environment++) {
-        if (strncmp(*environment, prefix, strlen(prefix)) == 0)
+        if (strncmp(*environment, setting, strcspn(setting, "=") + 1) == 0)
             return true;
     }
     return false;
-}
-
-static lsched_status list_devices(struct text *setting, uint64_t devices, lsched_error *error)
-{
-    const char *visible = getenv(VISIBLE_DEVICES), *separator = "";
-    struct span rest = lsched__span(visible != NULL ? visible : ""), name = {0};
-
-    lsched__text_clear(setting);
-    lsched__text_add(setting, VISIBLE_DEVICES "=");
-    for (int i = 0; i < LSCHED_MAX_GPUS && devices >> i != 0; i++) {
-        if (visible != NULL && !lsched__next_device(&rest, &name))
-            return lsched__fail(error, LSCHED_E_NEVER,
-                                "the worker has more GPUs than " VISIBLE_DEVICES "=%.300s names",
-                                visible);
-        if ((devices >> i & 1) == 0)
-            continue;
-        if (visible != NULL)
-            lsched__text_format(setting, "%s%.*s", separator, SPAN_ARGS(name));
-        else
-            lsched__text_format(setting, "%s%d", separator, i);
-        separator = ",";
-    }
-    if (setting->failed)
-        return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for a job's list of GPUs");
-    return LSCHED_OK;
 }
 
 lsched_status lsched__job_add_environment(lsched_job_spec *job, const lsched_assignment *assignment,
@@ -68,14 +44,19 @@ lsched_status lsched__job_add_environment(lsched_job_spec *job, const lsched_ass
     while (job->environment != NULL && job->environment[count] != NULL)
         count++;
     if (!lsched__grow(storage->devices.allocator, &storage->environment,
-                      &storage->environment_capacity, count + 3, sizeof *storage->environment))
+                      &storage->environment_capacity, count + MAX_DEVICE_SETTINGS + 2,
+                      sizeof *storage->environment))
         return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for a job's environment");
     for (size_t i = 0; i < count; i++)
         storage->environment[i] = job->environment[i];
 
     if (has_devices && !has_setting(job->environment, VISIBLE_DEVICES "=")) {
-        LSCHED_TRY(list_devices(&storage->devices, assignment->gpu_devices, error));
-        storage->environment[count++] = storage->devices.data;
+        const struct text *settings = &storage->devices;
+        LSCHED_TRY(lsched__describe_devices(&storage->devices, assignment->gpu_devices, error));
+        for (size_t at = 0; at < settings->length; at += strlen(settings->data + at) + 1) {
+            if (!has_setting(job->environment, settings->data + at))
+                storage->environment[count++] = settings->data + at;
+        }
     }
     if (getenv(THREAD_COUNT) == NULL && !has_setting(job->environment, THREAD_COUNT "=")) {
         int64_t cores = (assignment->grant.millicores + LSCHED_CORE - 1) / LSCHED_CORE;

@@ -2,14 +2,16 @@
 
 #include "os/child.h"
 
+#include "os/clock.h"
 #include "os/poller.h"
+#include "os/program.h"
+#include "os/spawn.h"
 
 #include <libsched/units.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -18,67 +20,22 @@
 /* How often to look at a child where the kernel has no descriptor for it (before Linux 5.3). */
 #define CHECK_INTERVAL_NS (10 * LSCHED_MILLISECOND)
 
+/* Older headers lack it. New system calls have one number on all our architectures. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 struct launch {
     const struct child_spec *spec;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
+    char program[PROGRAM_PATH_SIZE];
 };
 
-/* What a monitor sends: once when the child has started, and once when it has ended. */
+/* How a child ended. A monitor sends a struct spawned first, and then this. */
 struct report {
-    int failure;
     siginfo_t child;
+    struct rusage usage;
+    int64_t ended_ns;
 };
-
-static int plan_streams(posix_spawn_file_actions_t *actions, const int streams[3])
-{
-    int spare = 3, failure = 0;
-
-    /* A host with a standard stream closed may hand us 0, 1 or 2 for another stream, so each goes
-     * by way of a number that none of them has. */
-    for (int i = 0; i < 3; i++)
-        spare = streams[i] >= spare ? streams[i] + 1 : spare;
-    for (int i = 0; i < 3 && failure == 0; i++) {
-        failure = streams[i] >= 0 ? posix_spawn_file_actions_adddup2(actions, streams[i], spare + i)
-                                  : posix_spawn_file_actions_addopen(actions, spare + i,
-                                                                     "/dev/null", O_RDWR, 0);
-    }
-    for (int i = 0; i < 3 && failure == 0; i++) {
-        failure = posix_spawn_file_actions_adddup2(actions, spare + i, i);
-        if (failure == 0)
-            failure = posix_spawn_file_actions_addclose(actions, spare + i);
-    }
-#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)
-    if (failure == 0)
-        failure = posix_spawn_file_actions_addclosefrom_np(actions, 3);
-#endif
-    return failure == EBADF ? EMFILE : failure; /* The spare numbers are beyond the limit. */
-}
-
-static int plan(struct launch *launch)
-{
-    sigset_t all, none;
-
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawnattr_setsigdefault(&launch->attributes, &all);
-    posix_spawnattr_setsigmask(&launch->attributes, &none);
-    posix_spawnattr_setpgroup(&launch->attributes, 0);
-    posix_spawnattr_setflags(&launch->attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
-                                                      POSIX_SPAWN_SETPGROUP);
-
-    int failure = plan_streams(&launch->actions, launch->spec->streams);
-    if (failure == 0 && launch->spec->directory != NULL)
-        failure = posix_spawn_file_actions_addchdir_np(&launch->actions, launch->spec->directory);
-    return failure;
-}
-
-static int spawn(const struct launch *launch, pid_t *pid)
-{
-    return posix_spawnp(pid, launch->spec->argv[0], &launch->actions, &launch->attributes,
-                        (char *const *)launch->spec->argv,
-                        (char *const *)launch->spec->environment);
-}
 
 static int wait_for(pid_t pid, siginfo_t *info, int options)
 {
@@ -91,24 +48,23 @@ static int wait_for(pid_t pid, siginfo_t *info, int options)
     return result;
 }
 
-static ssize_t receive(int channel, struct report *report, int flags)
+/* Of a zombie, which stays one. Only the system call itself gives the usage. */
+static void measure(pid_t pid, struct report *report)
+{
+    siginfo_t info;
+
+    report->ended_ns = lsched__now_ns();
+    syscall(SYS_waitid, P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT, &report->usage);
+}
+
+static ssize_t receive(int channel, void *message, size_t size, int flags)
 {
     ssize_t length;
 
     do
-        length = recv(channel, report, sizeof *report, flags);
+        length = recv(channel, message, size, flags);
     while (length < 0 && errno == EINTR);
     return length;
-}
-
-static void close_all_but_standard_input(void)
-{
-#ifdef SYS_close_range
-    if (syscall(SYS_close_range, 1, ~0u, 0) == 0)
-        return;
-#endif
-    for (long descriptor = sysconf(_SC_OPEN_MAX); descriptor > 0; descriptor--)
-        close((int)descriptor);
 }
 
 /* The life of the forked monitor. It reaps the child only once the host has let go of the channel,
@@ -116,18 +72,18 @@ static void close_all_but_standard_input(void)
 static _Noreturn void monitor(const struct launch *launch, int channel)
 {
     struct report report = {0};
-    pid_t pid = 0;
 
     signal(SIGCHLD, SIG_DFL);
-    report.failure = spawn(launch, &pid);
-    report.child.si_pid = pid;
+    struct spawned spawned = lsched__spawn(launch->program, launch->spec);
+    pid_t pid = spawned.pid;
     dup2(channel, 0);
-    close_all_but_standard_input();
-    send(0, &report, sizeof report, MSG_NOSIGNAL);
-    if (report.failure == 0) {
+    lsched__close_from(1);
+    send(0, &spawned, sizeof spawned, MSG_NOSIGNAL);
+    if (spawned.failure == 0) {
         wait_for(pid, &report.child, WNOWAIT);
+        measure(pid, &report);
         send(0, &report, sizeof report, MSG_NOSIGNAL);
-        receive(0, &report, 0);
+        receive(0, &report, sizeof report, 0);
         wait_for(pid, &report.child, 0);
     }
     _exit(0);
@@ -137,28 +93,30 @@ static _Noreturn void monitor(const struct launch *launch, int channel)
  * gets a parent of its own. */
 static int start_with_monitor(struct child *child, const struct launch *launch)
 {
-    struct report report;
+    struct spawned spawned;
     sigset_t all, before;
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* The host's handlers must not run in the copy. */
+    sigprocmask(SIG_SETMASK, &all, &before); /* The host's handlers must not run in the copy. */
     pid_t pid = fork();
     if (pid == 0)
         monitor(launch, ends[1]);
     int failure = pid < 0 ? errno : 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
 
     if (failure == 0)
-        failure = receive(ends[0], &report, 0) == sizeof report ? report.failure : EAGAIN;
+        failure = receive(ends[0], &spawned, sizeof spawned, 0) == sizeof spawned ? spawned.failure
+                                                                                  : EAGAIN;
     if (failure != 0) {
         close(ends[0]);
         return failure;
     }
-    child->pid = report.child.si_pid;
+    child->pid = spawned.pid;
+    child->host_memory_bytes = spawned.host_memory_bytes;
     child->monitor = pid;
     child->exit_descriptor = ends[0];
     return 0;
@@ -166,13 +124,14 @@ static int start_with_monitor(struct child *child, const struct launch *launch)
 
 static int start_directly(struct child *child, const struct launch *launch)
 {
-    int failure = spawn(launch, &child->pid);
+    struct spawned spawned = lsched__spawn(launch->program, launch->spec);
 
-#ifdef SYS_pidfd_open
-    if (failure == 0)
-        child->exit_descriptor = (int)syscall(SYS_pidfd_open, child->pid, 0);
-#endif
-    return failure;
+    if (spawned.failure != 0)
+        return spawned.failure;
+    child->pid = spawned.pid;
+    child->host_memory_bytes = spawned.host_memory_bytes;
+    child->exit_descriptor = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    return 0;
 }
 
 static bool host_discards_statuses(void)
@@ -188,15 +147,10 @@ int lsched__child_start(struct child *child, const struct child_spec *spec, int 
     struct launch launch = {.spec = spec};
 
     *child = (struct child){.poller = poller, .exit_descriptor = -1, .exit_code = -1};
-    posix_spawn_file_actions_init(&launch.actions);
-    posix_spawnattr_init(&launch.attributes);
-    int failure = plan(&launch);
+    int failure = lsched__find_program(spec, launch.program);
     if (failure == 0)
         failure = host_discards_statuses() ? start_with_monitor(child, &launch)
                                            : start_directly(child, &launch);
-    posix_spawnattr_destroy(&launch.attributes);
-    posix_spawn_file_actions_destroy(&launch.actions);
-
     if (child->exit_descriptor >= 0)
         child->is_watched = lsched__poller_watch(poller, child->exit_descriptor, child);
     return failure;
@@ -208,6 +162,21 @@ bool lsched__is_shortage(int number)
            number == ENOBUFS || number == ENOSPC;
 }
 
+static int64_t nanoseconds(struct timeval time)
+{
+    return time.tv_sec * LSCHED_SECOND + time.tv_usec * (LSCHED_MILLISECOND / 1000);
+}
+
+static void note_usage(struct child *child, const struct report *report)
+{
+    int64_t peak = report->usage.ru_maxrss * LSCHED_KIB;
+
+    child->ended_ns = report->ended_ns != 0 ? report->ended_ns : lsched__now_ns();
+    child->cpu_time_ns = nanoseconds(report->usage.ru_utime) + nanoseconds(report->usage.ru_stime);
+    /* The margin is for what the host touched between our look and the exec. */
+    child->peak_memory_bytes = peak > child->host_memory_bytes / 16 * 17 + LSCHED_MIB ? peak : 0;
+}
+
 bool lsched__child_has_ended(struct child *child)
 {
     struct report report = {0};
@@ -215,15 +184,18 @@ bool lsched__child_has_ended(struct child *child)
     if (child->ended)
         return true;
     if (child->monitor != 0) {
-        if (receive(child->exit_descriptor, &report, MSG_DONTWAIT) < 0 && errno == EAGAIN)
+        if (receive(child->exit_descriptor, &report, sizeof report, MSG_DONTWAIT) < 0 &&
+            errno == EAGAIN)
             return false;
     } else {
         /* Left unreaped, so that its id stays safe to signal. */
         if (wait_for(child->pid, &report.child, WNOHANG | WNOWAIT) == 0 && report.child.si_pid == 0)
             return false;
+        measure(child->pid, &report);
         lsched__poller_close(child->poller, &child->exit_descriptor);
     }
     child->ended = true;
+    note_usage(child, &report);
     if (report.child.si_pid != 0 && report.child.si_code == CLD_EXITED)
         child->exit_code = report.child.si_status;
     else if (report.child.si_pid != 0)

@@ -1,8 +1,8 @@
 /* Child processes that leave the host's signals and its other children alone.
  *
- * Each leads a process group of its own, and starts with default signal handling, no blocked
- * signals and none of the host's descriptors. Its true status is learnt even if the host ignores
- * SIGCHLD. */
+ * Each leads a process group of its own and a family (see family.h), and starts with default signal
+ * handling, no blocked signals and none of the host's descriptors. Its true status is learnt even
+ * if the host ignores SIGCHLD. */
 #ifndef LSCHED_OS_CHILD_H
 #define LSCHED_OS_CHILD_H
 
@@ -12,7 +12,7 @@
 #include <sys/types.h>
 
 struct child_spec {
-    const char *const *argv;        /* argv[0] is looked up in the host's PATH. */
+    const char *const *argv;        /* argv[0] is looked up: see program.h. */
     const char *const *environment; /* The whole of it. */
     const char *directory;          /* NULL for the host's. */
     int streams[3];                 /* Standard input, output and error; -1 for /dev/null. */
@@ -23,7 +23,13 @@ struct child {
     bool ended;
     int exit_code; /* Once ended: -1 if it did not exit. */
     int signal;    /* Once ended: 0 if none. With an exit_code of -1, the host reaped it first. */
+    int64_t cpu_time_ns; /* Once ended: with that of the children that it waited for. */
+    /* Once ended: of the largest of those processes. 0 if that was no larger than the host, because
+     * Linux counts the memory that a child had before its exec. */
+    int64_t peak_memory_bytes;
+    int64_t ended_ns; /* When its end was first seen. */
 
+    int64_t host_memory_bytes;
     int poller;
     int exit_descriptor; /* Readable once it has ended; -1 where the kernel offers none. */
     bool is_watched;
@@ -37,7 +43,7 @@ int lsched__child_start(struct child *child, const struct child_spec *spec, int 
 /* Whether such an errno is a shortage that may pass: of memory, processes or descriptors. */
 bool lsched__is_shortage(int number);
 
-/* Never waits. Fills in `ended`, `exit_code` and `signal`. */
+/* Never waits. Fills in `ended` and what goes with it. */
 bool lsched__child_has_ended(struct child *child);
 
 /* When to ask again even if the poller stays quiet; mostly LSCHED_NEVER. */

@@ -21,9 +21,12 @@ NEVER_CALLED = {
     "getpwnam getopt",
 }
 
-# For a host that ignores SIGCHLD, which sigaction() is asked, this file forks a monitor. Only that
-# process calls the other two.
-EXCUSED = {("child.c.o", name) for name in ("sigaction", "fork", "signal", "_exit")}
+# For a host that ignores SIGCHLD, which sigaction() is asked, child.c forks a monitor. A thread
+# blocks its own signals while it makes a process. The rest is called only in the new process.
+EXCUSED = {
+    *(("child.c.o", name) for name in ("sigaction", "sigprocmask", "fork", "signal", "_exit")),
+    *(("spawn.c.o", name) for name in ("sigaction", "sigprocmask", "chdir", "_exit")),
+}
 
 
 def output_of(*command):

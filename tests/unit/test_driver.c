@@ -59,6 +59,8 @@ static lsched_status create(struct plan plan)
 static int set_up(void **state)
 {
     unsetenv("CUDA_VISIBLE_DEVICES");
+    unsetenv("HIP_VISIBLE_DEVICES");
+    unsetenv("ROCR_VISIBLE_DEVICES");
     unsetenv("OMP_NUM_THREADS");
     faulty_allocator_init(&faulty);
     assert_ok(create((struct plan){0}));
@@ -352,7 +354,9 @@ static const char *settings_of(uint64_t id, int64_t millicores, int64_t gpus, co
 {
     lsched_job_spec job = {
         .size = sizeof job,
-        .argv = SHELL_ARGV("echo \"${OMP_NUM_THREADS-unset} ${CUDA_VISIBLE_DEVICES-unset}\""),
+        .argv = SHELL_ARGV("echo \"${OMP_NUM_THREADS-unset} ${CUDA_VISIBLE_DEVICES-unset}"
+                           "${HIP_VISIBLE_DEVICES+ hip=$HIP_VISIBLE_DEVICES}"
+                           "${ROCR_VISIBLE_DEVICES+ rocr=$ROCR_VISIBLE_DEVICES}\""),
         .environment = (const char *const[]){own, NULL},
         .stdout_path = "out"};
 
@@ -379,6 +383,20 @@ static void job_is_told_its_cores_and_devices(void **state)
     setenv("CUDA_VISIBLE_DEVICES", "6", 1);
     submit((lsched_task_spec){.id = 7, .request.milligpus = LSCHED_GPU});
     assert_status(try_start(await_assignment(7), "true"), LSCHED_E_NEVER);
+}
+
+static void job_sees_only_its_own_amd_devices(void **state)
+{
+    (void)state;
+    submit((lsched_task_spec){.id = 1, .request.milligpus = LSCHED_GPU});
+    await_assignment(1); /* It keeps device 0. */
+    setenv("ROCR_VISIBLE_DEVICES", "4,6,7", 1);
+    assert_string_equal(settings_of(2, 0, 2, NULL), "1 0,1 rocr=6,7\n");
+    assert_string_equal(settings_of(3, 500, 0, NULL), "1  rocr=\n");
+    setenv("HIP_VISIBLE_DEVICES", "2,0,1", 1);
+    assert_string_equal(settings_of(4, 0, 1, NULL), "1 0 hip=0 rocr=4,6,7\n");
+    assert_string_equal(settings_of(5, 500, 0, NULL), "1  hip= rocr=4,6,7\n");
+    assert_string_equal(settings_of(6, 0, 1, "HIP_VISIBLE_DEVICES=9"), "1 0 hip=9 rocr=4,6,7\n");
 }
 
 static void environment_can_be_left_alone(void **state)
@@ -553,6 +571,7 @@ int main(void)
         TEST(full_window_is_refilled_in_batches),
         TEST(host_may_settle_attempts_itself),
         TEST(job_is_told_its_cores_and_devices),
+        TEST(job_sees_only_its_own_amd_devices),
         TEST(environment_can_be_left_alone),
         TEST(time_in_a_batch_queue_is_not_charged),
         TEST(waiting_ends_with_the_timeout_or_a_signal),

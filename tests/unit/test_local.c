@@ -5,9 +5,14 @@
 #include "support/processes.h"
 #include "support/testing.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -228,6 +233,154 @@ static void nothing_outlives_its_job_or_the_backend(void **state)
     await_death("running");
 }
 
+/* Each leaves the process group in its own way, and none heeds SIGTERM. */
+#define DEAF "sh -c 'trap \"\" TERM; echo $$ >pid; exec sleep 600'"
+static const char *const escapes[] = {"timeout 600 " DEAF, "setsid " DEAF,
+                                      "(env -i setsid " DEAF " &)"};
+
+static void assert_dead_by_now(void)
+{
+    char path[64], stat[256] = "";
+
+    snprintf(path, sizeof path, "/proc/%ld/stat", strtol(await_text("pid"), NULL, 10));
+    FILE *file = fopen(path, "r");
+    if (file != NULL) {
+        if (fgets(stat, sizeof stat, file) != NULL)
+            assert_contains(stat, ") Z ");
+        fclose(file);
+    }
+    assert_int_equal(unlink("pid"), 0);
+}
+
+static lsched_job_update start_escape(const char *escape, const char *then)
+{
+    char script[256];
+
+    snprintf(script, sizeof script, "%s & until [ -s pid ]; do sleep 0.01; done; %s", escape, then);
+    lsched_job_update started = start(script);
+    await_text("pid");
+    return started;
+}
+
+static void processes_that_left_the_group_end_with_their_job(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < 2 * sizeof escapes / sizeof *escapes; i++) {
+        const char *escape = escapes[i / 2];
+        signal(SIGCHLD, i % 2 ? SIG_IGN : SIG_DFL);
+        assert_ok(create(SHORT_GRACE_NS));
+
+        start_escape(escape, "exit 3");
+        assert_contains(await(LSCHED_UPDATE_NOTICE).message, "killed what");
+        assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_FAILED, 3, 0);
+        assert_dead_by_now();
+
+        start_escape(escape, "sleep 600");
+        assert_ok(lsched_backend_cancel(backend, 1));
+        assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_CANCELLED, -1, SIGTERM);
+        assert_dead_by_now();
+
+        lsched_job_update started = start_escape(escape, "sleep 600");
+        assert_ok(lsched_local_end_orphans(backend, &(const char *){started.native_id}, 1, NULL));
+        assert_dead_by_now();
+        await(LSCHED_UPDATE_ENDED);
+
+        start_escape(escape, "sleep 600");
+        assert_ok(create(0));
+        await_death("pid");
+        assert_int_equal(unlink("pid"), 0);
+    }
+}
+
+static void a_daemon_is_waited_for_however_quickly_it_detaches(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 20; i++) {
+        run((lsched_job_spec){.argv =
+                                  SHELL_ARGV("setsid -f sh -c '(sleep 0.02; echo >late) &' &")});
+        assert_int_equal(unlink("late"), 0);
+    }
+}
+
+static void strays_get_their_grace_and_other_jobs_are_left_alone(void **state)
+{
+    (void)state;
+    submit((lsched_job_spec){
+        .id = 2,
+        .argv = SHELL_ARGV("setsid -w sh -c 'echo >other; until [ -e go ]; do sleep 0.01; done'")});
+    await(LSCHED_UPDATE_STARTED);
+    start("setsid sh -c \"trap 'sleep 0.1; echo >tidy; exit' TERM; echo >ready; while :; do sleep "
+          "0.01; done\" & wait");
+    await_text("other");
+    await_text("ready");
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_int_equal(await(LSCHED_UPDATE_ENDED).id, 1);
+    assert_int_equal(access("tidy", F_OK), 0);
+    write_text("go", "");
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+}
+
+static void program_is_found_by_the_path_of_the_job_and_needs_no_first_line(void **state)
+{
+    lsched_job_spec job = {.argv = (const char *const[]){"tool", "a  b", NULL},
+                           .environment = (const char *const[]){"PATH=/absent:bin", NULL},
+                           .directory = "sub",
+                           .stdout_path = "out"};
+
+    (void)state;
+    mkdir("sub", 0700);
+    mkdir("sub/bin", 0700);
+    write_text("sub/bin/tool", "echo \"$#: $1\"\n");
+    assert_not_started(job, "Permission denied");
+    chmod("sub/bin/tool", 0700);
+    assert_end(run(job), LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+    assert_string_equal(await_text("sub/out"), "1: a  b\n");
+
+    job.argv = (const char *const[]){"bin/tool", NULL};
+    assert_end(run(job), LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+    assert_int_equal(truncate("sub/bin/tool", 4096), 0); /* Now it is no text. */
+    assert_not_started(job, "Exec format error");
+
+    job.argv = SHELL_ARGV("exit 4"); /* Only the host's PATH has it. */
+    assert_end(run(job), LSCHED_OUTCOME_FAILED, 4, 0);
+}
+
+static void none_of_the_descriptors_of_the_host_reach_a_job(void **state)
+{
+    int leaky[] = {dup(0), dup(0), dup2(0, 200)};
+
+    (void)state;
+    for (int ignored = 0; ignored <= 1; ignored++) {
+        signal(SIGCHLD, ignored ? SIG_IGN : SIG_DFL);
+        run((lsched_job_spec){.argv = SHELL_ARGV("ls /proc/$$/fd; exit"), .stdout_path = "out"});
+        assert_string_equal(await_text("out"), "0\n1\n2\n");
+    }
+    for (size_t i = 0; i < sizeof leaky / sizeof *leaky; i++)
+        assert_int_equal(close(leaky[i]), 0);
+}
+
+/* As on RHEL 8. There is no way back, so this comes last. */
+static void all_is_the_same_on_a_kernel_without_the_newer_calls(void **state)
+{
+    enum {
+        PIDFD_OPEN = 434
+    };
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, PIDFD_OPEN, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
+
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+        skip();
+    assert_int_equal(syscall(PIDFD_OPEN, getpid(), 0), -1);
+    reports_how_each_job_ended(state);
+    none_of_the_descriptors_of_the_host_reach_a_job(state);
+    processes_that_left_the_group_end_with_their_job(state);
+}
+
 static void cancel_comes_too_early_or_too_late(void **state)
 {
     (void)state;
@@ -425,6 +578,11 @@ int main(void)
         TEST(group_that_ignores_term_is_killed),
         TEST(programs_that_outlast_their_shell_may_finish),
         TEST(nothing_outlives_its_job_or_the_backend),
+        TEST(processes_that_left_the_group_end_with_their_job),
+        TEST(a_daemon_is_waited_for_however_quickly_it_detaches),
+        TEST(strays_get_their_grace_and_other_jobs_are_left_alone),
+        TEST(program_is_found_by_the_path_of_the_job_and_needs_no_first_line),
+        TEST(none_of_the_descriptors_of_the_host_reach_a_job),
         TEST(cancel_comes_too_early_or_too_late),
         TEST(start_is_reported_before_an_end_of_the_same_step),
         TEST(a_step_looks_only_at_the_jobs_that_have_ended),
@@ -434,6 +592,7 @@ int main(void)
         TEST(orphans_are_ended_but_strangers_are_not),
         TEST(bad_options_are_refused),
         TEST(every_allocation_may_fail),
+        TEST(all_is_the_same_on_a_kernel_without_the_newer_calls),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

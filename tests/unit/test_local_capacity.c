@@ -47,8 +47,15 @@ static void slurm_job_bounds_everything(void **state)
     setenv("SLURM_MEM_PER_NODE", "0", 1);
     setenv("SLURM_MEM_PER_CPU", "20", 1);
     assert_int_equal(detect().memory_bytes, 60 * LSCHED_MIB);
-    unsetenv("SLURM_CPUS_ON_NODE");
     unsetenv("SLURM_MEM_PER_CPU");
+
+    setenv("SLURM_MEM_PER_GPU", "30", 1);
+    setenv("CUDA_VISIBLE_DEVICES", "0,1", 1);
+    assert_int_equal(detect().memory_bytes, 60 * LSCHED_MIB);
+    setenv("SLURM_GPUS_ON_NODE", "3", 1);
+    assert_int_equal(detect().memory_bytes, 90 * LSCHED_MIB);
+    unsetenv("SLURM_CPUS_ON_NODE");
+    unsetenv("SLURM_MEM_PER_GPU");
 }
 
 static void gpus_are_counted_as_cuda_would(void **state)
@@ -64,6 +71,35 @@ static void gpus_are_counted_as_cuda_would(void **state)
         setenv("CUDA_VISIBLE_DEVICES", cases[i].visible, 1);
         assert_int_equal(detect().milligpus, cases[i].count * LSCHED_GPU);
     }
+}
+
+static void amd_gpus_are_counted_too(void **state)
+{
+    (void)state;
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    setenv("ROCR_VISIBLE_DEVICES", "4,GPU-f980,7", 1);
+    assert_int_equal(detect().milligpus, 3 * LSCHED_GPU);
+    setenv("CUDA_VISIBLE_DEVICES", "0,2", 1);
+    assert_int_equal(detect().milligpus, 2 * LSCHED_GPU);
+    setenv("HIP_VISIBLE_DEVICES", "1", 1);
+    assert_int_equal(detect().milligpus, LSCHED_GPU);
+
+    const char *const folders[] = {"dev", "nodes", "nodes/0", "nodes/1", "nodes/2", "nodes/3"};
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+        mkdir(folders[i], 0700);
+    write_text("nodes/0/gpu_id", "0\n");
+    write_text("nodes/0/properties", "simd_count 0\n");
+    write_text("nodes/1/gpu_id", "51234\n");
+    write_text("nodes/1/properties", "simd_count 440\n");
+    write_text("nodes/2/gpu_id", "7\n");
+    write_text("nodes/2/properties", "simd_count 440\n");
+    write_text("nodes/3/gpu_id", "9\n");
+    assert_int_equal(lsched__count_gpu_devices("dev", "nodes"), 0);
+    write_text("dev/kfd", "");
+    assert_int_equal(lsched__count_gpu_devices("dev", "nodes"), 2);
+    write_text("dev/nvidiactl", "");
+    write_text("dev/nvidia0", "");
+    assert_int_equal(lsched__count_gpu_devices("dev", "nodes"), 1);
 }
 
 static void assert_limits(const char *membership, int64_t millicores, int64_t memory_bytes)
@@ -88,6 +124,8 @@ static void tightest_control_group_above_counts(void **state)
     assert_limits("0::/outer/inner\n", 2500, LSCHED_MIB);
     assert_limits("0::/outer\n", 2500, LSCHED_TIB);
     assert_limits("0::/\n", 64 * LSCHED_CORE, LSCHED_TIB);
+    write_text("outer/memory.high", "8192\n");
+    assert_limits("0::/outer/inner\n", 2500, 8192);
 }
 
 static void version_one_groups_count_from_inside_a_container(void **state)
@@ -122,6 +160,7 @@ int main(void)
         cmocka_unit_test(affinity_bounds_the_cores),
         cmocka_unit_test(slurm_job_bounds_everything),
         cmocka_unit_test(gpus_are_counted_as_cuda_would),
+        cmocka_unit_test(amd_gpus_are_counted_too),
         cmocka_unit_test(tightest_control_group_above_counts),
         cmocka_unit_test(version_one_groups_count_from_inside_a_container),
         cmocka_unit_test(missing_directory_is_named),

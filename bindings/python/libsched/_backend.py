@@ -210,7 +210,8 @@ class LocalBackend(Backend):
 def detect_resources(directory: Path | None = None) -> dict[str, Any]:
     """What this process may use, as keywords for `Scheduler.add_worker`.
 
-    It heeds CPU affinity, control groups, a surrounding Slurm job and CUDA_VISIBLE_DEVICES. Disk
+    It heeds CPU affinity, control groups, a surrounding Slurm job and the lists of visible GPUs.
+    Disk
     is the free space in `directory`, by default the working one.
     """
     found = structs.lsched_resources()

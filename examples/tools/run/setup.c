@@ -49,15 +49,20 @@ bool set_up_surroundings(struct run *run)
 
 static bool use_this_machine(struct run *run, lsched_worker_spec *worker)
 {
-    const char *scratch = run->options.scratch, *visible = getenv("CUDA_VISIBLE_DEVICES");
+    static const char *const lists[] = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
+                                        "ROCR_VISIBLE_DEVICES"};
+    const char *scratch = run->options.scratch;
     lsched_error error;
 
     if (scratch != NULL && access(scratch, F_OK) != 0)
         scratch = NULL; /* A dry run does not make it. */
     if (lsched_local_detect(scratch, &worker->total, &error) != LSCHED_OK)
         return fail("%s", error.message);
-    if (visible != NULL && run->options.capacity.milligpus > worker->total.milligpus)
-        return fail("--gpus asks for more GPUs than CUDA_VISIBLE_DEVICES=%s names", visible);
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        const char *visible = getenv(lists[i]);
+        if (visible != NULL && run->options.capacity.milligpus > worker->total.milligpus)
+            return fail("--gpus asks for more GPUs than %s=%s names", lists[i], visible);
+    }
     return create_local(run, &run->backend);
 }
 

@@ -3,11 +3,11 @@
 #include "backend/local/capacity.h"
 
 #include "backend/devices.h"
-#include "backend/local/system.h"
 #include "backend/spec.h"
 #include "base/error.h"
 #include "base/wide.h"
 #include "os/poller.h"
+#include "os/proc.h"
 
 #include <libsched/local.h>
 #include <libsched/units.h>
@@ -70,6 +70,7 @@ static void apply_group(const char *group, lsched_resources *capacity)
     apply_quota(capacity, read_number(group, "cpu.cfs_quota_us"),
                 read_number(group, "cpu.cfs_period_us"));
     lower(&capacity->memory_bytes, read_number(group, "memory.max"), 1);
+    lower(&capacity->memory_bytes, read_number(group, "memory.high"), 1);
     lower(&capacity->memory_bytes, read_number(group, "memory.limit_in_bytes"), 1);
 }
 
@@ -109,6 +110,12 @@ static void apply_slurm_job(lsched_resources *capacity)
     lower(&capacity->memory_bytes, from_environment("SLURM_MEM_PER_NODE"), LSCHED_MIB);
     lower(&capacity->memory_bytes, from_environment("SLURM_MEM_PER_CPU"),
           max64(cpus, 1) * LSCHED_MIB);
+
+    /* A site may leave the devices unnamed, or a user may have narrowed the list. */
+    int64_t gpus = max64(min64(from_environment("SLURM_GPUS_ON_NODE"), LSCHED_MAX_GPUS),
+                         capacity->milligpus / LSCHED_GPU);
+    lower(&capacity->memory_bytes, from_environment("SLURM_MEM_PER_GPU"),
+          max64(gpus, 1) * LSCHED_MIB);
 }
 
 static int64_t count_cores(void)
@@ -120,7 +127,7 @@ static int64_t count_cores(void)
     return CPU_COUNT_S(sizeof allowed, allowed);
 }
 
-static bool is_gpu_device(struct span name, const void *context)
+static bool is_nvidia_gpu(struct span name, const void *context)
 {
     int64_t number;
 
@@ -128,21 +135,37 @@ static bool is_gpu_device(struct span name, const void *context)
     return lsched__span_skip(&name, "nvidia") && lsched__span_to_integer(name, &number);
 }
 
+/* The driver lists processors as nodes too, with a gpu_id of 0. A container may be denied a GPU
+ * that is listed, and then cannot read its properties. */
+static bool is_amd_gpu(struct span name, const void *nodes)
+{
+    char node[PATH_SIZE], buffer[SETTING_SIZE];
+
+    snprintf(node, sizeof node, "%s/%.*s", (const char *)nodes, SPAN_ARGS(name));
+    return read_number(node, "gpu_id") > 0 && read_setting(node, "properties", buffer).length > 0;
+}
+
+int lsched__count_gpu_devices(const char *devices, const char *amd_nodes)
+{
+    char driver[PATH_SIZE];
+    int count = lsched__count_entries(devices, LSCHED_MAX_GPUS, is_nvidia_gpu, NULL);
+
+    snprintf(driver, sizeof driver, "%s/kfd", devices);
+    if (count <= 0 && access(driver, R_OK | W_OK) == 0)
+        count = lsched__count_entries(amd_nodes, LSCHED_MAX_GPUS, is_amd_gpu, amd_nodes);
+    return count > 0 ? count : 0;
+}
+
 static int64_t count_gpus(void)
 {
-    const char *visible = getenv(VISIBLE_DEVICES);
-    int count = 0;
+    int listed = lsched__count_listed_devices();
 
+    if (listed >= 0)
+        return listed;
     /* Slurm names the devices of every job that has any. */
-    if (visible == NULL && getenv("SLURM_CPUS_ON_NODE") != NULL)
+    if (getenv("SLURM_CPUS_ON_NODE") != NULL)
         return 0;
-    if (visible == NULL)
-        return max64(lsched__count_entries("/dev", LSCHED_MAX_GPUS, is_gpu_device, NULL), 0);
-
-    struct span rest = lsched__span(visible), device;
-    while (count < LSCHED_MAX_GPUS && lsched__next_device(&rest, &device))
-        count++;
-    return count;
+    return lsched__count_gpu_devices("/dev", "/sys/class/kfd/kfd/topology/nodes");
 }
 
 lsched_status lsched_local_detect(const char *directory, lsched_resources *capacity,

@@ -8,4 +8,7 @@
  * groups above them, in the hierarchies (of version 1 or 2) at `mount`. */
 void lsched__apply_cgroups(const char *membership, const char *mount, lsched_resources *capacity);
 
+/* The NVIDIA GPUs in a folder like /dev, or if there are none, the AMD GPUs that may be used. */
+int lsched__count_gpu_devices(const char *devices, const char *amd_nodes);
+
 #endif

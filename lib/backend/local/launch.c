@@ -5,6 +5,8 @@
 #include "backend/spec.h"
 #include "base/error.h"
 #include "os/poller.h"
+#include "os/proc.h"
+#include "os/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -104,6 +106,38 @@ static int explain_spawn(const lsched_job_spec *spec, int failure, lsched_error 
                      : explain(why, "enter", spec->directory, failure);
 }
 
+static bool is_text(const char *directory, const char *program)
+{
+    char path[2 * PATH_SIZE], buffer[128];
+
+    snprintf(path, sizeof path, "%s/%s", program[0] == '/' ? "" : directory, program);
+    struct span head = lsched__read_small_file(path, buffer, sizeof buffer);
+    return memchr(head.start, '\0', head.length) == NULL;
+}
+
+/* A shell runs a file of text that has no "#!" line as a script, and so does a job on Slurm. */
+static int start_as_script(lsched_backend *backend, struct child_spec plan, struct child *child)
+{
+    char program[PROGRAM_PATH_SIZE];
+    size_t count = count_entries(plan.argv);
+
+    if (lsched__find_program(&plan, program) != 0 || !is_text(plan.directory, program))
+        return ENOEXEC;
+
+    const char **argv = lsched__calloc(&backend->allocator, count + 3, sizeof *argv);
+    if (argv == NULL)
+        return ENOMEM;
+    argv[0] = "/bin/sh";
+    argv[1] = "--";
+    argv[2] = program;
+    memcpy(argv + 3, plan.argv + 1, count * sizeof *argv);
+    plan.argv = argv;
+
+    int failure = lsched__child_start(child, &plan, backend->poller);
+    lsched__free(&backend->allocator, argv);
+    return failure;
+}
+
 int lsched__launch(lsched_backend *backend, const lsched_job_spec *spec, struct child *child,
                    lsched_error *why)
 {
@@ -116,6 +150,8 @@ int lsched__launch(lsched_backend *backend, const lsched_job_spec *spec, struct 
     int failure = open_outputs(spec, plan.streams, why);
     if (failure == 0) {
         failure = lsched__child_start(child, &plan, backend->poller);
+        if (failure == ENOEXEC)
+            failure = start_as_script(backend, plan, child);
         if (failure != 0)
             explain_spawn(spec, failure, why);
     }

@@ -1,23 +1,25 @@
 /* The local backend: each job waits to be launched, runs, and may be told to stop.
  *
- * A job is a whole process group, but only its leader is our child, and only a child's end can be
- * waited for. So a job whose leader has ended is not over: we look at the group every few
- * milliseconds until it is empty, and kill it when the grace period has passed.
+ * A job is all the processes that it starts, but only its leader is our child, and only a child's
+ * end can be waited for. So a job whose leader has ended is not over: we look at its process group,
+ * and then for strays (see census.h), every few milliseconds until there are none, and kill them
+ * when the grace period has passed.
  *
  * A step costs the same with ten jobs as with thousands, because it visits only those that are due.
  * Every running job has one timer, set to its next signal or its next look, and a job whose leader
  * the poller names has its timer brought forward to now. */
 #define _POSIX_C_SOURCE 200809L
 
+#include "backend/local/census.h"
 #include "backend/local/launch.h"
 #include "backend/local/orphans.h"
-#include "backend/local/system.h"
 #include "base/error.h"
 #include "base/heap.h"
 #include "base/sized.h"
 #include "base/wide.h"
 #include "os/clock.h"
 #include "os/poller.h"
+#include "os/proc.h"
 
 #include <libsched/local.h>
 
@@ -37,7 +39,7 @@
 enum phase {
     WAITING,
     RUNNING,
-    LINGERING, /* The program has ended by itself, but others in its group may not have. */
+    LINGERING, /* The program has ended by itself, but what it started may not have. */
     TERMINATED,
     KILLED
 };
@@ -45,20 +47,25 @@ enum phase {
 struct process {
     struct job job;
     struct child child;
+    struct household household;
     enum phase phase;
     enum lsched_job_outcome outcome; /* Once past RUNNING. */
     const char *detail;
     bool is_reaped;
+    bool group_is_gone;
     int64_t started_ns;
+    int64_t ended_ns; /* Once the leader has ended: when the job was last looked at. */
     int64_t next_signal_ns;
     uint32_t timer; /* Its slot in `timers`. */
     struct process *prev, *next;
+    struct process *next_due;
 };
 
 struct local {
     lsched_backend backend;
     int64_t grace_ns;
     struct boot boot;
+    struct census census;
     struct process *waiting;
     struct process *running;
     struct heap timers;        /* When to tend each of those. */
@@ -117,12 +124,14 @@ static bool id_was_reused(const struct process *process)
     return process->is_reaped && getpgid(process->child.pid) >= 0;
 }
 
-static void kill_group(const struct process *process)
+/* The strays get it in the next step. */
+static void signal_all(struct local *local, struct process *process, int signal)
 {
     if (!process->is_reaped)
-        lsched__child_signal(&process->child, SIGKILL);
-    else if (!id_was_reused(process))
-        kill(-process->child.pid, SIGKILL);
+        lsched__child_signal(&process->child, signal);
+    else if (!process->group_is_gone && !id_was_reused(process))
+        kill(-process->child.pid, signal);
+    lsched__census_signal(&local->census, &process->household, signal);
 }
 
 static void release(struct process *process)
@@ -140,7 +149,8 @@ static void set_timer(struct local *local, struct process *process, int64_t due_
 
 static void plan_next_look(struct local *local, struct process *process, int64_t now_ns)
 {
-    int64_t look_ns = process->child.ended ? now_ns + GROUP_CHECK_NS
+    /* Looks fall on the same ticks, so that they share a sweep. */
+    int64_t look_ns = process->child.ended ? now_ns - now_ns % GROUP_CHECK_NS + GROUP_CHECK_NS
                                            : lsched__child_deadline(&process->child, now_ns);
 
     set_timer(local, process, min64(process->next_signal_ns, look_ns));
@@ -149,8 +159,8 @@ static void plan_next_look(struct local *local, struct process *process, int64_t
 static void terminate(struct local *local, struct process *process, enum lsched_job_outcome outcome,
                       int64_t now_ns)
 {
-    lsched__child_signal(&process->child, SIGTERM);
-    lsched__child_signal(&process->child, SIGCONT); /* A stopped process would not hear of it. */
+    signal_all(local, process, SIGTERM);
+    signal_all(local, process, SIGCONT); /* A stopped process would not hear of it. */
     process->phase = TERMINATED;
     process->outcome = outcome;
     process->next_signal_ns = time_after(now_ns, local->grace_ns);
@@ -174,64 +184,107 @@ static void linger(const struct local *local, struct process *process, int64_t n
     process->next_signal_ns = time_after(now_ns, local->grace_ns);
     if (process->outcome == LSCHED_OUTCOME_LOST)
         process->detail = "the host reaped the process, so its status is unknown";
-
-    /* With no zombie in it, one system call tells that the group is empty. */
-    process->is_reaped = process->child.monitor == 0;
-    if (process->is_reaped)
-        waitpid(process->child.pid, NULL, WNOHANG);
 }
 
-static void end_running(struct local *local, struct process *process, int64_t now_ns)
+/* The first half of a visit, before the census. */
+static void look(struct local *local, struct process *process, int64_t now_ns)
+{
+    bool had_ended = process->phase != RUNNING && process->child.ended;
+
+    if (!lsched__child_has_ended(&process->child))
+        return;
+    process->ended_ns = had_ended ? now_ns : process->child.ended_ns;
+    if (process->phase == RUNNING)
+        linger(local, process, now_ns);
+
+    /* With no zombie in it, one system call tells that the group is empty. */
+    if (!process->is_reaped && process->child.monitor == 0) {
+        waitpid(process->child.pid, NULL, WNOHANG);
+        process->is_reaped = true;
+    }
+    if (!process->group_is_gone)
+        process->group_is_gone =
+            !lsched__group_is_alive(process->child.pid) || id_was_reused(process);
+    if (process->group_is_gone)
+        lsched__census_ask(&local->census, &process->household);
+}
+
+static void end_running(struct local *local, struct process *process)
 {
     struct job_end end = {.outcome = process->outcome,
                           .exit_code = process->child.exit_code,
                           .signal = process->child.signal,
-                          .run_time_ns = now_ns - process->started_ns,
+                          .run_time_ns = process->ended_ns - process->started_ns,
                           .detail = process->detail};
 
     release(process);
     DL_DELETE(local->running, process);
-    lsched__heap_remove(&local->timers, &process->timer);
+    lsched__census_remove(&local->census, &process->household);
     lsched__job_ended(&local->backend, &process->job, &end);
     local->launch_ns = 0; /* It may have freed what the others wait for. */
 }
 
-/* A shell dies of SIGTERM at once, but the programs under it are owed the grace period too. */
-static bool is_over(struct process *process)
-{
-    if (process->phase == RUNNING || !lsched__child_has_ended(&process->child))
-        return false;
-    return process->phase == KILLED || !lsched__group_is_alive(process->child.pid) ||
-           id_was_reused(process);
-}
-
-static void warn_of_stragglers(struct local *local, const struct process *process)
+static const char *last_argument(const struct process *process)
 {
     const char *const *last = process->job.spec.argv;
 
     while (last[1] != NULL)
         last++;
-    lsched__notice(&local->backend, "killed what \"%.200s\" left running when it ended", *last);
+    return *last;
 }
 
+static void kill_all(struct local *local, struct process *process, int64_t now_ns)
+{
+    if (process->phase == LINGERING)
+        lsched__notice(&local->backend, "killed what \"%.200s\" left running when it ended",
+                       last_argument(process));
+    if (process->phase != KILLED)
+        process->next_signal_ns = time_after(now_ns, max64(local->grace_ns, KILL_PATIENCE_NS));
+    process->phase = KILLED;
+    signal_all(local, process, SIGKILL);
+    plan_next_look(local, process, now_ns);
+}
+
+/* The second half. A shell dies of SIGTERM at once, but the programs under it are owed the grace
+ * period too. */
 static void tend(struct local *local, struct process *process, int64_t now_ns)
 {
-    if (process->phase == RUNNING && lsched__child_has_ended(&process->child))
-        linger(local, process, now_ns);
-    if (is_over(process)) {
-        end_running(local, process, now_ns);
-    } else if (now_ns >= process->next_signal_ns && process->phase == RUNNING) {
+    bool is_late = now_ns >= process->next_signal_ns;
+
+    if (process->group_is_gone && !process->household.is_alive) {
+        end_running(local, process);
+    } else if (is_late && process->phase == RUNNING) {
         terminate(local, process, LSCHED_OUTCOME_TIMED_OUT, now_ns);
-    } else if (now_ns >= process->next_signal_ns) {
-        if (process->phase == LINGERING)
-            warn_of_stragglers(local, process);
-        kill_group(process);
-        process->phase = KILLED;
-        process->next_signal_ns = LSCHED_NEVER;
+    } else if (is_late && process->phase == KILLED && process->child.ended) {
+        lsched__notice(&local->backend, "a process that \"%.200s\" started survives SIGKILL",
+                       last_argument(process));
+        end_running(local, process);
+    } else if (is_late && process->phase == KILLED) {
+        process->next_signal_ns = time_after(now_ns, KILL_PATIENCE_NS);
         plan_next_look(local, process, now_ns);
+    } else if (is_late || process->phase == KILLED) {
+        kill_all(local, process, now_ns);
     } else {
         plan_next_look(local, process, now_ns);
     }
+}
+
+static void visit_due(struct local *local, int64_t now_ns)
+{
+    struct heap *timers = &local->timers;
+    struct process *due = NULL, **last = &due;
+
+    while (timers->count > 0 && timers->entries[0].key <= now_ns) {
+        struct process *process = CONTAINER_OF(timers->entries[0].slot, struct process, timer);
+        lsched__heap_remove(timers, &process->timer);
+        look(local, process, now_ns);
+        *last = process;
+        last = &process->next_due;
+    }
+    *last = NULL;
+    lsched__census_answer(&local->census, now_ns);
+    for (; due != NULL; due = due->next_due)
+        tend(local, due, now_ns);
 }
 
 static void cancel(lsched_backend *backend, struct job *job)
@@ -272,6 +325,8 @@ static void begin(struct local *local, struct process *process, int64_t started_
     lsched__name_process(process->child.pid, &local->boot, process->job.native_id);
     DL_DELETE(local->waiting, process);
     DL_APPEND(local->running, process);
+    lsched__census_add(&local->census, &process->household, lsched__family_of(process->child.pid),
+                       started_ns);
     plan_next_look(local, process, started_ns);
     lsched__job_started(&local->backend, &process->job);
     local->give_up_ns = LSCHED_NEVER;
@@ -315,7 +370,6 @@ static void note_ended_leaders(struct local *local)
 static lsched_status step(lsched_backend *backend, int64_t now_ns)
 {
     struct local *local = local_of(backend);
-    const struct heap *timers = &local->timers;
 
     note_ended_leaders(local);
     if (local->out_of_order)
@@ -325,10 +379,14 @@ static lsched_status step(lsched_backend *backend, int64_t now_ns)
          i++)
         launch_first(local);
 
-    while (timers->count > 0 && timers->entries[0].key <= now_ns)
-        tend(local, CONTAINER_OF(timers->entries[0].slot, struct process, timer), now_ns);
+    visit_due(local, now_ns);
     if (now_ns >= local->terminal_check_ns)
         end_terminal_users(local, now_ns);
+    lsched__census_answer(&local->census, now_ns);
+    if (local->running == NULL)
+        local->census.sample_ns = 0;
+    else if (now_ns >= local->census.sample_ns)
+        lsched__census_sample(&local->census, now_ns);
     return LSCHED_OK;
 }
 
@@ -337,22 +395,24 @@ static int64_t deadline(const lsched_backend *backend, int64_t now_ns)
     const struct local *local = local_of(backend);
     int64_t due = local->waiting != NULL ? local->launch_ns : LSCHED_NEVER;
 
-    (void)now_ns;
     if (local->running == NULL)
         return due;
+    due = min64(due, local->census.asking != NULL ? now_ns : local->census.sample_ns);
     return min64(due, min64(local->timers.entries[0].key, local->terminal_check_ns));
 }
 
 static void destroy(lsched_backend *backend)
 {
-    struct process *running = local_of(backend)->running;
+    struct local *local = local_of(backend);
+    struct process *running = local->running;
 
     /* All are signalled first, so that they die side by side. */
     for (struct process *process = running; process != NULL; process = process->next)
-        kill_group(process);
+        signal_all(local, process, SIGKILL);
+    lsched__census_answer(&local->census, lsched__now_ns());
     for (struct process *process = running; process != NULL; process = process->next)
         release(process);
-    lsched__free(&backend->allocator, local_of(backend)->timers.entries);
+    lsched__free(&backend->allocator, local->timers.entries);
 }
 
 static const struct backend_kind local_kind = {.backend_size = sizeof(struct local),

@@ -250,7 +250,7 @@ static lsched_status set_up(struct slurm *slurm, lsched_error *error)
     if (!lsched__runner_init(&slurm->runner, &slurm->context, slurm->activities,
                              options->command_directory != NULL ? slurm->command_path : NULL))
         return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for the environment");
-    if (getentropy(&slurm->first_tag, sizeof slurm->first_tag) != 0) {
+    if (getrandom(&slurm->first_tag, sizeof slurm->first_tag, 0) < 0) {
         lsched__say_errno(error, "cannot get a random number", errno);
         return LSCHED_E_SYSTEM;
     }

@@ -1,6 +1,6 @@
 /* What Linux says about itself and its processes. Nothing here needs memory. */
-#ifndef LSCHED_BACKEND_LOCAL_SYSTEM_H
-#define LSCHED_BACKEND_LOCAL_SYSTEM_H
+#ifndef LSCHED_OS_PROC_H
+#define LSCHED_OS_PROC_H
 
 #include "base/text.h"
 
@@ -15,6 +15,27 @@ struct span lsched__read_small_file(const char *path, char *buffer, size_t size)
 int lsched__count_entries(const char *folder, int most,
                           bool (*matches)(struct span name, const void *context),
                           const void *context);
+
+/* 0 if the text is no process id. */
+pid_t lsched__to_pid(struct span text);
+
+/* The id that the newest process or thread on the machine was given; 0 if that cannot be told. */
+pid_t lsched__newest_pid(void);
+
+/* False for the id of any thread but a process's first. */
+bool lsched__is_process(pid_t pid);
+
+/* Whether a process is more than a zombie. */
+bool lsched__is_alive(pid_t pid);
+
+struct process_usage {
+    int64_t memory_bytes; /* Resident. */
+    int64_t peak_memory_bytes;
+    int64_t cpu_time_ns; /* With that of the children that it has waited for. */
+};
+
+/* Zero for a process that is gone. */
+struct process_usage lsched__usage_of(pid_t pid);
 
 /* Tells this boot of this machine from any other. */
 struct boot {

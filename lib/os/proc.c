@@ -1,6 +1,8 @@
 #define _GNU_SOURCE
 
-#include "backend/local/system.h"
+#include "os/proc.h"
+
+#include <libsched/units.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +18,8 @@
 enum {
     STAT_STATE = 3,
     STAT_TERMINAL = 7,
+    STAT_USER_TIME = 14,
+    STAT_CHILDREN_SYSTEM_TIME = 17,
     STAT_THREADS = 20,
     STAT_START_TIME = 22,
     STAT_SIZE = 1024
@@ -127,7 +131,7 @@ bool lsched__waits_for_terminal(pid_t child)
            (info.si_status == SIGTTIN || info.si_status == SIGTTOU);
 }
 
-static pid_t to_pid(struct span text)
+pid_t lsched__to_pid(struct span text)
 {
     int64_t number;
 
@@ -138,7 +142,7 @@ static pid_t to_pid(struct span text)
 pid_t lsched__find_process(const char *name, const struct boot *boot)
 {
     struct span rest = lsched__span(name);
-    pid_t pid = to_pid(lsched__span_cut(&rest, ':'));
+    pid_t pid = lsched__to_pid(lsched__span_cut(&rest, ':'));
     char present[LSCHED_NATIVE_ID_SIZE];
 
     if (pid <= 1 || rest.length == 0) /* To kill(2), the group of 1 is every process. */
@@ -147,18 +151,74 @@ pid_t lsched__find_process(const char *name, const struct boot *boot)
     return strcmp(present, name) == 0 ? pid : 0;
 }
 
-static bool is_live_member(struct span name, const void *group)
+pid_t lsched__newest_pid(void)
+{
+    char buffer[128];
+    struct span rest = lsched__read_small_file("/proc/loadavg", buffer, sizeof buffer), last = rest;
+
+    while (rest.length > 0)
+        last = lsched__span_cut(&rest, ' ');
+    return lsched__to_pid(last);
+}
+
+bool lsched__is_process(pid_t pid)
+{
+    return syscall(SYS_tgkill, pid, pid, 0) == 0;
+}
+
+bool lsched__is_alive(pid_t pid)
 {
     char buffer[STAT_SIZE];
-    pid_t pid = to_pid(name);
-
-    if (pid == 0 || getpgid(pid) != *(const pid_t *)group)
-        return false;
+    struct span stat = read_stat(pid, buffer);
 
     /* A process whose first thread has left looks like a zombie while the others work on. */
+    return stat.length > 0 && (!lsched__span_is(stat_field(stat, STAT_STATE), "Z") ||
+                               !lsched__span_is(stat_field(stat, STAT_THREADS), "1"));
+}
+
+static int64_t number_or_zero(struct span text)
+{
+    int64_t number;
+
+    return lsched__span_to_integer(text, &number) ? number : 0;
+}
+
+/* From a line such as "VmRSS:    1234 kB". */
+static int64_t status_number(struct span status, const char *label)
+{
+    struct span line;
+
+    while (lsched__span_next_line(&status, &line)) {
+        if (lsched__span_skip(&line, label)) {
+            line = lsched__span_trim(line);
+            return number_or_zero(lsched__span_cut(&line, ' '));
+        }
+    }
+    return 0;
+}
+
+struct process_usage lsched__usage_of(pid_t pid)
+{
+    char path[32], buffer[4 * STAT_SIZE];
+    struct process_usage usage = {0};
+
+    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
+    struct span status = lsched__read_small_file(path, buffer, sizeof buffer);
+    usage.memory_bytes = status_number(status, "VmRSS:") * LSCHED_KIB;
+    usage.peak_memory_bytes = status_number(status, "VmHWM:") * LSCHED_KIB;
+
     struct span stat = read_stat(pid, buffer);
-    return !lsched__span_is(stat_field(stat, STAT_STATE), "Z") ||
-           !lsched__span_is(stat_field(stat, STAT_THREADS), "1");
+    int64_t tick_ns = LSCHED_SECOND / sysconf(_SC_CLK_TCK);
+    for (int field = STAT_USER_TIME; field <= STAT_CHILDREN_SYSTEM_TIME; field++)
+        usage.cpu_time_ns += number_or_zero(stat_field(stat, field)) * tick_ns;
+    return usage;
+}
+
+static bool is_live_member(struct span name, const void *group)
+{
+    pid_t pid = lsched__to_pid(name);
+
+    return pid != 0 && getpgid(pid) == *(const pid_t *)group && lsched__is_alive(pid);
 }
 
 bool lsched__group_is_alive(pid_t group)
