@@ -72,6 +72,11 @@ typedef struct lsched_job_spec {
     int64_t time_limit_ns;      /**< 0 for the backend's default, ::LSCHED_NEVER for none. */
     int64_t priority;           /**< Of this backend's waiting jobs, the highest starts first. */
     uint64_t max_requeues;      /**< How often the job may run again after Slurm requeues it. */
+    /**
+     * What squeue shows in place of the backend's name: its first 127 bytes, with `_` for `|` and
+     * for control characters. Only jobs of one name share an array.
+     */
+    const char *name;
 } lsched_job_spec;
 
 /** What an update says. A host should ignore kinds that it does not know. */
@@ -85,7 +90,17 @@ enum lsched_update_kind {
     /** The job is over; see `outcome`. Each job gets exactly one, and it is the last. */
     LSCHED_UPDATE_ENDED = 4,
     /** A warning for the host's log, in `message`. It has no `id` and changes no job. */
-    LSCHED_UPDATE_NOTICE = 5
+    LSCHED_UPDATE_NOTICE = 5,
+    /** What came of lsched_backend_control(); see `answer` and `message`. */
+    LSCHED_UPDATE_ANSWER = 6
+};
+
+/** What came of lsched_backend_control(). */
+enum lsched_job_answer {
+    LSCHED_ANSWER_DONE = 1,        /**< It was carried out. */
+    LSCHED_ANSWER_DENIED = 2,      /**< This user may not, as Slurm mostly says of suspending. */
+    LSCHED_ANSWER_WRONG_STATE = 3, /**< It does not apply, like a hold on a job that runs. */
+    LSCHED_ANSWER_UNREACHABLE = 4  /**< Slurm did not answer. It may have been done; try later. */
 };
 
 /** The prospects of a pending job. */
@@ -126,6 +141,13 @@ typedef struct lsched_job_update {
     /** The backend's own id for the job, such as Slurm's "4711_3"; empty while it has none. */
     char native_id[LSCHED_NATIVE_ID_SIZE];
     char message[LSCHED_MESSAGE_SIZE]; /**< One line for people: the reason, or how it ended. */
+    /** Once ended: the most memory that its processes held; 0 if unknown. */
+    int64_t peak_memory_bytes;
+    int64_t cpu_time_ns;   /**< Once ended: their user and system time; 0 if unknown. */
+    int64_t start_time_ns; /**< Once started: when, since the Unix epoch; 0 if unknown. */
+    uint32_t answer;       /**< An ::lsched_job_answer in an ::LSCHED_UPDATE_ANSWER, else 0. */
+    uint32_t reserved;     /**< Always 0. */
+    char node[LSCHED_NAME_SIZE]; /**< Once started: where the command runs; empty if unknown. */
 } lsched_job_update;
 
 /** @brief A word or two for an ::lsched_job_outcome, such as "timed out"; never NULL. */
@@ -166,6 +188,66 @@ LSCHED_API lsched_status lsched_backend_cancel_all(lsched_backend *backend);
 /** @brief Change a job's priority. It has no effect while the job runs. */
 LSCHED_API lsched_status lsched_backend_set_priority(lsched_backend *backend, uint64_t id,
                                                      int64_t priority);
+
+/** Where a job is in its life. */
+enum lsched_job_state {
+    LSCHED_JOB_STATE_PENDING = 1,   /**< It has not started, or has been requeued. */
+    LSCHED_JOB_STATE_RUNNING = 2,   /**< It runs. */
+    LSCHED_JOB_STATE_SUSPENDED = 3, /**< It has started, and is stopped until it is resumed. */
+    LSCHED_JOB_STATE_ENDED = 4      /**< It is over, and its last update waits to be taken. */
+};
+
+/** The job has been asked to stop. */
+#define LSCHED_JOB_INFO_CANCELLING 0x1u
+
+/** What is known of a job now. It can be ahead of the updates that the host has taken. */
+typedef struct lsched_job_info {
+    uint32_t size;     /**< `sizeof(lsched_job_info)` */
+    uint32_t flags;    /**< ::LSCHED_JOB_INFO_CANCELLING or 0. */
+    uint64_t id;       /**< The caller's id for the job. */
+    uint32_t state;    /**< An ::lsched_job_state. */
+    uint32_t wait;     /**< An ::lsched_job_wait while pending, else 0. */
+    uint32_t outcome;  /**< An ::lsched_job_outcome once ended, else 0. */
+    uint32_t requeues; /**< How often the backend has run this job again. */
+    /** When it started, since the Unix epoch; while it is pending, Slurm's estimate. Else 0. */
+    int64_t start_time_ns;
+    char native_id[LSCHED_NATIVE_ID_SIZE]; /**< As in ::lsched_job_update. */
+    char node[LSCHED_NAME_SIZE];           /**< Likewise. */
+    char reason[LSCHED_MESSAGE_SIZE];      /**< Why it is pending, or how it ended; else empty. */
+} lsched_job_info;
+
+/**
+ * @brief Read what is known of a job, at once. It asks nobody, and needs no memory.
+ * @retval LSCHED_E_NOT_FOUND  There is no such job, or its last update has been taken.
+ */
+LSCHED_API lsched_status lsched_backend_get_job(lsched_backend *backend, uint64_t id,
+                                                lsched_job_info *info);
+
+/** What lsched_backend_control() can do to a job. */
+enum lsched_job_action {
+    LSCHED_ACTION_HOLD = 1,    /**< Keep a pending job from starting. */
+    LSCHED_ACTION_RELEASE = 2, /**< Undo a hold, or the option `--hold`. */
+    LSCHED_ACTION_SUSPEND = 3, /**< Stop a running job's processes. It keeps its memory. */
+    LSCHED_ACTION_RESUME = 4,  /**< Let a suspended job go on. */
+    LSCHED_ACTION_SIGNAL = 5   /**< Signal a running job's command and that command's children. */
+};
+
+/**
+ * @brief Ask for a job to be held, released, suspended, resumed or signalled. Needs no memory.
+ *
+ * Exactly one ::LSCHED_UPDATE_ANSWER follows, before the job's last update. Asking for the state
+ * that the job is in already is ::LSCHED_ANSWER_DONE. A job that is held before the backend's next
+ * step does not start.
+ * @param backend  The backend.
+ * @param id       The job.
+ * @param action   An ::lsched_job_action.
+ * @param signal   For ::LSCHED_ACTION_SIGNAL, its number; else 0.
+ * @retval LSCHED_E_STATE        The job has ended, or is being cancelled.
+ * @retval LSCHED_E_IN_USE       The answer to the last call for this job has not been taken.
+ * @retval LSCHED_E_UNSUPPORTED  This kind of backend cannot do it.
+ */
+LSCHED_API lsched_status lsched_backend_control(lsched_backend *backend, uint64_t id,
+                                                uint32_t action, int32_t signal);
 
 /** @brief How many jobs have not had their last update taken. */
 LSCHED_API uint64_t lsched_backend_job_count(const lsched_backend *backend);

@@ -40,8 +40,8 @@ typedef struct lsched_slurm_options {
     uint32_t flags;                    /**< ::LSCHED_SLURM_NO_RELEASE or 0. */
     const lsched_allocator *allocator; /**< NULL for `malloc`. */
     /**
-     * Names this run: every job has this name in Slurm, and keys are unique within it. Up to 127
-     * letters, digits and `_.-`. Required if jobs have keys; otherwise "libsched" by default.
+     * Names this run, and in Slurm every job without a name of its own. Keys are unique within it.
+     * Up to 127 letters, digits and `_.-`. Required for keys and for adopting; else "libsched".
      */
     const char *name;
     /**
@@ -151,6 +151,42 @@ LSCHED_API lsched_status lsched_slurm_request_snapshot(lsched_backend *backend, 
  */
 LSCHED_API lsched_status lsched_slurm_await_snapshot(lsched_backend *backend, uint64_t ticket,
                                                      int64_t timeout_ns);
+
+/** A job of this run that the backend does not follow, as a host leaves when it stops. */
+typedef struct lsched_slurm_earlier_job {
+    uint32_t size;                         /**< `sizeof(lsched_slurm_earlier_job)` */
+    uint32_t state;                        /**< An ::lsched_job_state; never ENDED. */
+    char native_id[LSCHED_NATIVE_ID_SIZE]; /**< Slurm's id. */
+    char name[LSCHED_NAME_SIZE];           /**< Its name in Slurm. */
+} lsched_slurm_earlier_job;
+
+/**
+ * @brief List, at once, the unfinished jobs that other hosts submitted under this backend's `name`.
+ *
+ * They are those of the last complete snapshot, so request and await one first.
+ * @retval LSCHED_E_STATE  The backend has no name, or no snapshot is complete.
+ */
+LSCHED_API lsched_status lsched_slurm_list_earlier_jobs(lsched_backend *backend,
+                                                        lsched_slurm_earlier_job *jobs,
+                                                        size_t job_size, size_t capacity,
+                                                        size_t *count);
+
+/**
+ * @brief Follow an earlier host's job by its Slurm id, without its key.
+ *
+ * From then on it is like any other job: it can be cancelled or controlled, and gets its updates.
+ * Its result comes from the queue, the state folder or accounting. If none of them has it as a job
+ * of this `name`, it ends as ::LSCHED_OUTCOME_LOST and Slurm's job is not touched. It is never
+ * submitted again. A driver needs a backend with no jobs, so see adopted ones end before making
+ * one.
+ * @param backend    The backend.
+ * @param id         The caller's id for the job.
+ * @param native_id  Such as "4711" or "4711_3".
+ * @retval LSCHED_E_EXISTS  @p id is in use, or the backend follows that job already.
+ * @retval LSCHED_E_STATE   The backend has no name.
+ */
+LSCHED_API lsched_status lsched_slurm_adopt(lsched_backend *backend, uint64_t id,
+                                            const char *native_id);
 
 /** What the backend has asked of Slurm so far. */
 typedef struct lsched_slurm_stats {

@@ -12,7 +12,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
+
+#define LAST_SIGNAL 64
 
 lsched_status lsched__backend_create(const struct backend_kind *kind,
                                      const lsched_allocator *allocator, lsched_backend **backend,
@@ -97,6 +100,24 @@ static void remove_job(lsched_backend *backend, struct job *job)
     lsched__free(allocator, job);
 }
 
+lsched_status lsched__backend_add(lsched_backend *backend, const lsched_job_spec *spec,
+                                  lsched_status (*take)(lsched_backend *, struct job *))
+{
+    if (find_job(backend, spec->id) != NULL)
+        return lsched__fail(&backend->error, LSCHED_E_EXISTS, "job %" PRIu64 " already exists",
+                            spec->id);
+
+    struct job *job = add_job(backend, spec);
+    if (job == NULL)
+        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
+                            spec->id);
+
+    lsched_status status = take(backend, job);
+    if (status != LSCHED_OK)
+        remove_job(backend, job);
+    return status;
+}
+
 lsched_status lsched_backend_submit(lsched_backend *backend, const lsched_job_spec *spec)
 {
     lsched_job_spec ours;
@@ -105,21 +126,9 @@ lsched_status lsched_backend_submit(lsched_backend *backend, const lsched_job_sp
     if (backend == NULL)
         return LSCHED_E_INVALID;
     LSCHED_TRY(lsched__spec_read(&ours, spec, &backend->error));
-    if (find_job(backend, ours.id) != NULL)
-        return lsched__fail(&backend->error, LSCHED_E_EXISTS, "job %" PRIu64 " already exists",
-                            ours.id);
     LSCHED_TRY(lsched__absolute_path(ours.directory, directory, &backend->error));
     ours.directory = directory;
-
-    struct job *job = add_job(backend, &ours);
-    if (job == NULL)
-        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
-                            ours.id);
-
-    lsched_status status = backend->kind->submit(backend, job);
-    if (status != LSCHED_OK)
-        remove_job(backend, job);
-    return status;
+    return lsched__backend_add(backend, &ours, backend->kind->submit);
 }
 
 static lsched_status require_job(lsched_backend *backend, uint64_t id, struct job **job)
@@ -168,6 +177,61 @@ lsched_status lsched_backend_set_priority(lsched_backend *backend, uint64_t id, 
     job->spec.priority = priority;
     if (backend->kind->reprioritize != NULL)
         backend->kind->reprioritize(backend, job);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_backend_get_job(lsched_backend *backend, uint64_t id, lsched_job_info *info)
+{
+    struct job *job;
+
+    LSCHED_TRY(require_job(backend, id, &job));
+    LSCHED_TRY(lsched__check_output(info, "lsched_job_info", &backend->error));
+
+    lsched_job_info ours = {.flags = job->cancelling ? LSCHED_JOB_INFO_CANCELLING : 0,
+                            .id = id,
+                            .state = lsched__job_state(job),
+                            .outcome = job->outcome,
+                            .requeues = job->attempt - 1,
+                            .start_time_ns = job->start_time_ns};
+    const char *reason = job->ended ? job->message.message : "";
+    if (ours.state == LSCHED_JOB_STATE_PENDING) {
+        ours.wait = job->wait != 0 ? job->wait : LSCHED_WAIT_TURN;
+        reason = job->wait != 0     ? job->message.message
+                 : job->attempt > 1 ? "requeued"
+                                    : "not submitted yet";
+    }
+    memcpy(ours.native_id, job->native_id, sizeof ours.native_id);
+    memcpy(ours.node, job->node, sizeof ours.node);
+    memcpy(ours.reason, reason, strlen(reason) + 1);
+    lsched__write_struct(info, &ours, sizeof ours);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_backend_control(lsched_backend *backend, uint64_t id, uint32_t action,
+                                     int32_t signal)
+{
+    struct job *job;
+
+    LSCHED_TRY(require_job(backend, id, &job));
+
+    lsched_error *error = &backend->error;
+    if (action < LSCHED_ACTION_HOLD || action > LSCHED_ACTION_SIGNAL)
+        return lsched__fail(error, LSCHED_E_INVALID, "there is no action %" PRIu32, action);
+    if (action == LSCHED_ACTION_SIGNAL && (signal < 1 || signal > LAST_SIGNAL))
+        return lsched__fail(error, LSCHED_E_INVALID, "there is no signal %" PRId32, signal);
+    if (action != LSCHED_ACTION_SIGNAL && signal != 0)
+        return lsched__fail(error, LSCHED_E_INVALID, "only LSCHED_ACTION_SIGNAL takes a signal");
+    if (backend->kind->control == NULL)
+        return lsched__fail(error, LSCHED_E_UNSUPPORTED, "this backend cannot control its jobs");
+    if (job->ended || job->cancelling)
+        return lsched__fail(error, LSCHED_E_STATE, "job %" PRIu64 " %s", id,
+                            job->ended ? "has ended" : "is being cancelled");
+    if (job->action != 0 || job->answer != 0)
+        return lsched__fail(error, LSCHED_E_IN_USE,
+                            "the last request about job %" PRIu64 " has not been answered", id);
+    job->action = action;
+    job->action_signal = signal;
+    backend->kind->control(backend, job);
     return LSCHED_OK;
 }
 

@@ -13,7 +13,15 @@
 struct job {
     /* A deep copy. `directory` is absolute, and `environment` is never NULL. */
     lsched_job_spec spec;
-    char native_id[LSCHED_NATIVE_ID_SIZE]; /* The kind fills this in. */
+
+    /* The kind fills these in, the last three before it reports a start. A requeue clears those. */
+    char native_id[LSCHED_NATIVE_ID_SIZE];
+    char node[LSCHED_NAME_SIZE];
+    int64_t start_time_ns; /* Since the Unix epoch. An estimate until it has started. */
+    bool suspended;
+
+    enum lsched_job_action action; /* What the host has asked for, until it is answered; else 0. */
+    int action_signal;
     bool cancelling;
     bool started; /* In the present attempt. */
     bool ended;
@@ -26,7 +34,11 @@ struct job {
     int32_t exit_code;
     int32_t signal;
     int64_t run_time_ns;
+    int64_t cpu_time_ns;
+    int64_t peak_memory_bytes;
     lsched_error message;
+    uint32_t answer; /* Until it is told. */
+    char answer_text[192];
     uint32_t told_attempt;
     bool told_started;
     bool wait_is_untold;
@@ -40,6 +52,8 @@ struct job_end {
     int signal;
     int64_t run_time_ns;
     const char *detail; /* The cause, if the fields above do not say it all; else NULL. */
+    int64_t cpu_time_ns;
+    int64_t peak_memory_bytes;
 };
 
 struct backend_kind {
@@ -52,6 +66,9 @@ struct backend_kind {
     void (*cancel)(lsched_backend *backend, struct job *job);
     /* Called after spec.priority has changed. May be NULL. */
     void (*reprioritize)(lsched_backend *backend, struct job *job);
+    /* Called once `action` is set, for a job that has not ended and is not being cancelled. The
+     * kind calls lsched__job_answer(), now or later. Needs no memory. May be NULL. */
+    void (*control)(lsched_backend *backend, struct job *job);
     /* Must leave no watched descriptor ready without having made progress on it. */
     lsched_status (*step)(lsched_backend *backend, int64_t now_ns);
     /* When the next step is due, by lsched__now_ns(); LSCHED_NEVER if only descriptors matter. */
@@ -80,6 +97,10 @@ lsched_status lsched__backend_create(const struct backend_kind *kind,
                                      const lsched_allocator *allocator, lsched_backend **backend,
                                      lsched_error *error);
 
+/* Adds a job whose spec has been checked. `take` is as backend_kind::submit. */
+lsched_status lsched__backend_add(lsched_backend *backend, const lsched_job_spec *spec,
+                                  lsched_status (*take)(lsched_backend *, struct job *));
+
 /* Steps and sleeps until `done`, the time is up, a signal handler runs or nothing is left to wait
  * for. Gives LSCHED_OK only in the first case. */
 lsched_status lsched__backend_run_until(lsched_backend *backend, int64_t timeout_ns,
@@ -91,6 +112,16 @@ void lsched__job_pending(lsched_backend *backend, struct job *job, enum lsched_j
                          const char *reason);
 void lsched__job_started(lsched_backend *backend, struct job *job);
 void lsched__job_requeued(lsched_backend *backend, struct job *job);
+
+/* Answers the job's `action`, if it has one; a job's end does that too. `why` is NULL if done. */
+void lsched__job_answer(lsched_backend *backend, struct job *job, enum lsched_job_answer answer,
+                        const char *why);
+
+/* Answers an action that the job's state settles, as it is done already or does not apply. False
+ * if it is the kind's to carry out. */
+bool lsched__job_answer_by_state(lsched_backend *backend, struct job *job);
+
+enum lsched_job_state lsched__job_state(const struct job *job);
 
 /* The job is freed when the host takes this update, so the kind must first let go of it and of all
  * that it holds for it. */

@@ -15,11 +15,11 @@
 #define STRING_FIELDS(spec)                                                                        \
     {                                                                                              \
         &(spec)->directory, &(spec)->stdout_path, &(spec)->stderr_path, &(spec)->qos,              \
-            &(spec)->sbatch_options, &(spec)->key                                                  \
+            &(spec)->sbatch_options, &(spec)->key, &(spec)->name                                   \
     }
 
 enum {
-    STRING_FIELD_COUNT = 6
+    STRING_FIELD_COUNT = 7
 };
 
 static size_t list_length(const char *const *list)

@@ -2,6 +2,7 @@
 #include "backend/backend.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -48,10 +49,54 @@ void lsched__job_started(lsched_backend *backend, struct job *job)
 void lsched__job_requeued(lsched_backend *backend, struct job *job)
 {
     job->attempt++;
-    job->started = false;
+    job->started = job->suspended = false;
+    job->start_time_ns = 0;
+    job->node[0] = '\0';
     job->wait = 0;
     job->wait_is_untold = false;
     note_update(backend, job);
+}
+
+enum lsched_job_state lsched__job_state(const struct job *job)
+{
+    if (job->ended)
+        return LSCHED_JOB_STATE_ENDED;
+    if (!job->started)
+        return LSCHED_JOB_STATE_PENDING;
+    return job->suspended ? LSCHED_JOB_STATE_SUSPENDED : LSCHED_JOB_STATE_RUNNING;
+}
+
+void lsched__job_answer(lsched_backend *backend, struct job *job, enum lsched_job_answer answer,
+                        const char *why)
+{
+    static const char words[][12] = {"", "held", "released", "suspended", "resumed", "signalled"};
+    lsched_error text;
+
+    if (job->action == 0)
+        return;
+    if (answer == LSCHED_ANSWER_DONE)
+        lsched__say(&text, "%s", words[job->action]);
+    else
+        lsched__say(&text, "it cannot be %s: %.160s", words[job->action], why);
+    lsched__span_copy(lsched__span(text.message), job->answer_text, sizeof job->answer_text);
+    job->answer = answer;
+    job->action = 0;
+    note_update(backend, job);
+}
+
+bool lsched__job_answer_by_state(lsched_backend *backend, struct job *job)
+{
+    enum lsched_job_action action = job->action;
+    bool is_for_pending = action == LSCHED_ACTION_HOLD || action == LSCHED_ACTION_RELEASE;
+
+    if (is_for_pending == job->started)
+        lsched__job_answer(backend, job, LSCHED_ANSWER_WRONG_STATE,
+                           job->started ? "it has started" : "it has not started");
+    else if (action == LSCHED_ACTION_SIGNAL && job->suspended)
+        lsched__job_answer(backend, job, LSCHED_ANSWER_WRONG_STATE, "it is suspended");
+    else if (action == (job->suspended ? LSCHED_ACTION_SUSPEND : LSCHED_ACTION_RESUME))
+        lsched__job_answer(backend, job, LSCHED_ANSWER_DONE, NULL);
+    return job->action == 0;
 }
 
 void lsched__job_ended(lsched_backend *backend, struct job *job, const struct job_end *end)
@@ -66,11 +111,16 @@ void lsched__job_ended(lsched_backend *backend, struct job *job, const struct jo
         lsched__say(&job->message, "killed by signal %d", end->signal);
     else
         lsched__say(&job->message, "%s", name);
+    lsched__job_answer(backend, job, LSCHED_ANSWER_WRONG_STATE, "it has ended");
+    if (!job->started)
+        job->start_time_ns = 0;
     job->ended = true;
     job->outcome = end->outcome;
     job->exit_code = end->exit_code;
     job->signal = end->signal;
     job->run_time_ns = end->run_time_ns;
+    job->cpu_time_ns = end->cpu_time_ns;
+    job->peak_memory_bytes = end->peak_memory_bytes;
     note_update(backend, job);
 }
 
@@ -112,6 +162,8 @@ static uint32_t next_kind(const struct job *job)
         return job->told_started ? LSCHED_UPDATE_REQUEUED : LSCHED_UPDATE_STARTED;
     if (job->started && !job->told_started)
         return LSCHED_UPDATE_STARTED;
+    if (job->answer != 0)
+        return LSCHED_UPDATE_ANSWER;
     if (job->ended)
         return LSCHED_UPDATE_ENDED;
     return job->wait_is_untold && !job->started ? LSCHED_UPDATE_PENDING : 0;
@@ -132,11 +184,21 @@ static void take_job_update(struct job *job, lsched_job_update *update)
         job->told_started = false;
         job->told_attempt++;
         message = "requeued";
+    } else if (update->kind == LSCHED_UPDATE_ANSWER) {
+        update->answer = job->answer;
+        job->answer = 0;
+        message = job->answer_text;
     } else {
         update->outcome = job->outcome;
         update->exit_code = job->exit_code;
         update->signal = job->signal;
         update->run_time_ns = job->run_time_ns;
+        update->cpu_time_ns = job->cpu_time_ns;
+        update->peak_memory_bytes = job->peak_memory_bytes;
+    }
+    if (job->started && job->told_started && job->told_attempt == job->attempt) {
+        update->start_time_ns = job->start_time_ns;
+        memcpy(update->node, job->node, sizeof update->node);
     }
     update->id = job->spec.id;
     update->requeues = job->told_attempt - 1;

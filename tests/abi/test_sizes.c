@@ -194,6 +194,8 @@ CALL(backend_next_update, next_update(it))
 CALL(driver_next, next_driver_event_alike(it, size))
 CALL(slurm_discover, lsched_slurm_discover(host.backend, 0, it))
 CALL(slurm_list_jobs, lsched_slurm_list_jobs(host.backend, it, size, 2, &count))
+CALL(slurm_list_earlier, lsched_slurm_list_earlier_jobs(host.backend, it, size, 2, &count))
+CALL(backend_get_job, lsched_backend_get_job(host.backend, 0, it))
 CALL(slurm_get_stats, lsched_slurm_get_stats(host.backend, it))
 
 struct use {
@@ -255,6 +257,8 @@ static const struct use outputs[] = {
     {STRUCT(lsched_driver_event), driver_next, NULL, 1},
     {STRUCT(lsched_slurm_cluster), slurm_discover, NULL, 1},
     {STRUCT(lsched_slurm_job), slurm_list_jobs, NULL, 2},
+    {STRUCT(lsched_slurm_earlier_job), slurm_list_earlier, NULL, 2},
+    {STRUCT(lsched_job_info), backend_get_job, NULL, 1},
     {STRUCT(lsched_slurm_stats), slurm_get_stats, NULL, 1},
 };
 
@@ -361,7 +365,8 @@ static int start_slurm(void **state)
     int result = host_set_up(state);
 
     make_stand_ins();
-    start_on_stand_ins((lsched_slurm_options){0});
+    write_file("jobs", "1 lsched:0000000000000001@run\n2 lsched:0000000000000002@run\n");
+    start_on_stand_ins((lsched_slurm_options){.name = "run"});
     submit_with(0, "true", "");
     submit_with(1, "true", "");
     run_until(waits_for(0, "Priority") && waits_for(1, "Priority"));

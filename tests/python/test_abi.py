@@ -18,6 +18,7 @@ ENUMS = {
     "lsched_cause": ("CAUSE", libsched.Cause),
     "lsched_event_kind": ("EVENT", libsched.EventKind),
     "lsched_job_outcome": ("OUTCOME", libsched.Outcome),
+    "lsched_job_state": ("JOB_STATE", libsched.JobState),
     "lsched_job_wait": ("WAIT", libsched.Wait),
     "lsched_lack": ("LACK", libsched.Lack),
     "lsched_order": ("ORDER", libsched.Order),

@@ -128,6 +128,7 @@ def test_every_call_after_close_raises(tmp_path):
         "name": "x", "qos": "q", "account": "a", "resource": "cores", "total": 1, "cores": 1,
         "tasks": [], "assignments": [], "usage": libsched.Usage(used={}), "argv": ["true"],
         "native_ids": [], "priority": 1, "assignment": things[3], "outcome": "lost",
+        "signal": 1, "job": "7",
     }  # fmt: skip
     for thing in *things, local, slurm, job, driver:
         assert repr(thing)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -94,3 +95,29 @@ def test_a_driver_in_asyncio(tmp_path):
         asyncio.run(drive(driver))
     assert last.state is State.DONE
     assert (tmp_path / "log").read_text() == "cpu-qos 2\ngpu-qos\n"
+
+
+def test_a_job_is_controlled_and_a_later_backend_finds_it(tmp_path):
+    script = "trap 'exit 9' USR1; touch begun; while :; do sleep 0.1; done"
+    with SlurmBackend(name="control", **SETTINGS) as slurm:
+        job = slurm.submit(["sh", "-c", script], name="my job")
+        job.hold()
+        next(update for update in slurm if update.native_id and update.wait is Wait.HELD)
+        assert job.info().reason == "JobHeldUser"
+        with pytest.raises(libsched.StateError, match="it has not started"):
+            job.send_signal(signal.SIGUSR1)
+        job.release()
+        next(update for update in slurm if update.kind is UpdateKind.STARTED)
+        if os.stat(os.environ["SLURM_CONF"]).st_uid != os.getuid():
+            with pytest.raises(PermissionError, match="denied"):
+                job.suspend()
+
+    with SlurmBackend(name="control", **SETTINGS) as slurm:
+        (found,) = slurm.earlier_jobs(PATIENCE)
+        assert (found.name, found.state) == ("my job", libsched.JobState.RUNNING)
+        job = slurm.adopt(found)
+        while not (tmp_path / "begun").exists():
+            slurm.wait(0.1)
+        job.send_signal(signal.SIGUSR1)
+        assert [update.exit_code for update in ends(slurm)] == [9]
+        assert (job.info().outcome, job.info().native_id) == (Outcome.FAILED, found.native_id)

@@ -16,6 +16,8 @@ administer() {
     restore-feature) scontrol update NodeName=c2 AvailableFeatures=big ActiveFeatures=big ;;
     fail-c1) scontrol update NodeName=c1 State=DOWN Reason=test ;;
     resume-c1) scontrol update NodeName=c1 State=RESUME ;;
+    suspend-all) squeue -h -t running -o %i | xargs scontrol suspend ;;
+    resume-all) squeue -h -t suspended -o %i | xargs scontrol resume ;;
     *) return 1 ;;
     esac
 }

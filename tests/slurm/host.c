@@ -85,6 +85,13 @@ static void keep(const lsched_job_update *update)
     assert_true(update->id < MOST_JOBS && !has_ended(update->id));
 
     struct history *history = &host.jobs[update->id];
+    if (update->kind == LSCHED_UPDATE_ANSWER) {
+        assert_int_equal(history->answer, 0);
+        history->answer = update->answer;
+        memcpy(host.answer_text, update->message, sizeof host.answer_text);
+        return;
+    }
+
     size_t length = strlen(history->kinds);
     if (update->kind != LSCHED_UPDATE_PENDING || history->last.kind != LSCHED_UPDATE_PENDING) {
         assert_true(length + 1 < sizeof history->kinds);
@@ -144,6 +151,22 @@ bool waits_for(uint64_t id, const char *reason)
 void run_until_all_end(void)
 {
     run_until(lsched_backend_job_count(host.backend) == 0);
+}
+
+uint32_t control(uint64_t id, enum lsched_job_action action, int signal)
+{
+    host.jobs[id].answer = 0;
+    assert_ok(lsched_backend_control(host.backend, id, action, signal));
+    run_until(host.jobs[id].answer != 0);
+    return host.jobs[id].answer;
+}
+
+lsched_job_info info_of(uint64_t id)
+{
+    lsched_job_info info = {.size = sizeof info};
+
+    assert_ok(lsched_backend_get_job(host.backend, id, &info));
+    return info;
 }
 
 lsched_slurm_stats stats(void)

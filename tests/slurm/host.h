@@ -15,13 +15,15 @@
 
 struct history {
     char kinds[16];         /* A letter an update: Pending, Started, Requeued, Ended; no PP. */
-    lsched_job_update last; /* Not counting notices. */
+    lsched_job_update last; /* Not counting notices and answers. */
+    uint32_t answer;
 };
 
 struct host {
     lsched_backend *backend;
     struct history jobs[MOST_JOBS];
     char notices[16384]; /* A line each. */
+    char answer_text[LSCHED_MESSAGE_SIZE];
     bool may_lack_memory;
 };
 
@@ -59,6 +61,11 @@ bool has_started(uint64_t id);
 bool has_ended(uint64_t id);
 bool waits_for(uint64_t id, const char *reason);
 void run_until_all_end(void);
+
+/* Waits for the answer, and gives it. Its words are left in host.answer_text. */
+uint32_t control(uint64_t id, enum lsched_job_action action, int signal);
+lsched_job_info info_of(uint64_t id);
+
 void run_polls(int count);
 void take_snapshot(void);
 lsched_slurm_stats stats(void);

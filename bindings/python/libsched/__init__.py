@@ -7,7 +7,7 @@
 from enum import Enum as _Enum
 
 from ._accounts import Account, AccountInfo, Load, Qos, QosInfo, Usage
-from ._backend import Backend, Job, LocalBackend, Update, detect_resources
+from ._backend import Backend, Job, JobInfo, LocalBackend, Update, detect_resources
 from ._c import lib as _lib
 from ._convert import format_duration, format_size, parse_duration, parse_size
 from ._core import Event
@@ -15,6 +15,7 @@ from ._driver import Driver
 from ._enums import (
     Cause,
     EventKind,
+    JobState,
     Lack,
     Order,
     Outcome,
@@ -29,6 +30,7 @@ from ._errors import (
     ClosedError,
     CorruptError,
     CycleError,
+    DeniedError,
     Error,
     ExistsError,
     InUseError,
@@ -47,6 +49,7 @@ from ._errors import (
 from ._executor import Executor
 from ._scheduler import Scheduler, Stats
 from ._slurm import (
+    EarlierJob,
     SbatchRequest,
     SlurmBackend,
     SlurmCluster,
@@ -70,7 +73,9 @@ __all__ = [
     "ClosedError",
     "CorruptError",
     "CycleError",
+    "DeniedError",
     "Driver",
+    "EarlierJob",
     "Error",
     "Event",
     "EventKind",
@@ -79,6 +84,8 @@ __all__ = [
     "InUseError",
     "InvalidError",
     "Job",
+    "JobInfo",
+    "JobState",
     "Lack",
     "Load",
     "LocalBackend",

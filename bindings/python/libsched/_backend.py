@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _convert as convert
 from ._c import blocking_lib, lib, structs
 from ._c import constants as c
 from ._convert import Duration, Path, Size
-from ._enums import Outcome, UpdateKind, Wait
-from ._errors import InvalidError, NotFoundError, StateError, call_without_handle
+from ._enums import JobState, Outcome, UpdateKind, Wait
+from ._errors import (
+    DeniedError,
+    InUseError,
+    InvalidError,
+    NotFoundError,
+    StateError,
+    SystemCallError,
+    call_without_handle,
+)
 from ._handle import Borrower, Handle, owning_pointer
 from ._record import Record, Reference
 from ._resources import Resources, mapping, pack_built_in
@@ -24,12 +32,36 @@ if TYPE_CHECKING:
 _Pointer = owning_pointer(structs.lsched_backend, blocking_lib.lsched_backend_destroy)
 
 
-class Job(Reference):
-    """A job, from `Backend.submit`."""
+_REFUSALS = {c.ANSWER_DENIED: DeniedError, c.ANSWER_WRONG_STATE: StateError}
 
-    __slots__ = ("__weakref__", "_backend", "_id", "data")
+
+@dataclass(frozen=True)
+class JobInfo(Record):
+    """What is known of a job, as of the last time that its backend or driver was asked for news."""
+
+    state: JobState
+    wait: Wait | None  #: While it is pending.
+    outcome: Outcome | None  #: Once it has ended.
+    reason: str | None  #: Why it is pending, or how it ended.
+    cancelling: bool
+    requeues: int
+    start_time: float | None  #: As from `time.time`. While it is pending, Slurm's estimate.
+    native_id: str | None
+    node: str | None
+
+
+class Job(Reference):
+    """A job, from `Backend.submit`, `SlurmBackend.adopt` or `Driver.job`.
+
+    `hold`, `release`, `suspend`, `resume` and `send_signal` wait until it is done, and keep the
+    news that comes meanwhile. They raise `StateError` if it does not apply to the job now,
+    `DeniedError` if Slurm does not let this user, and `SystemCallError` if Slurm does not answer.
+    """
+
+    __slots__ = ("__weakref__", "_backend", "_end", "_id", "data")
 
     _backend: Backend
+    _end: JobInfo | None  # Once C has forgotten it.
     _id: int
     data: Any  #: The program's own.
 
@@ -60,6 +92,37 @@ class Job(Reference):
         value = convert.integer(priority, "priority")
         self._backend._call(lib.lsched_backend_set_priority, self._id, value)
 
+    def info(self) -> JobInfo:
+        """Its state, reason, id and start. It asks nobody, and works after its end too."""
+        handle = self._backend._handle
+        with handle.lock:
+            handle.require_open()
+            if self._end is not None:
+                return self._end
+            info = handle.read(lib.lsched_backend_get_job, structs.lsched_job_info, self._id)
+        cancelling = bool(info.flags & c.JOB_INFO_CANCELLING)
+        return _decode_info(info, JobState(info.state), info.reason, cancelling)
+
+    def hold(self) -> None:
+        """Keep it from starting."""
+        self._backend._control(self, c.ACTION_HOLD, 0)
+
+    def release(self) -> None:
+        """Undo `hold`, or the option ``--hold``."""
+        self._backend._control(self, c.ACTION_RELEASE, 0)
+
+    def suspend(self) -> None:
+        """Stop its processes until `resume`. Slurm allows that only to its operators."""
+        self._backend._control(self, c.ACTION_SUSPEND, 0)
+
+    def resume(self) -> None:
+        """Undo `suspend`."""
+        self._backend._control(self, c.ACTION_RESUME, 0)
+
+    def send_signal(self, signal: int) -> None:
+        """Signal its command, and that command's children."""
+        self._backend._control(self, c.ACTION_SIGNAL, convert.integer(signal, "signal", (1, 64)))
+
 
 @dataclass(frozen=True)
 class Update(Record):
@@ -76,6 +139,10 @@ class Update(Record):
     run_time: float | None
     native_id: str | None  #: The backend's own id, such as Slurm's "4711_3".
     message: str
+    peak_memory: int | None = None  #: Once it has ended, in bytes.
+    cpu_time: float | None = None  #: Likewise, user and system time together.
+    start_time: float | None = None  #: Once it has started, as from `time.time`.
+    node: str | None = None
 
     def __str__(self) -> str:
         return self.message or self.kind.name.lower()
@@ -93,6 +160,7 @@ class Backend(Source[Update]):
         super().__init__(self._handle.lock, self._handle.lock)
         self._update = structs.lsched_job_update()  # Unless its kind is 0, it is still to be told.
         self._jobs: dict[int, Job] = {}
+        self._answers: dict[int, list[tuple[int, str]]] = {}  # Where _control waits, by job.
         self._last_id = 0
         self._driver: Borrower | None = None
         self._handle.create(create, options)
@@ -115,6 +183,7 @@ class Backend(Source[Update]):
 
         Args:
             data: Anything; it becomes `Job.data`.
+            name: What squeue shows. Only jobs of one name share an array.
             environment: A mapping of settings to add to this process's.
             directory: Where it runs.
             stdout: A file for its output, which is otherwise discarded; likewise `stderr`.
@@ -128,15 +197,27 @@ class Backend(Source[Update]):
             max_requeues: How often it may run again after Slurm requeues it.
         """
         spec = encode_job(argv, **settings)
+
+        def hand_over(number: int) -> None:
+            spec.id = number
+            self._call(blocking_lib.lsched_backend_submit, spec)
+
+        return self._add(hand_over, data)
+
+    def _new_job(self, number: int, data: Any) -> Job:
         job = object.__new__(Job)
-        job._backend, job.data = self, data
+        job._backend, job._end, job._id, job.data = self, None, number, data
+        return job
+
+    def _add(self, hand_over: Callable[[int], object], data: Any) -> Job:
         with self._handle.lock:
             self._require_no_driver()
-            spec.id = job._id = self._last_id = self._last_id + 1
+            self._last_id += 1
+            job = self._new_job(self._last_id, data)
             count = lib.lsched_backend_job_count(self._handle.pointer)
             try:
                 self._jobs[job._id] = job
-                self._call(blocking_lib.lsched_backend_submit, spec)
+                hand_over(job._id)
             except BaseException:
                 if lib.lsched_backend_job_count(self._handle.pointer) <= count:
                     self._jobs.pop(job._id, None)
@@ -165,6 +246,55 @@ class Backend(Source[Update]):
                 self._driver._note_change()
             return self._handle.call(function, *arguments)
 
+    def _step_until(self, is_over: Callable[[], bool], timeout: object) -> bool:
+        """False if the time is up first. News that comes meanwhile is kept."""
+        source: Any = self._driver or self
+
+        def attempt() -> bool:
+            known = len(source._news)
+            source._step()
+            if len(source._news) > known:
+                source._wake()
+            return is_over()
+
+        return bool(source._block(attempt, timeout))
+
+    def _control(self, job: Job, action: int, signal: int) -> None:
+        answers: list[tuple[int, str]] = []
+
+        def ask() -> bool:
+            """False while another thread's request is open, or that of an interrupted call."""
+            if job._end is not None:
+                raise StateError(f"job {job._id} has ended")
+            try:
+                self._call(lib.lsched_backend_control, job._id, action, signal)
+            except InUseError:
+                return False
+            self._answers[job._id] = answers
+            return True
+
+        with self._handle.lock:
+            self._handle.require_open()
+            asked = ask()  # Before any step, which could start a job that is to be held.
+        if not asked:
+            self._step_until(ask, None)
+        self._step_until(lambda: bool(answers), None)
+        answer, message = answers[0]
+        if answer != c.ANSWER_DONE:
+            raise _REFUSALS.get(answer, SystemCallError)(f"job {job._id}: {message}")
+
+    def _note(self, record: Any, job: Job | None) -> bool:
+        """Keep what an update means for `Job`. Says whether it is news for the program."""
+        if record.kind == UpdateKind.ANSWER.value:
+            answer = record.answer, convert.message(record.message)
+            self._answers.get(record.id, []).append(answer)
+            self._answers.pop(record.id, None)
+            cast(Any, self._driver or self)._wake()
+            return False
+        if record.kind == UpdateKind.ENDED.value and job is not None:
+            job._end = _decode_info(record, JobState.ENDED, record.message, False)
+        return True
+
     def _require_no_driver(self) -> None:
         if self._driver is not None:
             raise StateError("a driver runs this backend's jobs and takes its updates")
@@ -175,10 +305,12 @@ class Backend(Source[Update]):
         record = self._update
         while record.kind or self._handle.call(lib.lsched_backend_next_update, record) == c.OK:
             update = decode_update(record, self._jobs.get(record.id), None)
+            is_news = self._note(record, update.job)
             record.kind = 0
             if update.kind is UpdateKind.ENDED:
                 del self._jobs[record.id]
-            self._news.append(update)
+            if is_news:
+                self._news.append(update)
 
     def _timeout_ns(self) -> int:
         return 0 if self._update.kind else int(lib.lsched_backend_timeout_ns(self._handle.pointer))
@@ -224,6 +356,7 @@ def detect_resources(directory: Path | None = None) -> dict[str, Any]:
 def encode_job(
     argv: Iterable[Path],
     *,
+    name: str | None = None,
     environment: Mapping[str, str] | None = None,
     directory: Path | None = None,
     stdout: Path | None = None,
@@ -241,9 +374,9 @@ def encode_job(
     max_requeues: int = 0,
     **unknown: object,
 ) -> structs.lsched_job_spec:
-    for name in unknown:
+    for keyword in unknown:
         known = ", ".join(encode_job.__kwdefaults__)
-        raise TypeError(f"a job has no setting {name!r}, only {known}")
+        raise TypeError(f"a job has no setting {keyword!r}, only {known}")
     settings = mapping({} if environment is None else environment, "environment")
     request = pack_built_in(cores, memory, disk, gpus)
     return structs.lsched_job_spec(
@@ -260,6 +393,7 @@ def encode_job(
         time_limit_ns=convert.period(time_limit, "time_limit"),
         priority=convert.integer(priority, "priority"),
         max_requeues=convert.integer(max_requeues, "max_requeues", (0, c.MAX_REQUEUES)),
+        name=convert.optional_text(name, "name"),
     )
 
 
@@ -283,4 +417,22 @@ def decode_update(record: Any, job: Job | None, assignment: Assignment | None) -
         run_time=convert.seconds(record.run_time_ns),
         native_id=convert.message(record.native_id) or None,
         message=convert.message(record.message),
+        peak_memory=record.peak_memory_bytes or None,
+        cpu_time=convert.seconds(record.cpu_time_ns),
+        start_time=convert.seconds(record.start_time_ns),
+        node=convert.message(record.node) or None,
+    )
+
+
+def _decode_info(record: Any, state: JobState, reason: bytes, cancelling: bool) -> JobInfo:
+    return JobInfo(
+        state=state,
+        wait=Wait(record.wait) if record.wait else None,
+        outcome=Outcome(record.outcome) if record.outcome else None,
+        reason=convert.message(reason) or None,
+        cancelling=cancelling,
+        requeues=record.requeues,
+        start_time=convert.seconds(record.start_time_ns),
+        native_id=convert.message(record.native_id) or None,
+        node=convert.message(record.node) or None,
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Union, cast
 
 from . import _convert as convert
-from ._backend import Backend, Update, decode_update, encode_job
+from ._backend import Backend, Job, Update, decode_update, encode_job
 from ._c import blocking_lib, lib, structs
 from ._c import constants as c
 from ._convert import Path
@@ -52,6 +52,7 @@ class Driver(Source[News]):
         super().__init__(core.lock, backend._handle.lock)
         self._handle = Handle("driver", _Pointer, lib.lsched_driver_last_error)
         self._attempts: dict[int, Assignment] = {}  # By token, until their jobs have ended.
+        self._jobs: dict[int, Job] = {}  # Likewise, those that the program has asked for.
         self._event = structs.lsched_driver_event()  # Unless its kind is 0, it is still to be told.
         self._is_behind = False  # The books have changed, and C's driver has not looked yet.
         options = structs.lsched_driver_options(
@@ -76,7 +77,7 @@ class Driver(Source[News]):
             if self._core.driver is self:
                 self._handle.close()
                 self._core.driver = self._backend._driver = None
-                self._attempts = {}
+                self._attempts, self._jobs = {}, {}
                 self._core.collect()
                 self._wake()
 
@@ -88,6 +89,19 @@ class Driver(Source[News]):
         """
         token = self._core.own(assignment, "assignment", Assignment)._token
         self._call(blocking_lib.lsched_driver_start, token, encode_job(argv, **settings))
+
+    def job(self, assignment: Assignment) -> Job:
+        """The job that `start` made for an assignment: to read its state, hold it or signal it.
+
+        Raises `NotFoundError` before `start`, and once the job's end has been taken.
+        """
+        token = self._core.own(assignment, "assignment", Assignment)._token
+        with self._lock, self._inner_lock:
+            self._handle.require_open()
+            job = self._jobs.get(token) or self._backend._new_job(token, assignment.task.data)
+            job.info()
+            self._jobs[token] = job
+            return job
 
     def abandon(self, assignment: Assignment, reason: str | None = None) -> None:
         """Give up an attempt whose job cannot be made or will never start. Its task fails."""
@@ -133,10 +147,15 @@ class Driver(Source[News]):
         while event.kind or self._handle.call(blocking_lib.lsched_driver_next, 0, event) == c.OK:
             item = self._decode(event)
             is_last = isinstance(item, Update) and item.kind is UpdateKind.ENDED
+            is_news = not isinstance(item, Update) or self._backend._note(
+                event.update[0], self._jobs.get(event.update[0].id)
+            )
             event.kind = 0
             if is_last:
                 del self._attempts[event.assignment[0].token]
-            self._news.append(item)
+                self._jobs.pop(event.assignment[0].token, None)
+            if is_news:
+                self._news.append(item)
         self._is_behind = False
         core.read_feed()
         core.let_go()

@@ -107,6 +107,16 @@ class UpdateKind(_Enum):
     REQUEUED = 3
     ENDED = 4
     NOTICE = 5
+    ANSWER = 6  #: Never given out: `Job.hold` and its like wait for it.
+
+
+class JobState(_Enum):
+    """Where a job is in its life."""
+
+    PENDING = 1
+    RUNNING = 2
+    SUSPENDED = 3
+    ENDED = 4
 
 
 class Wait(_Enum):

@@ -110,6 +110,10 @@ class SystemCallError(Error, OSError):
     status = c.E_SYSTEM
 
 
+class DeniedError(SystemCallError, PermissionError):
+    """Slurm does not let this user do that."""
+
+
 class CorruptError(Error):
     """The audit found a fault in the library's own books."""
 

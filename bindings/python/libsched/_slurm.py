@@ -15,7 +15,7 @@ from ._backend import Backend, Job, encode_job
 from ._c import blocking_lib, lib, listing, structs
 from ._c import constants as c
 from ._convert import Duration, Path
-from ._enums import Wait
+from ._enums import JobState, Wait
 from ._errors import call_without_handle
 from ._record import Record
 from ._resources import Resources
@@ -46,6 +46,15 @@ class SlurmJob(Record):
 
 
 @dataclass(frozen=True)
+class EarlierJob(Record):
+    """An unfinished job that another backend of the same name submitted."""
+
+    native_id: str
+    name: str
+    state: JobState
+
+
+@dataclass(frozen=True)
 class SlurmStats(Record):
     """What a backend has asked of Slurm so far."""
 
@@ -66,7 +75,7 @@ class SlurmBackend(Backend):
     None gives the default of ``lsched_slurm_options``, which describes every option.
 
     Args:
-        name: Names this run, and every job of it in Slurm. Needed if jobs have keys.
+        name: Names this run, and in Slurm its jobs that have no name. Needed for keys and `adopt`.
         state_directory: A folder that the nodes share. With it no job runs twice.
         qos: For jobs that name none; likewise `partition`, and more `sbatch_options`.
         gpu_qos: For jobs with GPUs; likewise `gpu_partition` and `gpu_sbatch_options`.
@@ -156,11 +165,7 @@ class SlurmBackend(Backend):
     def queue(self, *, refresh: bool = False, timeout: Duration | None = None) -> list[SlurmJob]:
         """This backend's jobs in the last snapshot of the queue, or with `refresh` in a new one."""
         if refresh:
-            ticket = ctypes.c_uint64()
-            self._call(lib.lsched_slurm_request_snapshot, ticket)
-            self._await(
-                "the snapshot", timeout, blocking_lib.lsched_slurm_await_snapshot, ticket, 0
-            )
+            self._take_snapshot(timeout)
         with self._handle.lock:
             call = partial(self._handle.call, lib.lsched_slurm_list_jobs)
             return [
@@ -176,23 +181,42 @@ class SlurmBackend(Backend):
                 for row in listing(structs.lsched_slurm_job, call)
             ]
 
+    def earlier_jobs(self, timeout: Duration | None = None) -> list[EarlierJob]:
+        """The unfinished jobs of this `name` that this backend does not follow. It asks Slurm."""
+        self._take_snapshot(timeout)
+        with self._handle.lock:
+            call = partial(self._handle.call, lib.lsched_slurm_list_earlier_jobs)
+            return [
+                EarlierJob(
+                    native_id=convert.message(row.native_id),
+                    name=convert.message(row.name),
+                    state=JobState(row.state),
+                )
+                for row in listing(structs.lsched_slurm_earlier_job, call)
+            ]
+
+    def adopt(self, job: EarlierJob | str, /, *, data: Any = None) -> Job:
+        """Follow an earlier backend's job, given as from `earlier_jobs` or by its Slurm id.
+
+        It can then be cancelled like any other. If nothing knows it as a job of this `name`, it
+        ends as LOST.
+        """
+        native_id = convert.text(job.native_id if isinstance(job, EarlierJob) else job, "job")
+        return self._add(lambda number: self._call(lib.lsched_slurm_adopt, number, native_id), data)
+
     def stats(self) -> SlurmStats:
         """Counts of the commands that it has run."""
         stats = self._handle.read(lib.lsched_slurm_get_stats, structs.lsched_slurm_stats)
         return SlurmStats(**{f.name: getattr(stats, f.name) for f in fields(SlurmStats)})
 
+    def _take_snapshot(self, timeout: object) -> None:
+        ticket = ctypes.c_uint64()
+        self._call(lib.lsched_slurm_request_snapshot, ticket)
+        self._await("the snapshot", timeout, blocking_lib.lsched_slurm_await_snapshot, ticket, 0)
+
     def _await(self, what: str, timeout: object, function: Any, *arguments: object) -> None:
         """Ask until C no longer says "not yet". Updates that come meanwhile are kept."""
-        source: Any = self._driver or self
-
-        def attempt() -> bool:
-            known = len(source._news)
-            source._step()
-            if len(source._news) > known:
-                source._wake()
-            return self._handle.call(function, *arguments) == c.OK
-
-        if not source._block(attempt, timeout):
+        if not self._step_until(lambda: self._handle.call(function, *arguments) == c.OK, timeout):
             raise TimeoutError(f"{what} was not complete in time")
 
 

@@ -51,7 +51,7 @@ static const struct option_kind kinds[] = {
     {"gres-flags", 0, VALUE_TEXT, OPTION_OTHER},
     {"help", 'h', VALUE_REFUSED_FLAG, OPTION_OTHER},
     {"hint", 0, VALUE_TEXT, OPTION_OTHER},
-    {"hold", 'H', VALUE_NONE, OPTION_OTHER},
+    {"hold", 'H', VALUE_NONE, OPTION_HOLD},
     {"ignore-pbs", 0, VALUE_NONE, OPTION_OTHER},
     {"input", 'i', VALUE_TEXT, OPTION_INPUT},
     {"job-name", 'J', VALUE_TEXT, OPTION_JOB_NAME},

@@ -95,6 +95,17 @@ lsched_status lsched__options_override_all(struct sbatch_options *options,
     return override(options, overrides->items, overrides->count, error);
 }
 
+void lsched__options_remove(struct sbatch_options *options, enum option_id id)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < options->count; i++) {
+        if (options->items[i].id != id)
+            options->items[kept++] = options->items[i];
+    }
+    options->count = kept;
+}
+
 bool lsched__option_reaches_sbatch(const struct sbatch_option *option)
 {
     return option->id != OPTION_JOB_NAME && option->id != OPTION_DEPENDENCY &&

@@ -55,6 +55,8 @@ lsched_status lsched__options_override_all(struct sbatch_options *options,
                                            const struct sbatch_options *overrides,
                                            lsched_error *error);
 
+void lsched__options_remove(struct sbatch_options *options, enum option_id id);
+
 /* Whether an option is for sbatch, and not for whoever orders the jobs. */
 bool lsched__option_reaches_sbatch(const struct sbatch_option *option);
 

@@ -49,7 +49,7 @@ static bool is_slurm_only(const struct sbatch_option *option)
     return id == OPTION_OTHER || id == OPTION_ACCOUNT || id == OPTION_PARTITION ||
            id == OPTION_INPUT || id == OPTION_OUTPUT || id == OPTION_ERROR ||
            id == OPTION_OVERCOMMIT || id == OPTION_REQUEUE || id == OPTION_NO_REQUEUE ||
-           id == OPTION_RESERVATION || id == OPTION_TIME_MIN;
+           id == OPTION_RESERVATION || id == OPTION_TIME_MIN || id == OPTION_HOLD;
 }
 
 static bool is_unknown(const struct sbatch_option *option)

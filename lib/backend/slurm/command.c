@@ -59,7 +59,8 @@ static void close_pipes(struct command *command, int poller)
 static int launch(struct command *command, const struct command_setting *setting,
                   const char *const *argv, const struct text *input)
 {
-    struct child_spec spec = {argv, setting->environment, NULL, {-1, -1, -1}};
+    bool is_sbatch = strcmp(command->name, "sbatch") == 0;
+    struct child_spec spec = {argv, setting->environment + is_sbatch, NULL, {-1, -1, -1}};
     int failure = input != NULL ? open_input(input, &spec.streams[0]) : 0;
 
     for (int i = 0; i < 2 && failure == 0; i++)
@@ -264,11 +265,12 @@ const char **lsched__scrubbed_environment(const lsched_allocator *allocator)
     for (; environ != NULL && environ[count] != NULL; count++)
         bytes += strlen(environ[count]) + 1;
 
-    const char **copy = lsched__calloc(allocator, 1, (count + 1) * sizeof *copy + bytes);
+    const char **copy = lsched__calloc(allocator, 1, (count + 2) * sizeof *copy + bytes);
     if (copy == NULL)
         return NULL;
 
-    char *next = (char *)(copy + count + 1);
+    char *next = (char *)(copy + count + 2);
+    copy[kept++] = "SLURM_TIME_FORMAT=%s";
     for (size_t i = 0; i < count; i++) {
         if (is_kept(environ[i])) {
             copy[kept++] = next;

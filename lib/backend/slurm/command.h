@@ -23,8 +23,8 @@ enum command_result {
 /* The same for every command of a backend. */
 struct command_setting {
     const lsched_allocator *allocator;
-    const char *const *environment;
-    const char *directory; /* NULL to search PATH. */
+    const char *const *environment; /* From lsched__scrubbed_environment(). */
+    const char *directory;          /* NULL to search PATH. */
     int64_t timeout_ns;
     int poller;
 };
@@ -57,7 +57,8 @@ int64_t lsched__command_deadline(const struct command *command, int64_t now_ns);
 void lsched__command_free(struct command *command);
 
 /* A copy of the host's environment in one block, without what would steer Slurm's commands or
- * describes a job that the host runs in. NULL if memory ran out. */
+ * describes a job that the host runs in. Its first entry has times printed as numbers, and is kept
+ * from sbatch, which would hand it on to the job. NULL if memory ran out. */
 const char **lsched__scrubbed_environment(const lsched_allocator *allocator);
 
 #endif

@@ -12,7 +12,8 @@ struct slurm_context {
     lsched_backend *backend; /* For its allocator, and to tell the host. */
     const lsched_allocator *allocator;
     lsched_slurm_options options; /* With the defaults filled in. Its text is not kept. */
-    const char *name;             /* Of every job, in Slurm. */
+    const char *name;             /* Of the run. */
+    bool has_name;                /* One that the host chose. */
     const char *state_directory;  /* Absolute; NULL if there is none. */
     lsched_slurm_stats stats;
 

@@ -5,14 +5,17 @@ static bool make_ready(struct intake *intake, struct slurm_job *job)
 {
     struct plan *plan = intake->plan;
     lsched_error why;
+    lsched_status status =
+        lsched__plan(plan, intake->planner, &intake->discovery->cluster, &job->job.spec, &why);
 
-    if (lsched__plan(plan, intake->planner, &intake->discovery->cluster, &job->job.spec, &why) !=
-        LSCHED_OK) {
+    if (status == LSCHED_OK && job->hold_wish != 0)
+        status = lsched__plan_hold(plan, job->hold_wish == LSCHED_ACTION_HOLD, &why);
+    if (status != LSCHED_OK) {
         lsched__progress_withdraw(intake->progress, job, LSCHED_OUTCOME_NOT_STARTED, why.message);
         return true;
     }
     lsched__text_clear(intake->words);
-    lsched__plan_write(plan, intake->planner, false, intake->words);
+    lsched__plan_write(plan, false, intake->words);
 
     struct array_batch *batch = lsched__batch_for(&intake->jobs->ready, intake->words,
                                                   lsched__options_text(&plan->options, OPTION_QOS));

@@ -34,7 +34,9 @@ static inline void history_take_new_id(struct job_history *history, uint64_t boo
 
 struct slurm_job {
     struct job job;
-    uint64_t tag;
+    uint64_t tag; /* For an adopted job, only once `has_tag`. */
+    bool has_tag;
+    bool is_adopted;  /* By its id. It has no command, so it cannot be submitted. */
     int64_t own_nice; /* From its options. What we add comes on top. */
 
     /* job_table.c, which also writes job.native_id */
@@ -42,7 +44,9 @@ struct slurm_job {
     enum job_phase phase;
     struct slurm_job **list; /* The one that it is on, which its phase decides. */
     struct slurm_job *prev, *next;
+    uint64_t handle; /* Its tag, or for an adopted job that of its id. */
     UT_hash_handle hh;
+    UT_hash_handle adopted_hh;
     struct array_batch *batch;     /* While it is ready. */
     struct qos_throttle *throttle; /* From when it was first ready. */
     bool may_have_copy;   /* One that we do not know of: an earlier host's, or one on its way. */
@@ -63,6 +67,10 @@ struct slurm_job {
         LOOKUP_WANTED,
         LOOKUP_ASKED
     } lookup;
+
+    /* requests.c; a start lifts the hold */
+    enum lsched_job_action hold_wish; /* The host's last word on a hold, for sbatch; or 0. */
+    bool is_cleared;                  /* Its action may be sent, to the id that it has now. */
 
     /* control.c */
     bool was_sent_cancel;

@@ -1,5 +1,6 @@
 #include "backend/slurm/job_table.h"
 
+#include "backend/slurm/job_tag.h"
 #include "base/invariant.h"
 
 #include <stdio.h>
@@ -16,7 +17,8 @@ void lsched__jobs_free(struct job_table *jobs)
 {
     const lsched_allocator *allocator = jobs->context->allocator;
 
-    HASH_CLEAR(hh, jobs->by_tag);
+    HASH_CLEAR(adopted_hh, jobs->adopted);
+    HASH_CLEAR(hh, jobs->all);
     lsched__batches_free(&jobs->ready);
 }
 
@@ -24,7 +26,9 @@ struct slurm_job *lsched__jobs_find(const struct job_table *jobs, uint64_t tag)
 {
     struct slurm_job *job;
 
-    HASH_FIND(hh, jobs->by_tag, &tag, sizeof tag, job);
+    HASH_FIND(hh, jobs->all, &tag, sizeof tag, job);
+    if (job == NULL)
+        HASH_FIND(adopted_hh, jobs->adopted, &tag, sizeof tag, job);
     return job;
 }
 
@@ -51,16 +55,46 @@ static void enter(struct job_table *jobs, struct slurm_job *job, enum job_phase 
     jobs->arrivals += list == &jobs->fresh;
 }
 
-bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job)
+static bool add(struct job_table *jobs, struct slurm_job *job, uint64_t handle)
 {
     const lsched_allocator *allocator = jobs->context->allocator;
 
-    HASH_ADD(hh, jobs->by_tag, tag, sizeof job->tag, job);
+    job->handle = handle;
+    HASH_ADD(hh, jobs->all, handle, sizeof job->handle, job);
     if (!HASH_ADDED(job))
         return false;
     job->sequence = jobs->added++;
+    return true;
+}
+
+bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job)
+{
+    if (!add(jobs, job, job->tag))
+        return false;
+    job->has_tag = true;
     enter(jobs, job, job->job.spec.key != NULL ? PHASE_UNCHECKED : PHASE_FRESH, &jobs->fresh);
     return true;
+}
+
+bool lsched__jobs_adopt(struct job_table *jobs, struct slurm_job *job, const char *id,
+                        uint64_t boots)
+{
+    if (!add(jobs, job, lsched__job_tag_of_id(id)))
+        return false;
+    job->is_adopted = true;
+    lsched__jobs_follow(jobs, job, id, boots);
+    return true;
+}
+
+bool lsched__jobs_learn_tag(struct job_table *jobs, struct slurm_job *job, uint64_t tag)
+{
+    const lsched_allocator *allocator = jobs->context->allocator;
+
+    ASSERT(job->is_adopted && !job->has_tag);
+    job->tag = tag;
+    HASH_ADD(adopted_hh, jobs->adopted, tag, sizeof job->tag, job);
+    job->has_tag = job->adopted_hh.tbl != NULL;
+    return job->has_tag;
 }
 
 void lsched__jobs_make_fresh(struct job_table *jobs, struct slurm_job *job)
@@ -107,7 +141,9 @@ void lsched__jobs_end(struct job_table *jobs, struct slurm_job *job, const struc
     if (job->throttle != NULL && job->phase == PHASE_FOLLOWED)
         lsched__throttle_end_delay(job->throttle); /* It has made room under a submit limit. */
     enter(jobs, job, PHASE_ENDED, NULL);
-    HASH_DEL(jobs->by_tag, job);
+    if (job->is_adopted && job->has_tag)
+        HASH_DELETE(adopted_hh, jobs->adopted, job);
+    HASH_DEL(jobs->all, job);
     lsched__job_ended(jobs->context->backend, &job->job, end);
 }
 

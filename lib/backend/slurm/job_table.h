@@ -10,8 +10,9 @@ struct job_table {
     const struct slurm_context *context;
     struct poll_pace *pace;
 
-    struct slurm_job *by_tag; /* Iterates in order of submission. */
-    struct slurm_job *fresh;  /* Unchecked ones too. */
+    struct slurm_job *all;     /* By handle. Iterates in order of submission. */
+    struct slurm_job *adopted; /* By tag, those that have one. */
+    struct slurm_job *fresh;   /* Unchecked ones too. */
     struct array_batches ready;
     struct slurm_job *followed; /* Searching ones too. */
     uint64_t added;
@@ -24,11 +25,16 @@ void lsched__jobs_init(struct job_table *jobs, const struct slurm_context *conte
 /* Frees the table, not its jobs. */
 void lsched__jobs_free(struct job_table *jobs);
 
-/* NULL if there is none. */
+/* By tag or handle. NULL if there is none. */
 struct slurm_job *lsched__jobs_find(const struct job_table *jobs, uint64_t tag);
 
 /* Takes on a job whose tag is not in use. False if memory ran out. */
 bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job);
+
+/* Likewise for one that is known only by its id, and for when its tag has been learnt. */
+bool lsched__jobs_adopt(struct job_table *jobs, struct slurm_job *job, const char *id,
+                        uint64_t boots);
+bool lsched__jobs_learn_tag(struct job_table *jobs, struct slurm_job *job, uint64_t tag);
 
 void lsched__jobs_make_fresh(struct job_table *jobs, struct slurm_job *job);
 void lsched__jobs_make_ready(struct job_table *jobs, struct slurm_job *job,

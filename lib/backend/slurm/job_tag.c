@@ -28,9 +28,14 @@ uint64_t lsched__job_tag_of(const char *run_name, const char *key)
     return hash;
 }
 
+uint64_t lsched__job_tag_of_id(const char *id)
+{
+    return lsched__job_tag_of("", id);
+}
+
 bool lsched__comment_add(struct tag_comment *comment, uint64_t tag)
 {
-    size_t size = sizeof comment->text;
+    size_t size = sizeof comment->text - comment->kept_free;
 
     if (comment->run_start > 0 && tag == comment->last + 1) {
         snprintf(comment->text + comment->run_start, size - comment->run_start, "+%" PRIu64,
@@ -48,7 +53,7 @@ bool lsched__comment_add(struct tag_comment *comment, uint64_t tag)
     return true;
 }
 
-static bool read_tag(struct span digits, uint64_t *tag)
+bool lsched__read_tag(struct span digits, uint64_t *tag)
 {
     *tag = 0;
     for (size_t i = 0; i < digits.length; i++) {
@@ -70,7 +75,7 @@ bool lsched__comment_tag(struct span comment, uint64_t task, uint64_t *tag)
         if (run.length > 0 && (!lsched__span_to_integer(run, &more) || more < 0))
             return false;
         if (task <= (uint64_t)more) {
-            bool is_valid = read_tag(first, tag);
+            bool is_valid = lsched__read_tag(first, tag);
             *tag += task;
             return is_valid;
         }

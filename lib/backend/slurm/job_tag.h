@@ -2,7 +2,8 @@
  * and when a controller that lost its state gives an id out again.
  *
  * They travel in the comment. The tasks of an array share one comment, so it lists them all in
- * order, as "lsched:TAG,TAG+N", where +N stands for the N tags that count on from there. */
+ * order, as "lsched:TAG,TAG+N", where +N stands for the N tags that count on from there. Jobs
+ * with a name of their own add that of their run, which is otherwise their name: "...,TAG@RUN". */
 #ifndef LSCHED_BACKEND_SLURM_JOB_TAG_H
 #define LSCHED_BACKEND_SLURM_JOB_TAG_H
 
@@ -12,11 +13,16 @@
 
 #define TAG_FORMAT "%016" PRIx64
 #define COMMENT_PREFIX "lsched:"
+#define COMMENT_RUN_MARK '@'
 
 uint64_t lsched__job_tag_of(const char *run_name, const char *key);
 
+/* Stands for a Slurm id where tags are kept. It is that of a run with a name that none can have. */
+uint64_t lsched__job_tag_of_id(const char *id);
+
 struct tag_comment {
     char text[1025];  /* The most that Slurm takes, and a NUL. */
+    size_t kept_free; /* For what is to follow the tags. */
     size_t run_start; /* Just after the last tag that is spelled out. */
     uint64_t run_length;
     uint64_t last;
@@ -24,6 +30,9 @@ struct tag_comment {
 
 /* Adds the next task's tag to a comment that began zeroed. False if it is full. */
 bool lsched__comment_add(struct tag_comment *comment, uint64_t tag);
+
+/* Reads one as TAG_FORMAT writes it. */
+bool lsched__read_tag(struct span digits, uint64_t *tag);
 
 /* False if the comment is not one of ours, or has no such task. */
 bool lsched__comment_tag(struct span comment, uint64_t task, uint64_t *tag);

@@ -1,5 +1,7 @@
 #include "backend/slurm/lookup.h"
 
+#include "backend/slurm/earlier.h"
+#include "backend/slurm/plan.h"
 #include "base/invariant.h"
 
 #include <string.h>
@@ -46,14 +48,24 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     lookup->context->stats.lookups++;
 }
 
-/* Sites need not store comments. Where they do, the tag must match as well as the id. */
+/* Sites need not store comments. Then only the name can tell a stranger who was given the id. */
+static bool is_about(const struct lookup *lookup, const struct slurm_job *job,
+                     const struct job_row *row)
+{
+    char name[LSCHED_NAME_SIZE];
+
+    if (row->has_comment)
+        return row->has_tag && (job->has_tag ? row->tag == job->tag
+                                             : lsched__earlier_is_of_run(lookup->context, row));
+    lsched__name_in_slurm(&job->job.spec, lookup->context->name, name);
+    return lsched__span_is(row->name, name) || (job->is_adopted && job->has_tag);
+}
+
 static struct slurm_job *job_of(const struct lookup *lookup, const struct job_row *row)
 {
-    if (!lsched__span_is(row->name, lookup->context->name))
-        return NULL;
     for (struct slurm_job *job = lookup->jobs->followed; job != NULL; job = job->next) {
         if (job->lookup == LOOKUP_ASKED && strcmp(job->job.native_id, row->id) == 0 &&
-            (!row->has_comment || (row->has_tag && row->tag == job->tag)))
+            is_about(lookup, job, row))
             return job;
     }
     return NULL;

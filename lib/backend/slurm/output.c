@@ -127,10 +127,30 @@ static bool read_start(struct span *line, struct job_row *row, int64_t *task)
     return true;
 }
 
+/* After the name has been read. */
 static void read_comment(struct span comment, int64_t task, struct job_row *row)
 {
     row->has_comment = comment.length > 0;
-    row->has_tag = lsched__comment_tag(comment, (uint64_t)task, &row->tag);
+    row->has_tag = lsched__comment_tag(lsched__span_cut(&comment, COMMENT_RUN_MARK), (uint64_t)task,
+                                       &row->tag);
+    row->run = comment.length > 0 ? comment : row->name;
+}
+
+static void read_free_text(struct span line, struct job_row *row)
+{
+    int64_t seconds;
+
+    row->reason = lsched__span_trim(lsched__span_cut(&line, '\x1f'));
+    if (read_count(lsched__span_cut(&line, '\x1f'), &seconds))
+        row->start_time_ns = seconds * LSCHED_SECOND;
+    row->node = lsched__span_cut(&line, '\x1f');
+    row->partitions = lsched__span_cut(&line, '\x1f');
+    row->name = line;
+}
+
+bool lsched__row_is_suspended(const struct job_row *row)
+{
+    return lsched__span_is(row->state, "SUSPENDED");
 }
 
 bool lsched__read_squeue_row(struct span line, struct job_row *row)
@@ -142,8 +162,10 @@ bool lsched__read_squeue_row(struct span line, struct job_row *row)
         row->nice > INT32_MAX || !read_count(next_field(&line), &row->restarts) ||
         !lsched__span_contains(line, "|"))
         return false;
-    read_comment(next_field(&line), task, row);
-    row->reason = lsched__span_trim(line);
+
+    struct span comment = next_field(&line);
+    read_free_text(line, row);
+    read_comment(comment, task, row);
     if (row->stage == ROW_RUNNING && lsched__span_is(row->reason, "Prolog"))
         row->stage = ROW_CHANGING; /* The launch may still fail. */
     return true;

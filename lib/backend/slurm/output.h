@@ -5,10 +5,10 @@
 #include "backend/backend.h"
 #include "base/text.h"
 
-/* Nothing is escaped, so the only free text, the reason, comes last. */
+/* Nothing is escaped, so free text comes last, parted by a control character. */
 #define SQUEUE_FORMAT                                                                              \
     "JobArrayID:|,State:|,exit_code:|,TimeUsed:|,PriorityLong:|,Nice:|,RestartCnt:|,Comment:|,"    \
-    "Reason:"
+    "Reason:\x1f,StartTime:\x1f,BatchHost:\x1f,Partition:\x1f,Name:"
 #define SACCT_FORMAT "JobID,State,ExitCode,Elapsed,JobName,Comment"
 
 enum row_stage {
@@ -27,8 +27,12 @@ struct job_row {
     bool has_comment;
     bool has_tag;
     uint64_t tag;
-    struct span name;   /* From sacct only. */
+    struct span name;
+    struct span run;    /* With a tag: the name of the backend that submitted it. */
     struct span reason; /* This and the rest are from squeue only. */
+    struct span node;
+    struct span partitions;
+    int64_t start_time_ns;
     int64_t priority;
     int64_t nice;
     int64_t restarts;
@@ -37,6 +41,9 @@ struct job_row {
 /* Each gives false for a line that it cannot read. */
 bool lsched__read_squeue_row(struct span line, struct job_row *row);
 bool lsched__read_sacct_row(struct span line, struct job_row *row);
+
+/* For a row that has not ended. */
+bool lsched__row_is_suspended(const struct job_row *row);
 
 /* Whether it is "4711" or "4711_3". */
 bool lsched__is_job_id(struct span id);

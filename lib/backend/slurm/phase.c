@@ -6,7 +6,7 @@
  * earlier host's, or as a late copy. So those phases take rows too. While sbatch runs, its answer
  * is waited for instead. */
 static const struct phase_traits phases[PHASE_COUNT] = {
-    [PHASE_NEW] = {.next = TO(UNCHECKED) | TO(FRESH)},
+    [PHASE_NEW] = {.next = TO(UNCHECKED) | TO(FRESH) | TO(FOLLOWED)},
     [PHASE_UNCHECKED] = {.next = TO(FRESH) | TO(SEARCHING) | TO(FOLLOWED) | TO(ENDED),
                          .takes_rows = true},
     [PHASE_FRESH] = {.next = TO(READY) | TO(SEARCHING) | TO(FOLLOWED) | TO(ENDED),
@@ -16,7 +16,7 @@ static const struct phase_traits phases[PHASE_COUNT] = {
                      .is_unsent = true,
                      .takes_rows = true},
     [PHASE_SENDING] = {.next = TO(FRESH) | TO(SEARCHING) | TO(FOLLOWED) | TO(ENDED)},
-    [PHASE_SEARCHING] = {.next = TO(FRESH) | TO(SEARCHING) | TO(FOLLOWED),
+    [PHASE_SEARCHING] = {.next = TO(FRESH) | TO(SEARCHING) | TO(FOLLOWED) | TO(ENDED),
                          .takes_rows = true,
                          .is_expected = true},
     [PHASE_FOLLOWED] = {.next = TO(SEARCHING) | TO(FOLLOWED) | TO(ENDED),

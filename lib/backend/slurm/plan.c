@@ -221,12 +221,40 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
         error);
 }
 
+void lsched__name_in_slurm(const lsched_job_spec *spec, const char *run_name,
+                           char name[LSCHED_NAME_SIZE])
+{
+    struct span wanted = lsched__span_trim(lsched__span(spec->name != NULL ? spec->name : ""));
+
+    if (wanted.length >= LSCHED_NAME_SIZE) {
+        wanted.length = LSCHED_NAME_SIZE - 1;
+        while (wanted.length > 0 && (wanted.start[wanted.length] & 0xc0) == 0x80) /* In UTF-8. */
+            wanted.length--;
+    }
+    wanted = lsched__span_trim(wanted);
+    lsched__span_copy(wanted.length > 0 ? wanted : lsched__span(run_name), name, LSCHED_NAME_SIZE);
+    for (; *name != '\0'; name++) {
+        if ((unsigned char)*name < ' ' || *name == '|' || *name == '\x7f')
+            *name = '_';
+    }
+}
+
+lsched_status lsched__plan_hold(struct plan *plan, bool is_held, lsched_error *error)
+{
+    lsched__options_remove(&plan->options, OPTION_HOLD);
+    if (!is_held)
+        return LSCHED_OK;
+    return lsched__options_override(
+        &plan->options, &(struct sbatch_option){"hold", NULL, 0, VALUE_NONE, OPTION_HOLD}, error);
+}
+
 lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
                            const struct cluster *cluster, const lsched_job_spec *spec,
                            lsched_error *error)
 {
     struct span partition;
 
+    lsched__name_in_slurm(spec, planner->name, plan->name);
     LSCHED_TRY(lsched__plan_read(plan, spec, error));
     LSCHED_TRY(add_layers(plan, planner, spec, error));
     LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
@@ -245,12 +273,10 @@ static void write_option(const struct sbatch_option *option, bool for_shell, str
 
 /* Options that we do not know come last, so that one that wants a value cannot swallow ours.
  * --chdir is left to the script. */
-void lsched__plan_write(const struct plan *plan, const struct planner *planner, bool for_shell,
-                        struct text *text)
+void lsched__plan_write(const struct plan *plan, bool for_shell, struct text *text)
 {
     write_option(&(struct sbatch_option){.name = "parsable"}, for_shell, text);
-    write_option(&(struct sbatch_option){.name = "job-name", .value = planner->name}, for_shell,
-                 text);
+    write_option(&(struct sbatch_option){.name = "job-name", .value = plan->name}, for_shell, text);
     for (int others = 0; others <= 1; others++) {
         for (size_t i = 0; i < plan->options.count; i++) {
             const struct sbatch_option *option = &plan->options.items[i];

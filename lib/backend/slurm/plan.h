@@ -29,6 +29,7 @@ struct plan {
     struct sbatch_options options; /* All of them. */
     struct sbatch_options own;     /* Those in the job's own string. */
     struct sbatch_words words;
+    char name[LSCHED_NAME_SIZE]; /* In Slurm. */
     char gres[32];
     char paths[3][PATH_SIZE]; /* For --input, --output and --error. */
     char partition[LSCHED_MESSAGE_SIZE];
@@ -47,8 +48,14 @@ lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
                            const struct cluster *cluster, const lsched_job_spec *spec,
                            lsched_error *error);
 
+/* Makes a plan submit its job held, or not, whatever its options say. */
+lsched_status lsched__plan_hold(struct plan *plan, bool is_held, lsched_error *error);
+
+/* A job's name in Slurm, which must not break the lines and fields that show it. */
+void lsched__name_in_slurm(const lsched_job_spec *spec, const char *run_name,
+                           char name[LSCHED_NAME_SIZE]);
+
 /* Writes the options as NUL-ended words, or else each after a blank and quoted for a shell. */
-void lsched__plan_write(const struct plan *plan, const struct planner *planner, bool for_shell,
-                        struct text *text);
+void lsched__plan_write(const struct plan *plan, bool for_shell, struct text *text);
 
 #endif

@@ -11,7 +11,7 @@ static struct evidence gather(const struct progress *progress, const struct slur
     const struct discovery *discovery = progress->discovery;
     struct evidence evidence = {
         .slurm = *slurm,
-        .has_state_directory = context->state_directory != NULL,
+        .has_state_directory = context->state_directory != NULL && job->has_tag,
         .has_accounting = discovery->cluster.summary.has_accounting,
         .boots = discovery->boots,
         .discovered_at_ns = discovery->discovered_at_ns,
@@ -22,7 +22,7 @@ static struct evidence gather(const struct progress *progress, const struct slur
         /* A file server may take a minute to show a new record, which is the default here. */
         .patience_ns = max64(SEARCH_TIME_NS, context->options.max_poll_interval_ns)};
 
-    if (lsched__verdict_needs_record(job, slurm))
+    if (job->has_tag && lsched__verdict_needs_record(job, slurm))
         lsched__record_read(context->state_directory, job->tag, &evidence.record);
     return evidence;
 }
@@ -40,6 +40,18 @@ static void report_wait(const struct slurm_context *context, struct slurm_job *j
     lsched__say(&reason, "%.*s", SPAN_ARGS(slurms_reason));
     lsched__job_pending(context->backend, &job->job, listing->wait,
                         strcmp(reason.message, "None") == 0 ? REASON_SUBMITTED : reason.message);
+}
+
+/* While a job completes, or is back in the queue, Slurm still shows where it last ran. */
+static void note_whereabouts(struct job *job, const struct job_row *row)
+{
+    if (row->stage == ROW_PENDING && job->started)
+        return;
+    if (row->start_time_ns != 0 || row->stage == ROW_PENDING)
+        job->start_time_ns = row->start_time_ns;
+    if (job->started && row->node.length > 0 && !lsched__span_is(row->node, "n/a"))
+        lsched__span_copy(row->node, job->node, sizeof job->node);
+    job->suspended = lsched__row_is_suspended(row);
 }
 
 static void list(const struct progress *progress, struct slurm_job *job, const struct job_row *row)
@@ -80,15 +92,23 @@ enum verdict_action lsched__progress(const struct progress *progress, struct slu
                                      const struct testimony *slurm)
 {
     const struct slurm_context *context = progress->context;
-    struct verdict verdict = reach_verdict(progress, job, slurm);
 
+    /* A late copy of a job that an earlier host withdrew is wanted after all. */
+    if (job->phase == PHASE_UNCHECKED && !job->job.cancelling && context->state_directory != NULL)
+        lsched__record_lift_bar(context->state_directory, job->tag);
+
+    struct verdict verdict = reach_verdict(progress, job, slurm);
     if (verdict.has_new_id)
         lsched__jobs_follow(progress->jobs, job, verdict.id, verdict.history.known_boots);
     job->history = verdict.history;
     for (uint32_t i = 0; i < verdict.requeues; i++)
         lsched__job_requeued(context->backend, &job->job);
-    if (verdict.has_started)
+    if (verdict.has_started) {
         lsched__job_started(context->backend, &job->job);
+        job->hold_wish = LSCHED_ACTION_RELEASE; /* Should it have to be sent again. */
+    }
+    if (slurm->row != NULL && strcmp(slurm->row->id, job->job.native_id) == 0)
+        note_whereabouts(&job->job, slurm->row);
     if (verdict.wants_discovery)
         lsched__discovery_renew(progress->discovery);
 
@@ -97,7 +117,8 @@ enum verdict_action lsched__progress(const struct progress *progress, struct slu
     case VERDICT_LOOK_UP:
         break;
     case VERDICT_LIVE:
-        list(progress, job, slurm->row);
+        if (slurm->row != NULL)
+            list(progress, job, slurm->row);
         break;
     case VERDICT_SEARCH:
         lsched__job_pending(context->backend, &job->job, LSCHED_WAIT_TURN,
@@ -109,7 +130,11 @@ enum verdict_action lsched__progress(const struct progress *progress, struct slu
                             "its launch failed; it will be submitted again");
         break;
     case VERDICT_SEND_AGAIN:
-        lsched__jobs_make_fresh(progress->jobs, job);
+        if (job->is_adopted)
+            lsched__progress_withdraw(progress, job, LSCHED_OUTCOME_LOST,
+                                      "lost: it never ran, and its command is not known here");
+        else
+            lsched__jobs_make_fresh(progress->jobs, job);
         break;
     case VERDICT_END:
         lsched__jobs_end(progress->jobs, job, &verdict.end);

@@ -117,7 +117,8 @@ static void add_surroundings(struct text *script, const lsched_job_spec *spec, c
 void lsched__script_add_task(struct text *script, size_t task, uint64_t tag,
                              const lsched_job_spec *spec, const struct sbatch_options *own_options)
 {
-    const char *name = lsched__options_text(own_options, OPTION_JOB_NAME);
+    const char *name =
+        spec->name != NULL ? spec->name : lsched__options_text(own_options, OPTION_JOB_NAME);
 
     lsched__text_format(script, "%zu) lsched_tag=" TAG_FORMAT " lsched_requeues=%" PRIu64 "\n",
                         task, tag, spec->max_requeues);

@@ -29,11 +29,12 @@ struct slurm {
     struct submission submission;
     struct lookup lookup;
     struct control control;
+    struct requests requests;
+    struct earlier_jobs earlier;
     struct snapshot snapshot;
     struct intake intake;
 
-    struct activity *activities[7];
-    bool has_name;
+    struct activity *activities[8];
     uint64_t first_tag; /* Random. Jobs without keys count on from it. */
     char state_path[PATH_SIZE];
     char command_path[PATH_SIZE];
@@ -48,11 +49,19 @@ static struct slurm *slurm_of(lsched_backend *backend)
 
 static lsched_status plan(struct slurm *slurm, const lsched_job_spec *spec)
 {
-    if (spec->key != NULL && !slurm->has_name)
+    if (spec->key != NULL && !slurm->context.has_name)
         return lsched__fail(&slurm->backend.error, LSCHED_E_INVALID,
                             "a job with a key needs a backend with a name");
     return lsched__plan(&slurm->plan, &slurm->planner, &slurm->discovery.cluster, spec,
                         &slurm->backend.error);
+}
+
+static lsched_status require_room(struct slurm *slurm)
+{
+    if (HASH_COUNT(slurm->jobs.all) >= LSCHED_SLURM_MAX_JOBS)
+        return lsched__fail(&slurm->backend.error, LSCHED_E_QUEUE_FULL,
+                            "%d jobs are in flight, which is the most", LSCHED_SLURM_MAX_JOBS);
+    return LSCHED_OK;
 }
 
 static lsched_status submit(lsched_backend *backend, struct job *common)
@@ -61,9 +70,7 @@ static lsched_status submit(lsched_backend *backend, struct job *common)
     struct slurm_job *job = CONTAINER_OF(common, struct slurm_job, job);
     lsched_job_spec *spec = &common->spec;
 
-    if (HASH_COUNT(slurm->jobs.by_tag) >= LSCHED_SLURM_MAX_JOBS)
-        return lsched__fail(&backend->error, LSCHED_E_QUEUE_FULL,
-                            "%d jobs are in flight, which is the most", LSCHED_SLURM_MAX_JOBS);
+    LSCHED_TRY(require_room(slurm));
 
     lsched_status status = plan(slurm, spec);
     if (status != LSCHED_OK && slurm->discovery.discovered_at_ns != 0) /* It may have changed. */
@@ -111,6 +118,11 @@ static void reprioritize(lsched_backend *backend, struct job *common)
     lsched__pace_quicken(&slurm_of(backend)->pace);
 }
 
+static void control(lsched_backend *backend, struct job *common)
+{
+    lsched__requests_add(&slurm_of(backend)->requests, CONTAINER_OF(common, struct slurm_job, job));
+}
+
 static lsched_status step(lsched_backend *backend, int64_t now_ns)
 {
     struct slurm *slurm = slurm_of(backend);
@@ -142,6 +154,7 @@ static void destroy(lsched_backend *backend)
     lsched__discovery_free(&slurm->discovery);
     lsched__jobs_free(&slurm->jobs);
     lsched__control_free(&slurm->control);
+    lsched__earlier_free(&slurm->earlier);
     lsched__snapshot_free(&slurm->snapshot);
     lsched__text_free(&slurm->words);
 }
@@ -151,6 +164,7 @@ static const struct backend_kind slurm_kind = {.backend_size = sizeof(struct slu
                                                .submit = submit,
                                                .cancel = cancel,
                                                .reprioritize = reprioritize,
+                                               .control = control,
                                                .step = step,
                                                .deadline = deadline,
                                                .destroy = destroy};
@@ -218,8 +232,18 @@ static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
                             &slurm->progress, &slurm->plan);
     lsched__lookup_init(&slurm->lookup, context, runner, pace, jobs, &slurm->progress);
     lsched__control_init(&slurm->control, context, runner, pace, jobs);
-    lsched__snapshot_init(&slurm->snapshot, context, runner, pace, jobs, &slurm->progress,
-                          &slurm->lookup, &slurm->control);
+    lsched__requests_init(&slurm->requests, context, pace, jobs);
+    slurm->earlier = (struct earlier_jobs){.context = context, .jobs = jobs};
+    slurm->snapshot = (struct snapshot){.context = context,
+                                        .runner = runner,
+                                        .pace = pace,
+                                        .jobs = jobs,
+                                        .progress = &slurm->progress,
+                                        .lookup = &slurm->lookup,
+                                        .control = &slurm->control,
+                                        .requests = &slurm->requests,
+                                        .earlier = &slurm->earlier};
+    lsched__snapshot_init(&slurm->snapshot);
     slurm->intake = (struct intake){.context = context,
                                     .discovery = discovery,
                                     .pace = pace,
@@ -231,13 +255,10 @@ static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
                                     .words = &slurm->words};
 
     /* The most urgent first. Ids to cancel or adjust are used before a new poll replaces them. */
-    struct activity *const by_urgency[] = {&slurm->control.cancellation,
-                                           &slurm->control.adjustment,
-                                           &slurm->lookup.activity,
-                                           &slurm->snapshot.activity,
-                                           &discovery->activity,
-                                           &slurm->submission.activity,
-                                           NULL};
+    struct activity *const by_urgency[] = {&slurm->control.cancellation, &slurm->requests.activity,
+                                           &slurm->control.adjustment,   &slurm->lookup.activity,
+                                           &slurm->snapshot.activity,    &discovery->activity,
+                                           &slurm->submission.activity,  NULL};
     _Static_assert(sizeof by_urgency == sizeof slurm->activities, "one place for each");
     memcpy(slurm->activities, by_urgency, sizeof by_urgency);
 }
@@ -246,7 +267,7 @@ static lsched_status set_up(struct slurm *slurm, lsched_error *error)
 {
     const lsched_slurm_options *options = &slurm->context.options;
 
-    slurm->has_name = options->name != NULL;
+    slurm->context.has_name = options->name != NULL;
     if (!lsched__runner_init(&slurm->runner, &slurm->context, slurm->activities,
                              options->command_directory != NULL ? slurm->command_path : NULL))
         return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for the environment");
@@ -349,7 +370,7 @@ lsched_status lsched_slurm_command_line(lsched_backend *backend, const lsched_jo
     struct slurm *slurm = slurm_of(backend);
     lsched__text_clear(&slurm->words);
     lsched__text_add(&slurm->words, "sbatch");
-    lsched__plan_write(&slurm->plan, &slurm->planner, true, &slurm->words);
+    lsched__plan_write(&slurm->plan, true, &slurm->words);
     if (slurm->words.failed)
         return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for the sbatch line");
     *line = slurm->words.data;
@@ -398,6 +419,72 @@ lsched_status lsched_slurm_await_snapshot(lsched_backend *backend, uint64_t tick
         return lsched__fail(&backend->error, LSCHED_E_NOT_FOUND, "there is no ticket %" PRIu64,
                             ticket);
     return lsched__backend_run_until(backend, timeout_ns, snapshot_is_complete, &ticket);
+}
+
+static lsched_status require_name(lsched_backend *backend)
+{
+    if (!slurm_of(backend)->context.has_name)
+        return lsched__fail(&backend->error, LSCHED_E_STATE,
+                            "only a backend with a name has earlier jobs");
+    return LSCHED_OK;
+}
+
+lsched_status lsched_slurm_list_earlier_jobs(lsched_backend *backend,
+                                             lsched_slurm_earlier_job *jobs, size_t job_size,
+                                             size_t capacity, size_t *count)
+{
+    LSCHED_TRY(require_place(backend, count, "count"));
+    LSCHED_TRY(
+        lsched__check_array(jobs, job_size, capacity, "lsched_slurm_earlier_job", &backend->error));
+    LSCHED_TRY(require_name(backend));
+
+    const struct slurm *slurm = slurm_of(backend);
+    if (slurm->pace.complete == 0)
+        return lsched__fail(&backend->error, LSCHED_E_STATE,
+                            "no snapshot of the queue is complete; request and await one");
+    if (!slurm->earlier.is_whole)
+        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY,
+                            "there was no memory for the list; take another snapshot");
+    *count = lsched__earlier_list(&slurm->earlier, jobs, job_size, capacity);
+    return LSCHED_OK;
+}
+
+/* The id travels as the key. Only the job's own script knows how often it may be requeued. */
+static lsched_status take_adopted(lsched_backend *backend, struct job *common)
+{
+    struct slurm *slurm = slurm_of(backend);
+
+    if (!lsched__jobs_adopt(&slurm->jobs, CONTAINER_OF(common, struct slurm_job, job),
+                            common->spec.key, slurm->discovery.boots))
+        return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
+                            common->spec.id);
+    lsched__discovery_renew_if_old(&slurm->discovery, lsched__now_ns());
+    lsched__pace_hurry(&slurm->pace, 0);
+    return LSCHED_OK;
+}
+
+lsched_status lsched_slurm_adopt(lsched_backend *backend, uint64_t id, const char *native_id)
+{
+    LSCHED_TRY(require_slurm(backend));
+    LSCHED_TRY(require_name(backend));
+    LSCHED_TRY(require_room(slurm_of(backend)));
+    if (native_id == NULL || !lsched__is_job_id(lsched__span(native_id)))
+        return lsched__fail(&backend->error, LSCHED_E_INVALID,
+                            "\"%.80s\" is not a Slurm id such as 4711 or 4711_3",
+                            native_id != NULL ? native_id : "");
+
+    const struct job_table *jobs = &slurm_of(backend)->jobs;
+    const struct slurm_job *other = lsched__jobs_find(jobs, lsched__job_tag_of_id(native_id));
+    for (const struct slurm_job *job = jobs->followed; job && other == NULL; job = job->next)
+        other = strcmp(job->job.native_id, native_id) == 0 ? job : NULL;
+    if (other != NULL)
+        return lsched__fail(&backend->error, LSCHED_E_EXISTS,
+                            "Slurm's job %s is job %" PRIu64 " already", native_id,
+                            other->job.spec.id);
+    return lsched__backend_add(
+        backend,
+        &(lsched_job_spec){.id = id, .key = native_id, .max_requeues = LSCHED_MAX_REQUEUES},
+        take_adopted);
 }
 
 lsched_status lsched_slurm_get_stats(lsched_backend *backend, lsched_slurm_stats *stats)

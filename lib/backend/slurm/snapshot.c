@@ -8,10 +8,15 @@ static int64_t due(const struct activity *activity)
 {
     const struct snapshot *snapshot = CONTAINER_OF(activity, struct snapshot, activity);
     const struct poll_pace *pace = snapshot->pace;
+    const struct discovery *discovery = snapshot->progress->discovery;
     bool is_needed = snapshot->jobs->followed != NULL || pace->wanted > pace->complete ||
                      (pace->is_unreachable && snapshot->jobs->ready.by_words != NULL);
 
-    if (!is_needed || activity->running > 0 || lsched__lookup_is_busy(snapshot->lookup))
+    if (!is_needed || activity->running > 0 || lsched__lookup_is_busy(snapshot->lookup) ||
+        lsched__requests_are_busy(snapshot->requests))
+        return LSCHED_NEVER;
+    /* An adopted job that is absent must be looked up, which takes knowing of accounting. */
+    if (discovery->rounds == 0 && discovery->is_wanted && snapshot->jobs->followed != NULL)
         return LSCHED_NEVER;
     return lsched__pace_due(pace);
 }
@@ -23,8 +28,6 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     (void)slot;
     lsched__draft_add(draft,
                       "squeue --me --all --noheader --array --states=all --Format=" SQUEUE_FORMAT);
-    lsched__text_add(&draft->words, "--name=");
-    lsched__draft_add(draft, snapshot->context->name);
     lsched__pace_begin(snapshot->pace);
     snapshot->boots = snapshot->progress->discovery->boots;
     snapshot->context->stats.polls++;
@@ -65,12 +68,6 @@ static void match(struct snapshot *snapshot, struct slurm_job *job, const struct
     }
 }
 
-/* Ids share the set with the tags, under a name that no run can have. */
-static uint64_t tag_of_id(const char *id)
-{
-    return lsched__job_tag_of("", id);
-}
-
 /* Gives whether the snapshot can be trusted to show that a job is absent. */
 static bool read_rows(struct snapshot *snapshot, const struct command *command)
 {
@@ -78,19 +75,25 @@ static bool read_rows(struct snapshot *snapshot, const struct command *command)
     bool is_whole = true;
     struct job_row row;
 
+    lsched__earlier_begin(snapshot->earlier);
     while (lsched__span_next_line(&rest, &line)) {
         if (!lsched__read_squeue_row(line, &row)) {
-            lsched__runner_skip_line(snapshot->runner, command, line);
-            is_whole &= !lsched__span_contains(line, COMMENT_PREFIX);
+            bool may_be_ours = lsched__span_contains(line, COMMENT_PREFIX);
+            /* The user's other jobs may be of kinds that we never submit. */
+            if (may_be_ours || !lsched__span_contains(line, "\x1f"))
+                lsched__runner_skip_line(snapshot->runner, command, line);
+            is_whole &= !may_be_ours;
         } else if (row.has_tag) {
             struct slurm_job *job = lsched__jobs_find(snapshot->jobs, row.tag);
+            if (job == NULL)
+                job = lsched__earlier_meet(snapshot->earlier, &row);
             lsched__tag_set_add(&snapshot->seen, row.tag);
-            lsched__tag_set_add(&snapshot->seen, tag_of_id(row.id));
+            lsched__tag_set_add(&snapshot->seen, lsched__job_tag_of_id(row.id));
             if (job != NULL && lsched__phase_traits(job->phase)->takes_rows)
                 match(snapshot, job, &row);
         }
     }
-    return is_whole;
+    return lsched__earlier_end(snapshot->earlier) && is_whole;
 }
 
 /* Gives whether anything changed. */
@@ -98,7 +101,7 @@ static bool apply_rows(struct snapshot *snapshot, bool is_whole)
 {
     bool has_changed = false;
 
-    for (struct slurm_job *job = snapshot->jobs->by_tag, *next; job != NULL; job = next) {
+    for (struct slurm_job *job = snapshot->jobs->all, *next; job != NULL; job = next) {
         struct testimony squeue = {.witness = WITNESS_SQUEUE, .boots = snapshot->boots};
         next = job->hh.next;
         if (job->row_rank > 0) {
@@ -108,7 +111,7 @@ static bool apply_rows(struct snapshot *snapshot, bool is_whole)
         } else if (is_whole && lsched__phase_traits(job->phase)->is_expected &&
                    job->known_since < snapshot->pace->begun) {
             squeue.id_is_in_use =
-                lsched__tag_set_has(&snapshot->seen, tag_of_id(job->job.native_id));
+                lsched__tag_set_has(&snapshot->seen, lsched__job_tag_of_id(job->job.native_id));
         } else {
             continue;
         }
@@ -155,6 +158,7 @@ static bool apply(struct snapshot *snapshot, const struct command *command)
         lsched__runner_forget_complaint(snapshot->runner); /* The next outage is news again. */
     lsched__pace_complete(snapshot->pace, is_whole);
     lsched__control_plan(snapshot->control);
+    lsched__requests_review(snapshot->requests, NULL);
     return has_changed;
 }
 
@@ -171,23 +175,14 @@ static void finish(struct activity *activity, size_t slot, struct command *comma
     } else {
         lsched__runner_complain(snapshot->runner, command);
         lsched__pace_lose_contact(snapshot->pace);
+        lsched__requests_review(snapshot->requests, command->complaint.message);
     }
     lsched__pace_end(snapshot->pace, has_changed);
 }
 
-void lsched__snapshot_init(struct snapshot *snapshot, struct slurm_context *context,
-                           struct runner *runner, struct poll_pace *pace,
-                           const struct job_table *jobs, const struct progress *progress,
-                           struct lookup *lookup, struct control *control)
+void lsched__snapshot_init(struct snapshot *snapshot)
 {
-    *snapshot = (struct snapshot){.activity = {.due = due, .prepare = prepare, .finish = finish},
-                                  .context = context,
-                                  .runner = runner,
-                                  .pace = pace,
-                                  .jobs = jobs,
-                                  .progress = progress,
-                                  .lookup = lookup,
-                                  .control = control};
+    snapshot->activity = (struct activity){.due = due, .prepare = prepare, .finish = finish};
 }
 
 void lsched__snapshot_free(struct snapshot *snapshot)

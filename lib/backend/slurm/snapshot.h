@@ -9,8 +9,10 @@
 #define LSCHED_BACKEND_SLURM_SNAPSHOT_H
 
 #include "backend/slurm/control.h"
+#include "backend/slurm/earlier.h"
 #include "backend/slurm/job_tag.h"
 #include "backend/slurm/lookup.h"
+#include "backend/slurm/requests.h"
 
 struct snapshot {
     struct activity activity;
@@ -21,6 +23,8 @@ struct snapshot {
     const struct progress *progress;
     struct lookup *lookup;
     struct control *control;
+    struct requests *requests;
+    struct earlier_jobs *earlier;
 
     uint64_t boots;      /* Known when the last one began. */
     struct tag_set seen; /* In the last one. */
@@ -28,10 +32,8 @@ struct snapshot {
     bool knows_old_jobs; /* `seen` has every job that an earlier host left in the queue. */
 };
 
-void lsched__snapshot_init(struct snapshot *snapshot, struct slurm_context *context,
-                           struct runner *runner, struct poll_pace *pace,
-                           const struct job_table *jobs, const struct progress *progress,
-                           struct lookup *lookup, struct control *control);
+/* For one whose pointers to the other parts are set, and that is otherwise zeroed. */
+void lsched__snapshot_init(struct snapshot *snapshot);
 void lsched__snapshot_free(struct snapshot *snapshot);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include <libsched/units.h>
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -96,6 +97,28 @@ void lsched__record_read(const char *state_directory, uint64_t tag, struct job_r
         record->has_ended = read_end(
             read_link(state_directory, tag, record->runs - 1, ".end", storage, sizeof storage),
             &record->end);
+}
+
+void lsched__records_visit(const char *state_directory,
+                           void (*visit)(void *context, uint64_t tag, const char *owner),
+                           void *context)
+{
+    DIR *folder = opendir(state_directory);
+    char storage[128], owner[LSCHED_NATIVE_ID_SIZE];
+    uint64_t tag;
+
+    if (folder == NULL)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        struct span name = lsched__span(entry->d_name);
+        if (!lsched__read_tag(lsched__span_cut(&name, '.'), &tag) || !lsched__span_is(name, "0"))
+            continue;
+
+        struct span claim = read_link(state_directory, tag, 0, "", storage, sizeof storage);
+        if (lsched__span_copy(lsched__span_cut(&claim, ':'), owner, sizeof owner))
+            visit(context, tag, owner);
+    }
+    closedir(folder);
 }
 
 static enum claim_bar read_bar(const char *state_directory, uint64_t tag, uint32_t run)

@@ -36,6 +36,11 @@ struct job_record {
 /* `state_directory` may be NULL, which gives no runs. */
 void lsched__record_read(const char *state_directory, uint64_t tag, struct job_record *record);
 
+/* Calls `visit` for each job that has a claim. It reads the whole folder. */
+void lsched__records_visit(const char *state_directory,
+                           void (*visit)(void *context, uint64_t tag, const char *owner),
+                           void *context);
+
 /* Bars a run, unless it is barred already. False if a copy of the job has its claim. */
 bool lsched__record_bar(const char *state_directory, uint64_t tag, uint32_t run,
                         enum claim_bar bar);

@@ -5,6 +5,7 @@
 #include "base/invariant.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Every task reads the whole script, and Slurm refuses one of 4 MiB. */
 #define FULL_SCRIPT_BYTES ((size_t)1 << 20)
@@ -55,7 +56,8 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     struct array_batch *batch =
         lsched__batches_first(&submission->jobs->ready, submission->context->now_ns);
     struct sbatch_call *call = &submission->calls[slot];
-    struct tag_comment comment = {0};
+    const char *run = batch->jobs->job.spec.name != NULL ? submission->context->name : NULL;
+    struct tag_comment comment = {.kept_free = run != NULL ? strlen(run) + 1 : 0};
 
     ASSERT(call->jobs == NULL);
     call->count = write_script(submission, batch, &draft->input, &comment);
@@ -63,7 +65,10 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     call->boots = submission->discovery->boots;
     lsched__draft_add(draft, "sbatch");
     lsched__text_add(&draft->words, "--comment=");
-    lsched__draft_add(draft, comment.text);
+    lsched__text_add(&draft->words, comment.text);
+    if (run != NULL)
+        lsched__text_format(&draft->words, "%c%s", COMMENT_RUN_MARK, run);
+    lsched__text_end_word(&draft->words);
     if (call->count > 1) {
         lsched__text_format(&draft->words, "--array=0-%zu", call->count - 1);
         lsched__text_end_word(&draft->words);

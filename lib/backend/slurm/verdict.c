@@ -263,8 +263,10 @@ static bool settle(struct trial *trial, const struct job_end *end)
     }
     if (is_too_early_for(trial, end))
         return true;
-    if (exited_with(end, EXIT_NO_REQUEUES_LEFT) && lacks_record_of(trial, end))
+    if (exited_with(end, EXIT_NO_REQUEUES_LEFT) && lacks_record_of(trial, end)) {
+        trial->verdict.history.is_over_budget |= trial->job->is_adopted; /* Only it knew. */
         count_requeued_runs(trial, trial->record->runs);
+    }
     conclude(trial, reconcile(trial, *end));
     return true;
 }
@@ -300,6 +302,15 @@ static void judge_unclaimed(struct trial *trial, bool sacct_failed)
                                      "lost: Slurm has no record of it, and it never started"));
 }
 
+/* For an adopted id that nothing knows. Until the cluster is discovered, sacct is not asked. */
+static void judge_stranger(struct trial *trial, bool sacct_failed)
+{
+    trial->verdict.wants_discovery = trial->evidence->discovered_at_ns == 0;
+    if (!(sacct_failed || trial->verdict.wants_discovery) || is_overdue(trial, true))
+        conclude(trial,
+                 end_as(LSCHED_OUTCOME_LOST, "lost: nothing knows that id as a job of this run"));
+}
+
 /* For when Slurm has nothing more to say. A run that was requeued is not the job's last word,
  * unless an earlier host has barred the next. A cancelled array task that never ran leaves no
  * trace; but one that has claimed may have outrun the cancel, and show in the next snapshot. */
@@ -309,8 +320,10 @@ static void judge_by_record(struct trial *trial, bool sacct_failed)
     bool was_sent_cancel = trial->job->was_sent_cancel;
     bool is_last = record->runs > trial->verdict.history.requeued_runs || record->bar != BAR_NONE;
 
-    if (record->has_ended && is_last &&
-        !(was_sent_cancel && record->end.outcome == LSCHED_OUTCOME_KILLED))
+    if (trial->job->is_adopted && !trial->job->has_tag)
+        judge_stranger(trial, sacct_failed);
+    else if (record->has_ended && is_last &&
+             !(was_sent_cancel && record->end.outcome == LSCHED_OUTCOME_KILLED))
         conclude(trial, record->end);
     else if (was_sent_cancel && (!has_open_run(trial) || is_overdue(trial, false)))
         conclude(trial, end_as(LSCHED_OUTCOME_CANCELLED, NULL));

@@ -221,6 +221,7 @@ class lsched_job_spec(Sized):
         ("time_limit_ns", c_int64),
         ("priority", c_int64),
         ("max_requeues", c_uint64),
+        ("name", c_char_p),
     )
 
 
@@ -238,6 +239,28 @@ class lsched_job_update(Sized):
         ("run_time_ns", c_int64),
         ("native_id", c_char * 48),
         ("message", c_char * 512),
+        ("peak_memory_bytes", c_int64),
+        ("cpu_time_ns", c_int64),
+        ("start_time_ns", c_int64),
+        ("answer", c_uint32),
+        ("reserved", c_uint32),
+        ("node", c_char * 128),
+    )
+
+
+class lsched_job_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("id", c_uint64),
+        ("state", c_uint32),
+        ("wait", c_uint32),
+        ("outcome", c_uint32),
+        ("requeues", c_uint32),
+        ("start_time_ns", c_int64),
+        ("native_id", c_char * 48),
+        ("node", c_char * 128),
+        ("reason", c_char * 512),
     )
 
 
@@ -376,6 +399,15 @@ class lsched_slurm_job(Sized):
         ("native_id", c_char * 48),
         ("state", c_char * 32),
         ("reason", c_char * 128),
+    )
+
+
+class lsched_slurm_earlier_job(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("state", c_uint32),
+        ("native_id", c_char * 48),
+        ("name", c_char * 128),
     )
 
 
