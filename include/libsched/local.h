@@ -17,7 +17,7 @@ extern "C" {
  * Jobs are submitted and followed through the @ref backend calls. Each starts at the next step, in
  * a process group of its own and with no standard input. The backend neither counts nor enforces
  * resources: a @ref driver "driver" decides what runs together. It ignores a job's `resources`,
- * `qos`, `sbatch_options`, `key` and `max_requeues`.
+ * `name`, `key`, `max_requeues` and all that is for Slurm.
  *
  * The program is looked up in the job's own `PATH`, and then in the host's. A file of text with no
  * `#!` line is run by `/bin/sh`.
@@ -31,6 +31,15 @@ extern "C" {
  * period. So does a job that is stopped for using the host's terminal; it ends as
  * ::LSCHED_OUTCOME_KILLED. When the program ends by itself, the rest have the same period to
  * finish, and are then killed, with a notice. Destroying the backend kills them all at once.
+ *
+ * Any job can be controlled with lsched_backend_control(). Time spent suspended counts neither as
+ * run time nor against the limit. The run time ends at the step that finds the job over.
+ *
+ * Peak memory is that of the job's largest process, which Linux records exactly, or if greater the
+ * sum of its processes' resident memory, sampled from 50 ms after a start down to once a second
+ * (less often among thousands of processes). That sum counts shared pages for each. A job that is
+ * no larger than the host and ends before any sample has a peak of 0, for unknown. CPU time is
+ * exact for processes that their parents waited for, and sampled for the rest.
  *
  * While the system is short of processes, descriptors or memory, jobs are pending. They end as
  * ::LSCHED_OUTCOME_NOT_STARTED if that lasts for a grace period in which none of the backend's jobs

@@ -380,3 +380,23 @@ def test_slurm_dry_run_and_absence(tmp_path):
         assert "--qos=gpu" in slurm.command_line(["true"], gpus=1)
         with pytest.raises(libsched.SystemCallError):
             slurm.discover(PATIENCE)
+
+
+def test_a_local_job_is_controlled_and_measured(backend):
+    job = backend.submit(FOREVER)
+    job.hold()
+    assert backend.poll()[-1].wait is libsched.Wait.HELD
+    job.release()
+    next(u for u in backend if u.kind is UpdateKind.STARTED)
+    job.suspend()
+    assert job.info().state is libsched.JobState.SUSPENDED
+    with pytest.raises(libsched.StateError, match="it has started"):
+        job.hold()
+    job.resume()
+    job.send_signal(signal.SIGUSR1)
+    assert list(backend)[-1].signal == signal.SIGUSR1
+
+    backend.submit(["dd", "if=/dev/zero", "bs=512M", "count=1"])
+    end = list(backend)[-1]
+    assert end.peak_memory == pytest.approx(GIB / 2, rel=0.05)
+    assert 0 < end.cpu_time <= end.run_time

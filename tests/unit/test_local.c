@@ -12,12 +12,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SHORT_GRACE_NS (100 * LSCHED_MILLISECOND)
@@ -381,6 +383,140 @@ static void all_is_the_same_on_a_kernel_without_the_newer_calls(void **state)
     processes_that_left_the_group_end_with_their_job(state);
 }
 
+static uint32_t control(uint32_t action, int signal)
+{
+    assert_ok(lsched_backend_control(backend, 1, action, signal));
+    return await(LSCHED_UPDATE_ANSWER).answer;
+}
+
+static lsched_job_info info(void)
+{
+    lsched_job_info info = {.size = sizeof info};
+
+    assert_ok(lsched_backend_get_job(backend, 1, &info));
+    return info;
+}
+
+static void held_job_starts_only_once_it_is_released(void **state)
+{
+    char node[LSCHED_NAME_SIZE];
+
+    (void)state;
+    submit((lsched_job_spec){.id = 1, .argv = SHELL_ARGV("exec sleep 600")});
+    assert_int_equal(control(LSCHED_ACTION_HOLD, 0), LSCHED_ANSWER_DONE);
+    assert_int_equal(control(LSCHED_ACTION_HOLD, 0), LSCHED_ANSWER_DONE);
+    assert_int_equal(control(LSCHED_ACTION_SUSPEND, 0), LSCHED_ANSWER_WRONG_STATE);
+    assert_int_equal(run((lsched_job_spec){.id = 2, .argv = SHELL_ARGV("true")}).id, 2);
+    assert_int_equal(info().state, LSCHED_JOB_STATE_PENDING);
+    assert_int_equal(info().wait, LSCHED_WAIT_HELD);
+
+    time_t before = time(NULL);
+    assert_int_equal(control(LSCHED_ACTION_RELEASE, 0), LSCHED_ANSWER_DONE);
+    assert_ok(lsched_backend_step(backend));
+    assert_int_equal(info().state, LSCHED_JOB_STATE_RUNNING);
+    assert_true(info().start_time_ns >= before * LSCHED_SECOND);
+    gethostname(node, sizeof node);
+    assert_string_equal(info().node, node);
+    assert_int_equal(control(LSCHED_ACTION_HOLD, 0), LSCHED_ANSWER_WRONG_STATE);
+
+    assert_ok(create(0));
+    submit((lsched_job_spec){.id = 1, .argv = SHELL_ARGV("true")});
+    control(LSCHED_ACTION_HOLD, 0);
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_CANCELLED, -1, 0);
+}
+
+static void await_stopped(bool is_stopped)
+{
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/%ld/stat", strtol(await_text("pid"), NULL, 10));
+    for (int i = 0; (strstr(await_text(path), ") T ") != NULL) != is_stopped; i++) {
+        assert_true(i < 6000);
+        lsched_backend_wait(backend, 10 * LSCHED_MILLISECOND);
+    }
+}
+
+static void suspending_stops_strays_and_the_clock(void **state)
+{
+    const int64_t limit_ns = 500 * LSCHED_MILLISECOND;
+
+    (void)state;
+    assert_ok(create(SHORT_GRACE_NS));
+    start_escape(escapes[1], "wait");
+    assert_int_equal(control(LSCHED_ACTION_SUSPEND, 0), LSCHED_ANSWER_DONE);
+    assert_int_equal(info().state, LSCHED_JOB_STATE_SUSPENDED);
+    await_stopped(true);
+    assert_int_equal(control(LSCHED_ACTION_RESUME, 0), LSCHED_ANSWER_DONE);
+    await_stopped(false);
+    control(LSCHED_ACTION_SUSPEND, 0);
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_CANCELLED, -1, SIGTERM);
+
+    submit((lsched_job_spec){
+        .id = 1, .argv = SHELL_ARGV("exec sleep 600"), .time_limit_ns = limit_ns});
+    await(LSCHED_UPDATE_STARTED);
+    control(LSCHED_ACTION_SUSPEND, 0);
+    assert_status(lsched_backend_wait(backend, 2 * limit_ns), LSCHED_NONE);
+    control(LSCHED_ACTION_RESUME, 0);
+    lsched_job_update end = await(LSCHED_UPDATE_ENDED);
+    assert_end(end, LSCHED_OUTCOME_TIMED_OUT, -1, SIGTERM);
+    assert_true(end.run_time_ns >= limit_ns);
+}
+
+static void signal_reaches_the_command_and_its_strays(void **state)
+{
+    (void)state;
+    start("trap 'wait; exit 7' USR1; setsid sh -c 'echo $$ >pid; exec sleep 600' & wait");
+    await_text("pid");
+    assert_int_equal(control(LSCHED_ACTION_SIGNAL, SIGUSR1), LSCHED_ANSWER_DONE);
+    assert_end(await(LSCHED_UPDATE_ENDED), LSCHED_OUTCOME_FAILED, 7, 0);
+}
+
+#define FILL_64M "dd if=/dev/zero bs=64M count=1 2>/dev/null"
+
+static void peak_memory_is_that_of_the_job_and_not_of_the_host(void **state)
+{
+    const size_t size = 256 * LSCHED_MIB;
+
+    (void)state;
+    for (int ignored = 0; ignored <= 1; ignored++) {
+        signal(SIGCHLD, ignored ? SIG_IGN : SIG_DFL);
+        lsched_job_update end =
+            run((lsched_job_spec){.argv = SHELL_ARGV("dd if=/dev/zero bs=128M count=1; exit")});
+        assert_int_equal(end.peak_memory_bytes / (16 * LSCHED_MIB), 8);
+        assert_true(end.cpu_time_ns > 0);
+    }
+    signal(SIGCHLD, SIG_DFL);
+
+    void *ballast =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    assert_true(run((lsched_job_spec){.argv = SHELL_ARGV("true")}).peak_memory_bytes <
+                16 * LSCHED_MIB);
+
+    /* Each dd keeps its block while nobody reads the rest of it. */
+    start("for i in 1 2; do setsid " FILL_64M
+          " | (head -c 1 >/dev/null; echo >full$i; sleep 600) & done; wait");
+    await_text("full1");
+    await_text("full2");
+    assert_status(lsched_backend_wait(backend, 1100 * LSCHED_MILLISECOND), LSCHED_NONE);
+    assert_ok(lsched_backend_cancel(backend, 1));
+    assert_int_equal(await(LSCHED_UPDATE_ENDED).peak_memory_bytes / (32 * LSCHED_MIB), 4);
+    munmap(ballast, size);
+}
+
+static void cpu_time_counts_children_that_nobody_waited_for(void **state)
+{
+    (void)state;
+    lsched_job_update end = run((lsched_job_spec){.argv = SHELL_ARGV("sleep 0.3")});
+    assert_true(end.cpu_time_ns < end.run_time_ns / 2);
+
+    /* The limit is on processor time, so a busy machine changes nothing. */
+    end = run((lsched_job_spec){
+        .argv = SHELL_ARGV("setsid sh -c '(ulimit -t 1; while :; do :; done); sleep 1.5' &")});
+    assert_int_equal((end.cpu_time_ns + LSCHED_SECOND / 2) / LSCHED_SECOND, 1);
+}
+
 static void cancel_comes_too_early_or_too_late(void **state)
 {
     (void)state;
@@ -583,6 +719,11 @@ int main(void)
         TEST(strays_get_their_grace_and_other_jobs_are_left_alone),
         TEST(program_is_found_by_the_path_of_the_job_and_needs_no_first_line),
         TEST(none_of_the_descriptors_of_the_host_reach_a_job),
+        TEST(held_job_starts_only_once_it_is_released),
+        TEST(suspending_stops_strays_and_the_clock),
+        TEST(signal_reaches_the_command_and_its_strays),
+        TEST(peak_memory_is_that_of_the_job_and_not_of_the_host),
+        TEST(cpu_time_counts_children_that_nobody_waited_for),
         TEST(cancel_comes_too_early_or_too_late),
         TEST(start_is_reported_before_an_end_of_the_same_step),
         TEST(a_step_looks_only_at_the_jobs_that_have_ended),

@@ -343,8 +343,7 @@ def detect_resources(directory: Path | None = None) -> dict[str, Any]:
     """What this process may use, as keywords for `Scheduler.add_worker`.
 
     It heeds CPU affinity, control groups, a surrounding Slurm job and the lists of visible GPUs.
-    Disk
-    is the free space in `directory`, by default the working one.
+    Disk is the free space in `directory`, by default the working one.
     """
     found = structs.lsched_resources()
     call_without_handle(

@@ -25,7 +25,10 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -38,6 +41,7 @@
 
 enum phase {
     WAITING,
+    HELD,
     RUNNING,
     LINGERING, /* The program has ended by itself, but what it started may not have. */
     TERMINATED,
@@ -53,7 +57,8 @@ struct process {
     const char *detail;
     bool is_reaped;
     bool group_is_gone;
-    int64_t started_ns;
+    int64_t started_ns; /* Moved on by the time that it has spent suspended. */
+    int64_t suspended_ns;
     int64_t ended_ns; /* Once the leader has ended: when the job was last looked at. */
     int64_t next_signal_ns;
     uint32_t timer; /* Its slot in `timers`. */
@@ -66,7 +71,8 @@ struct local {
     int64_t grace_ns;
     struct boot boot;
     struct census census;
-    struct process *waiting;
+    char node[LSCHED_NAME_SIZE];
+    struct process *waiting; /* Held jobs are on no list. */
     struct process *running;
     struct heap timers;        /* When to tend each of those. */
     bool out_of_order;         /* `waiting` is to be sorted before the next launch. */
@@ -87,6 +93,16 @@ static int by_priority(const struct process *a, const struct process *b)
     return (first < second) - (first > second);
 }
 
+static void enqueue(struct local *local, struct process *process)
+{
+    if (local->waiting == NULL)
+        local->give_up_ns = LSCHED_NEVER;
+    else if (by_priority(local->waiting->prev, process) > 0)
+        local->out_of_order = true;
+    DL_APPEND(local->waiting, process);
+    process->phase = WAITING;
+}
+
 static lsched_status submit(lsched_backend *backend, struct job *job)
 {
     struct local *local = local_of(backend);
@@ -95,11 +111,7 @@ static lsched_status submit(lsched_backend *backend, struct job *job)
     if (!lsched__heap_reserve(&local->timers, &backend->allocator, HASH_COUNT(backend->jobs)))
         return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
                             job->spec.id);
-    if (local->waiting == NULL)
-        local->give_up_ns = LSCHED_NEVER;
-    else if (by_priority(local->waiting->prev, process) > 0)
-        local->out_of_order = true;
-    DL_APPEND(local->waiting, process);
+    enqueue(local, process);
     return LSCHED_OK;
 }
 
@@ -112,7 +124,8 @@ static void reprioritize(lsched_backend *backend, struct job *job)
 static void end_waiting(struct local *local, struct process *process,
                         enum lsched_job_outcome outcome, const char *detail)
 {
-    DL_DELETE(local->waiting, process);
+    if (process->phase == WAITING)
+        DL_DELETE(local->waiting, process);
     lsched__job_ended(&local->backend, &process->job,
                       &(struct job_end){.outcome = outcome, .exit_code = -1, .detail = detail});
 }
@@ -153,14 +166,26 @@ static void plan_next_look(struct local *local, struct process *process, int64_t
     int64_t look_ns = process->child.ended ? now_ns - now_ns % GROUP_CHECK_NS + GROUP_CHECK_NS
                                            : lsched__child_deadline(&process->child, now_ns);
 
-    set_timer(local, process, min64(process->next_signal_ns, look_ns));
+    set_timer(local, process,
+              process->job.suspended ? look_ns : min64(process->next_signal_ns, look_ns));
+}
+
+/* As on Slurm, time spent suspended counts neither as run time nor against the limit. */
+static void resume(struct local *local, struct process *process, int64_t now_ns)
+{
+    int64_t pause_ns = process->job.suspended ? max64(now_ns - process->suspended_ns, 0) : 0;
+
+    signal_all(local, process, SIGCONT);
+    process->job.suspended = false;
+    process->started_ns += pause_ns;
+    process->next_signal_ns = time_after(process->next_signal_ns, pause_ns);
 }
 
 static void terminate(struct local *local, struct process *process, enum lsched_job_outcome outcome,
                       int64_t now_ns)
 {
     signal_all(local, process, SIGTERM);
-    signal_all(local, process, SIGCONT); /* A stopped process would not hear of it. */
+    resume(local, process, now_ns); /* A stopped process would not hear of it. */
     process->phase = TERMINATED;
     process->outcome = outcome;
     process->next_signal_ns = time_after(now_ns, local->grace_ns);
@@ -177,8 +202,10 @@ static enum lsched_job_outcome outcome_of(const struct child *child)
 }
 
 /* A shell does not wait for the gzip in `sort > >(gzip >out)`, whose work must not be cut short. */
-static void linger(const struct local *local, struct process *process, int64_t now_ns)
+static void linger(struct local *local, struct process *process, int64_t now_ns)
 {
+    if (process->job.suspended)
+        resume(local, process, process->ended_ns);
     process->phase = LINGERING;
     process->outcome = outcome_of(&process->child);
     process->next_signal_ns = time_after(now_ns, local->grace_ns);
@@ -211,11 +238,15 @@ static void look(struct local *local, struct process *process, int64_t now_ns)
 
 static void end_running(struct local *local, struct process *process)
 {
-    struct job_end end = {.outcome = process->outcome,
-                          .exit_code = process->child.exit_code,
-                          .signal = process->child.signal,
-                          .run_time_ns = process->ended_ns - process->started_ns,
-                          .detail = process->detail};
+    struct job_end end = {
+        .outcome = process->outcome,
+        .exit_code = process->child.exit_code,
+        .signal = process->child.signal,
+        .run_time_ns = process->ended_ns - process->started_ns,
+        .detail = process->detail,
+        .cpu_time_ns = max64(process->child.cpu_time_ns, process->household.cpu_time_ns),
+        .peak_memory_bytes =
+            max64(process->child.peak_memory_bytes, process->household.peak_memory_bytes)};
 
     release(process);
     DL_DELETE(local->running, process);
@@ -249,7 +280,7 @@ static void kill_all(struct local *local, struct process *process, int64_t now_n
  * period too. */
 static void tend(struct local *local, struct process *process, int64_t now_ns)
 {
-    bool is_late = now_ns >= process->next_signal_ns;
+    bool is_late = now_ns >= process->next_signal_ns && !process->job.suspended;
 
     if (process->group_is_gone && !process->household.is_alive) {
         end_running(local, process);
@@ -292,12 +323,45 @@ static void cancel(lsched_backend *backend, struct job *job)
     struct local *local = local_of(backend);
     struct process *process = CONTAINER_OF(job, struct process, job);
 
-    if (process->phase == WAITING)
+    if (!job->started)
         end_waiting(local, process, LSCHED_OUTCOME_CANCELLED, NULL);
     else if (process->phase == RUNNING && lsched__child_has_ended(&process->child))
         set_timer(local, process, 0); /* Now that we know of its end, the poller will not tell. */
     else if (process->phase == RUNNING)
         terminate(local, process, LSCHED_OUTCOME_CANCELLED, lsched__now_ns());
+}
+
+static void control(lsched_backend *backend, struct job *job)
+{
+    struct local *local = local_of(backend);
+    struct process *process = CONTAINER_OF(job, struct process, job);
+    int64_t now_ns = lsched__now_ns();
+
+    if (lsched__job_answer_by_state(backend, job))
+        return;
+    if (job->started && process->phase != RUNNING) {
+        lsched__job_answer(backend, job, LSCHED_ANSWER_WRONG_STATE, "it is ending");
+        return;
+    }
+
+    if (job->action == LSCHED_ACTION_HOLD && process->phase == WAITING) {
+        DL_DELETE(local->waiting, process);
+        process->phase = HELD;
+        lsched__job_pending(backend, job, LSCHED_WAIT_HELD, "held");
+    } else if (job->action == LSCHED_ACTION_RELEASE && process->phase == HELD) {
+        enqueue(local, process);
+        lsched__job_pending(backend, job, LSCHED_WAIT_TURN, "released");
+    } else if (job->action == LSCHED_ACTION_SUSPEND) {
+        signal_all(local, process, SIGSTOP);
+        job->suspended = true;
+        process->suspended_ns = now_ns;
+    } else if (job->action == LSCHED_ACTION_RESUME) {
+        resume(local, process, now_ns);
+        set_timer(local, process, 0);
+    } else if (job->action == LSCHED_ACTION_SIGNAL) {
+        signal_all(local, process, job->action_signal);
+    }
+    lsched__job_answer(backend, job, LSCHED_ANSWER_DONE, NULL);
 }
 
 /* A job that asks for a password is stopped by the kernel, and would wait for ever. No descriptor
@@ -318,7 +382,11 @@ static void end_terminal_users(struct local *local, int64_t now_ns)
 static void begin(struct local *local, struct process *process, int64_t started_ns)
 {
     int64_t limit = process->job.spec.time_limit_ns;
+    struct timespec date;
 
+    clock_gettime(CLOCK_REALTIME, &date);
+    process->job.start_time_ns = date.tv_sec * LSCHED_SECOND + date.tv_nsec;
+    memcpy(process->job.node, local->node, sizeof local->node);
     process->phase = RUNNING;
     process->started_ns = started_ns;
     process->next_signal_ns = limit > 0 ? time_after(started_ns, limit) : LSCHED_NEVER;
@@ -420,6 +488,7 @@ static const struct backend_kind local_kind = {.backend_size = sizeof(struct loc
                                                .submit = submit,
                                                .cancel = cancel,
                                                .reprioritize = reprioritize,
+                                               .control = control,
                                                .step = step,
                                                .deadline = deadline,
                                                .destroy = destroy};
@@ -428,6 +497,7 @@ lsched_status lsched_local_create(const lsched_local_options *options, lsched_ba
                                   lsched_error *error)
 {
     lsched_local_options ours = {0};
+    struct utsname machine;
 
     if (options != NULL)
         LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, options, "lsched_local_options", error));
@@ -439,6 +509,8 @@ lsched_status lsched_local_create(const lsched_local_options *options, lsched_ba
 
     struct local *local = local_of(*backend);
     local->grace_ns = ours.grace_ns != 0 ? ours.grace_ns : DEFAULT_GRACE_NS;
+    if (uname(&machine) == 0)
+        lsched__span_copy(lsched__span(machine.nodename), local->node, sizeof local->node);
     local->boot = lsched__this_boot();
     local->terminal_check_ns = lsched__has_terminal() ? 0 : LSCHED_NEVER;
     return LSCHED_OK;
