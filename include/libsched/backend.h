@@ -40,11 +40,16 @@ typedef struct lsched_backend lsched_backend;
 
 /** Add to the output files instead of replacing them. */
 #define LSCHED_JOB_APPEND 0x1u
+/** On Slurm, send it by itself, so that its id is a plain number. */
+#define LSCHED_JOB_NO_ARRAY 0x2u
+
+/** Most bytes in lsched_job_spec::slurm_comment. */
+#define LSCHED_MAX_COMMENT_BYTES 500
 
 /** What to run. Only `argv` is required. All text reaches the job exactly as given. */
 typedef struct lsched_job_spec {
     uint32_t size;  /**< `sizeof(lsched_job_spec)` */
-    uint32_t flags; /**< ::LSCHED_JOB_APPEND or 0. */
+    uint32_t flags; /**< ::LSCHED_JOB_APPEND, ::LSCHED_JOB_NO_ARRAY or 0. */
     uint64_t id;    /**< Chosen by the caller. In use until the job's last update is taken. */
     /** The program, looked up in `PATH`, and its arguments; ends with NULL. No shell reads them. */
     const char *const *argv;
@@ -77,6 +82,13 @@ typedef struct lsched_job_spec {
      * for control characters. Only jobs of one name share an array.
      */
     const char *name;
+    /**
+     * For sbatch's `--dependency`, in Slurm's ids. Slurm takes a job that it has forgotten for a
+     * success, and a job that is sent again has a new id, so prefer a scheduler's dependencies.
+     */
+    const char *slurm_dependency;
+    /** Follows the backend's own tag and a blank in Slurm's comment, with `_` as in `name`. */
+    const char *slurm_comment;
 } lsched_job_spec;
 
 /** What an update says. A host should ignore kinds that it does not know. */

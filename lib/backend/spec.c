@@ -15,11 +15,12 @@
 #define STRING_FIELDS(spec)                                                                        \
     {                                                                                              \
         &(spec)->directory, &(spec)->stdout_path, &(spec)->stderr_path, &(spec)->qos,              \
-            &(spec)->sbatch_options, &(spec)->key, &(spec)->name                                   \
+            &(spec)->sbatch_options, &(spec)->key, &(spec)->name, &(spec)->slurm_dependency,       \
+            &(spec)->slurm_comment                                                                 \
     }
 
 enum {
-    STRING_FIELD_COUNT = 7
+    STRING_FIELD_COUNT = 9
 };
 
 static size_t list_length(const char *const *list)
@@ -112,6 +113,9 @@ static lsched_status check_text(const lsched_job_spec *spec, lsched_error *error
             return lsched__fail(error, LSCHED_E_INVALID,
                                 "the environment entry \"%.80s\" is not NAME=value", *entry);
     }
+    if (spec->slurm_comment != NULL && strlen(spec->slurm_comment) > LSCHED_MAX_COMMENT_BYTES)
+        return lsched__fail(error, LSCHED_E_INVALID, "the comment is over %d bytes long",
+                            LSCHED_MAX_COMMENT_BYTES);
 
     size_t size = lsched__spec_storage_size(spec);
     if (size > LSCHED_MAX_JOB_BYTES)
@@ -127,7 +131,8 @@ lsched_status lsched__spec_read(lsched_job_spec *spec, const lsched_job_spec *th
     const char **fields[STRING_FIELD_COUNT] = STRING_FIELDS(spec);
 
     LSCHED_TRY(lsched__read_struct(spec, sizeof *spec, theirs, "lsched_job_spec", error));
-    LSCHED_TRY(lsched__check_flags(spec->flags, LSCHED_JOB_APPEND, "lsched_job_spec.flags", error));
+    LSCHED_TRY(lsched__check_flags(spec->flags, LSCHED_JOB_APPEND | LSCHED_JOB_NO_ARRAY,
+                                   "lsched_job_spec.flags", error));
     for (size_t i = 0; i < STRING_FIELD_COUNT; i++) {
         if (*fields[i] != NULL && **fields[i] == '\0')
             *fields[i] = NULL;

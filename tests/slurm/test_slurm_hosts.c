@@ -140,11 +140,39 @@ static void a_later_host_lists_adopts_and_cancels_without_keys(void **state)
     assert_outcome(3, LSCHED_OUTCOME_FAILED, 5, 0);
 }
 
+static void a_job_can_have_a_comment_a_dependency_and_a_plain_id(void **state)
+{
+    char after[64], longest[LSCHED_MAX_COMMENT_BYTES + 2] = {0};
+
+    (void)state;
+    start_backend((lsched_slurm_options){.name = "run"});
+    memset(longest, 'x', sizeof longest - 1);
+    assert_status(try_submit(0, "true", (lsched_job_spec){.slurm_comment = longest}),
+                  LSCHED_E_INVALID);
+    submit(0, RUN_UNTIL_GO, (lsched_job_spec){.slurm_comment = "a|b @c\n"});
+    submit(1, RUN_UNTIL_GO, (lsched_job_spec){.slurm_comment = longest + 1});
+    submit(2, "true", (lsched_job_spec){.flags = LSCHED_JOB_NO_ARRAY});
+    submit(3, "true", (lsched_job_spec){0});
+    run_until(has_started(0) && has_started(1) && has_ended(2));
+    assert_contains(in_squeue(0, "%k"), "@run a_b @c_");
+    assert_contains(shell("scontrol show job %s", info_of(1).native_id), longest + 1);
+    assert_null(strchr(host.jobs[2].last.native_id, '_'));
+
+    snprintf(after, sizeof after, "afterok:%s", info_of(0).native_id);
+    submit(4, "test -e go", (lsched_job_spec){.slurm_dependency = after});
+    run_until(waits_for(4, "Dependency"));
+    write_text("go", "");
+    run_until_all_end();
+    for (uint64_t id = 0; id <= 4; id++)
+        assert_outcome(id, LSCHED_OUTCOME_SUCCEEDED, 0, 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         slurm_test(a_job_can_be_read_held_and_released),
         slurm_test(a_running_job_can_be_signalled_but_only_an_operator_suspends),
+        slurm_test(a_job_can_have_a_comment_a_dependency_and_a_plain_id),
         slurm_test(a_later_host_lists_adopts_and_cancels_without_keys),
     };
 

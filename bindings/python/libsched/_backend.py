@@ -195,6 +195,9 @@ class Backend(Source[Update]):
             sbatch_options: Such as "--constraint=avx512". They win over the other keywords.
             key: Names this one execution. If Slurm has or had a job with it, that one is adopted.
             max_requeues: How often it may run again after Slurm requeues it.
+            array: Whether it may share a job array with others.
+            slurm_dependency: For sbatch's ``--dependency``, in Slurm's ids.
+            slurm_comment: Follows the backend's own tag in Slurm's comment.
         """
         spec = encode_job(argv, **settings)
 
@@ -371,6 +374,9 @@ def encode_job(
     sbatch_options: str | None = None,
     key: str | None = None,
     max_requeues: int = 0,
+    array: bool = True,
+    slurm_dependency: str | None = None,
+    slurm_comment: str | None = None,
     **unknown: object,
 ) -> structs.lsched_job_spec:
     for keyword in unknown:
@@ -379,7 +385,7 @@ def encode_job(
     settings = mapping({} if environment is None else environment, "environment")
     request = pack_built_in(cores, memory, disk, gpus)
     return structs.lsched_job_spec(
-        flags=bool(append) * c.JOB_APPEND,
+        flags=bool(append) * c.JOB_APPEND | (not array) * c.JOB_NO_ARRAY,
         argv=convert.strings(argv, "argv", convert.path),
         environment=convert.strings(settings.items(), "environment", _encode_setting),
         directory=convert.path(directory, "directory"),
@@ -393,6 +399,8 @@ def encode_job(
         priority=convert.integer(priority, "priority"),
         max_requeues=convert.integer(max_requeues, "max_requeues", (0, c.MAX_REQUEUES)),
         name=convert.optional_text(name, "name"),
+        slurm_dependency=convert.optional_text(slurm_dependency, "slurm_dependency"),
+        slurm_comment=convert.optional_text(slurm_comment, "slurm_comment"),
     )
 
 

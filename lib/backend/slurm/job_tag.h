@@ -3,7 +3,8 @@
  *
  * They travel in the comment. The tasks of an array share one comment, so it lists them all in
  * order, as "lsched:TAG,TAG+N", where +N stands for the N tags that count on from there. Jobs
- * with a name of their own add that of their run, which is otherwise their name: "...,TAG@RUN". */
+ * with a name of their own add that of their run, which is otherwise their name: "...,TAG@RUN".
+ * So do those with a comment of their own, which comes last: "...,TAG@RUN their words". */
 #ifndef LSCHED_BACKEND_SLURM_JOB_TAG_H
 #define LSCHED_BACKEND_SLURM_JOB_TAG_H
 

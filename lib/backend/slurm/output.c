@@ -133,7 +133,7 @@ static void read_comment(struct span comment, int64_t task, struct job_row *row)
     row->has_comment = comment.length > 0;
     row->has_tag = lsched__comment_tag(lsched__span_cut(&comment, COMMENT_RUN_MARK), (uint64_t)task,
                                        &row->tag);
-    row->run = comment.length > 0 ? comment : row->name;
+    row->run = comment.length > 0 ? lsched__span_cut(&comment, ' ') : row->name;
 }
 
 static void read_free_text(struct span line, struct job_row *row)

@@ -221,6 +221,14 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
         error);
 }
 
+void lsched__make_listable(char *text)
+{
+    for (; *text != '\0'; text++) {
+        if ((unsigned char)*text < ' ' || *text == '|' || *text == '\x7f')
+            *text = '_';
+    }
+}
+
 void lsched__name_in_slurm(const lsched_job_spec *spec, const char *run_name,
                            char name[LSCHED_NAME_SIZE])
 {
@@ -233,10 +241,7 @@ void lsched__name_in_slurm(const lsched_job_spec *spec, const char *run_name,
     }
     wanted = lsched__span_trim(wanted);
     lsched__span_copy(wanted.length > 0 ? wanted : lsched__span(run_name), name, LSCHED_NAME_SIZE);
-    for (; *name != '\0'; name++) {
-        if ((unsigned char)*name < ' ' || *name == '|' || *name == '\x7f')
-            *name = '_';
-    }
+    lsched__make_listable(name);
 }
 
 lsched_status lsched__plan_hold(struct plan *plan, bool is_held, lsched_error *error)
@@ -255,6 +260,7 @@ lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
     struct span partition;
 
     lsched__name_in_slurm(spec, planner->name, plan->name);
+    plan->dependency = spec->slurm_dependency;
     LSCHED_TRY(lsched__plan_read(plan, spec, error));
     LSCHED_TRY(add_layers(plan, planner, spec, error));
     LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
@@ -277,6 +283,9 @@ void lsched__plan_write(const struct plan *plan, bool for_shell, struct text *te
 {
     write_option(&(struct sbatch_option){.name = "parsable"}, for_shell, text);
     write_option(&(struct sbatch_option){.name = "job-name", .value = plan->name}, for_shell, text);
+    if (plan->dependency != NULL)
+        write_option(&(struct sbatch_option){.name = "dependency", .value = plan->dependency},
+                     for_shell, text);
     for (int others = 0; others <= 1; others++) {
         for (size_t i = 0; i < plan->options.count; i++) {
             const struct sbatch_option *option = &plan->options.items[i];

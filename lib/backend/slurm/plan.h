@@ -30,6 +30,7 @@ struct plan {
     struct sbatch_options own;     /* Those in the job's own string. */
     struct sbatch_words words;
     char name[LSCHED_NAME_SIZE]; /* In Slurm. */
+    const char *dependency;      /* Or NULL. */
     char gres[32];
     char paths[3][PATH_SIZE]; /* For --input, --output and --error. */
     char partition[LSCHED_MESSAGE_SIZE];
@@ -50,6 +51,9 @@ lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
 
 /* Makes a plan submit its job held, or not, whatever its options say. */
 lsched_status lsched__plan_hold(struct plan *plan, bool is_held, lsched_error *error);
+
+/* Puts _ for whatever would break the lines and fields that show a text. */
+void lsched__make_listable(char *text);
 
 /* A job's name in Slurm, which must not break the lines and fields that show it. */
 void lsched__name_in_slurm(const lsched_job_spec *spec, const char *run_name,

@@ -30,6 +30,25 @@ static size_t largest_array(const struct submission *submission)
                : submission->context->options.max_array_size;
 }
 
+static bool may_share_array(const lsched_job_spec *a, const lsched_job_spec *b)
+{
+    return ((a->flags | b->flags) & LSCHED_JOB_NO_ARRAY) == 0 &&
+           strcmp(a->slurm_comment != NULL ? a->slurm_comment : "",
+                  b->slurm_comment != NULL ? b->slurm_comment : "") == 0;
+}
+
+/* What follows the tags in the comment: see job_tag.h. */
+static void write_comment_end(const lsched_job_spec *spec, const char *run, char *end, size_t size)
+{
+    const char *own = spec->slurm_comment;
+
+    *end = '\0';
+    if (spec->name != NULL || own != NULL)
+        snprintf(end, size, "%c%s%s%s", COMMENT_RUN_MARK, run, own != NULL ? " " : "",
+                 own != NULL ? own : "");
+    lsched__make_listable(end);
+}
+
 /* Writes the script and the comment for as many of the batch's first jobs as can go together. */
 static size_t write_script(const struct submission *submission, const struct array_batch *batch,
                            struct text *script, struct tag_comment *comment)
@@ -40,7 +59,8 @@ static size_t write_script(const struct submission *submission, const struct arr
 
     lsched__script_begin(script, submission->context->state_directory);
     for (const struct slurm_job *job = batch->jobs; job != NULL; job = job->next) {
-        if ((count > 0 && (count >= most || script->length >= FULL_SCRIPT_BYTES)) ||
+        if ((count > 0 && (count >= most || script->length >= FULL_SCRIPT_BYTES ||
+                           !may_share_array(&batch->jobs->job.spec, &job->job.spec))) ||
             !lsched__comment_add(comment, job->tag))
             break;
         lsched__plan_read(submission->plan, &job->job.spec, NULL);
@@ -56,9 +76,10 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     struct array_batch *batch =
         lsched__batches_first(&submission->jobs->ready, submission->context->now_ns);
     struct sbatch_call *call = &submission->calls[slot];
-    const char *run = batch->jobs->job.spec.name != NULL ? submission->context->name : NULL;
-    struct tag_comment comment = {.kept_free = run != NULL ? strlen(run) + 1 : 0};
+    char end[LSCHED_NAME_SIZE + LSCHED_MAX_COMMENT_BYTES + 2];
 
+    write_comment_end(&batch->jobs->job.spec, submission->context->name, end, sizeof end);
+    struct tag_comment comment = {.kept_free = strlen(end)};
     ASSERT(call->jobs == NULL);
     call->count = write_script(submission, batch, &draft->input, &comment);
     call->throttle = batch->throttle;
@@ -66,8 +87,7 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     lsched__draft_add(draft, "sbatch");
     lsched__text_add(&draft->words, "--comment=");
     lsched__text_add(&draft->words, comment.text);
-    if (run != NULL)
-        lsched__text_format(&draft->words, "%c%s", COMMENT_RUN_MARK, run);
+    lsched__text_add(&draft->words, end);
     lsched__text_end_word(&draft->words);
     if (call->count > 1) {
         lsched__text_format(&draft->words, "--array=0-%zu", call->count - 1);

@@ -222,6 +222,8 @@ class lsched_job_spec(Sized):
         ("priority", c_int64),
         ("max_requeues", c_uint64),
         ("name", c_char_p),
+        ("slurm_dependency", c_char_p),
+        ("slurm_comment", c_char_p),
     )
 
 
