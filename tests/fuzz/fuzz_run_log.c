@@ -5,26 +5,29 @@
 #include "formats/log_format.h"
 
 struct reading {
-    size_t records, successes, sound_length;
-    struct task_key last_key;
+    size_t records, successes;
+    struct log_shape shape;
+    struct log_entry last;
     struct problem problem;
 };
 
-static void count_record(void *context, struct task_key key, uint32_t attempt, bool succeeded)
+static void count_record(void *context, const struct log_entry *entry)
 {
     struct reading *reading = context;
 
-    (void)attempt;
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        free(log_entry_text(entry, (enum column)column));
+        REQUIRE(log_entry_number(entry, (enum column)column, 0) >= -1);
+    }
     reading->records++;
-    reading->successes += succeeded;
-    reading->last_key = key;
+    reading->successes += entry->succeeded;
+    reading->last = *entry;
 }
 
 static bool read_log(const void *bytes, size_t count, struct reading *reading)
 {
     *reading = (struct reading){0};
-    return log_parse(bytes, count, count_record, reading, &reading->sound_length,
-                     &reading->problem);
+    return log_parse(bytes, count, count_record, reading, &reading->shape, &reading->problem);
 }
 
 static void check_reading(const uint8_t *bytes, size_t count)
@@ -35,8 +38,8 @@ static void check_reading(const uint8_t *bytes, size_t count)
         REQUIRE(first.problem.line > 0 && is_one_line(first.problem.message));
         return;
     }
-    REQUIRE(first.sound_length <= count && read_log(bytes, first.sound_length, &again));
-    REQUIRE(again.sound_length == first.sound_length);
+    REQUIRE(first.shape.sound_length <= count && read_log(bytes, first.shape.sound_length, &again));
+    REQUIRE(again.shape.sound_length == first.shape.sound_length);
     REQUIRE(again.records == first.records && again.successes == first.successes);
 }
 
@@ -46,6 +49,8 @@ static void check_writing(const char *text, size_t seed)
                                 .attempt = 1,
                                 .outcome = "failed",
                                 .grant = &(lsched_resources){0},
+                                .index = NO_INDEX,
+                                .peak_memory_bytes = 1,
                                 .qos = text,
                                 .job = text,
                                 .name = text,
@@ -57,11 +62,12 @@ static void check_writing(const char *text, size_t seed)
 
     REQUIRE(out != NULL);
     log_print_preamble(out);
-    log_print_record(out, &record);
+    log_print_record(out, &record, true);
     fclose(out);
-    REQUIRE(read_log(log, length, &reading) && reading.sound_length == length);
+    REQUIRE(read_log(log, length, &reading) && reading.shape.sound_length == length);
     REQUIRE(reading.records == 1 && reading.successes == 0);
-    REQUIRE(reading.last_key.hash == record.key.hash);
+    REQUIRE(reading.last.key.hash == record.key.hash);
+    REQUIRE(log_entry_number(&reading.last, COLUMN_PEAK_MEMORY, 0) == 1);
 
     /* A kill may cut it anywhere. */
     REQUIRE(read_log(log, (record.key.hash + seed) % length, &reading) && reading.successes == 0);

@@ -1,6 +1,7 @@
 /* Task files: each task can be found and read again, and comes after those that it depends on. */
 #include "fuzz.h"
 
+#include "formats/order.h"
 #include "formats/task_file.h"
 
 static void check_tasks(const struct task_file *file)
@@ -8,15 +9,18 @@ static void check_tasks(const struct task_file *file)
     static struct request request;
     bool *is_done = allocate(file->count, sizeof *is_done);
 
+    request.text = NULL;
     for (size_t i = 0; i < file->count; i++) {
         const struct task *task = &file->tasks[file->order[i]];
         const lsched_sbatch_request *sbatch = task_read(task, &request);
 
         REQUIRE(sbatch->command[0] != '\0' && same_text(sbatch->job_name, task->name));
-        REQUIRE(task_with_key(file, task->key) == task && task_on_line(file, task->line) == task);
-        REQUIRE((task->dependency_count > 0) == (sbatch->dependency_count > 0));
-        for (uint32_t j = 0; j < task->dependency_count; j++)
-            REQUIRE(is_done[file->dependencies[task->first_dependency + j]]);
+        REQUIRE(task_with_key(file, task->key) == task &&
+                task_with_id(file, id_of_task(file, task)) == task);
+        for (uint32_t j = 0; j < task->dependency_count; j++) {
+            uint32_t node = get_awaited(file, file->order[i], j).node;
+            REQUIRE(is_done[node < file->count ? node : get_awaited(file, node, 0).node]);
+        }
         REQUIRE(!is_done[file->order[i]]);
         is_done[file->order[i]] = true;
     }

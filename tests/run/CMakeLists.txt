@@ -17,7 +17,7 @@ foreach(module ${modules})
     set(command ${LSCHED_RUN_PYTHON} -B -m unittest discover -v
         -s ${CMAKE_CURRENT_SOURCE_DIR} -p ${module})
     set(labels run)
-    if(topic STREQUAL slurm)
+    if(topic MATCHES ^slurm)
         list(PREPEND command ${PROJECT_SOURCE_DIR}/tests/slurm/with-cluster)
         list(APPEND labels slurm)
     endif()

@@ -103,3 +103,92 @@ class Anywhere:
 
         self.write(name="go")
         self.assertEqual(sorted(self.run_tool("--log log --resume").split()), ["2", "3", "4"])
+
+    def test_output_of_failures_is_kept_and_named(self):
+        self.write(
+            "-J flaky -- echo try $LSCHED_ATTEMPT >&2; [ $LSCHED_ATTEMPT = 2 ]",
+            "echo out; printf err >&2; exit 3",
+            "-a 7 -- printf 'a\\nb'",
+        )
+        output = self.run_tool("--log log --retries 1 --tag", 1)
+        self.assertEqual(sorted(output.splitlines()), ["2\tout", "2\tout", "3_7\ta", "3_7\tb"])
+        self.assert_said(
+            "flaky\ttry 1\n",
+            "it will run again; see log.failed/flaky.err\n",
+            "failed: line 2 (echo out; printf err >&2; exit 3): exited with status 3; "
+            "see log.failed/line-2.2.err and log.failed/line-2.2.out\n",
+        )
+        self.assertEqual(self.lines("log.failed/flaky.err"), ["try 1"])
+        (failure,) = self.status()["failed"]
+        self.assertEqual([self.lines(failure[s]) for s in ("output", "error")], [["out"], ["err"]])
+
+    def test_lines_own_files_take_sbatchs_patterns(self):
+        (self.folder / "sub").mkdir()
+        self.write("fed", name="sub/in-3")
+        self.write(
+            "-J \"a'\\$(b)\" -a 3 -D sub -i in-%a -o logs/%x.%3a.%%.%A -- "
+            "cat; echo $SLURM_ARRAY_JOB_ID >&2",
+            "-e err-%j-%N -- echo shown; echo ${SLURM_JOB_ID:-none} $SLURMD_NODENAME >&2; false",
+            "-i absent -- touch never",
+        )
+        self.assertEqual(self.run_tool("--log log", 1), "shown\n")
+        (name,) = self.names("sub/logs")
+        fed, array_job = self.lines(f"sub/logs/{name}")
+        self.assertEqual((fed, name), ("fed", f"a'$(b).003.%.{array_job}"))
+        (errors,) = self.folder.glob("err-*")
+        self.assert_said(f"see {errors.name} and log.failed/line-2.out", "absent: No such file")
+        self.assertEqual(self.outcomes(), ["succeeded", "failed", "failed"])
+        self.assertNotIn("never", self.names())
+        self.check_job_and_node(errors.name.split("-", 2)[1:], errors.read_text().split())
+
+    def test_sweep_runs_in_stages_and_each_index_resumes_by_itself(self):
+        def write_tasks(indexes):
+            self.write(
+                f"-J a --array={indexes} -- i=$SLURM_ARRAY_TASK_ID; echo a$i; [ $i != 3 -o -e ok ]",
+                f"-J b --array={indexes} -d aftercorr:a -- echo b$SLURM_ARRAY_TASK_ID",
+                "-J all -d afterok:b -- echo all",
+                "-d afterany:a:b -- echo any",
+                "-J alarm -d afternotok:a -- echo alarm",
+                "-d afterok:alarm -- echo page",
+            )
+
+        write_tasks("1-3:2")
+        output = self.run_tool("--log log --resume", 1).split()
+        self.assertEqual(sorted(output), ["a1", "a3", "alarm", "any", "b1", "page"])
+        self.assertGreater(output.index("any"), max(map(output.index, ["a1", "a3", "b1"])))
+        self.assert_said("line 1, index 3 (a): exited", "2 skipped for a dependency")
+
+        self.write(name="ok")
+        write_tasks("1-5:2")
+        output = self.run_tool("--log log --resume").split()
+        self.assertEqual(sorted(output), ["a3", "a5", "all", "any", "b3", "b5"])
+        self.assert_said("1 not needed")
+
+    def test_status_shows_what_runs_and_why_the_rest_waits(self):
+        self.write(
+            f"-J sweep -a 1-4%1 -- echo so far; {until('go')}",
+            "-d afterok:sweep -- true",
+            "exit 4",
+        )
+        process = self.start("--cores 2 --log log --output-dir out")
+        status = self.wait_for_counts(running=1, failed=1, waiting=4)
+        (running,) = status["running"]
+        self.assertEqual((status["run"], status["process"]), ("running", process.pid))
+        self.assertEqual((running["name"], running["index"]), ("sweep", 1))
+        self.assertEqual(running["output"], f"{self.folder}/out/sweep_1.out")
+        self.assertEqual(self.wait_for_lines("out/sweep_1.out"), ["so far"])
+        self.assertRegex(
+            self.show_status(),
+            r"(?s)6 tasks: 0 succeeded, 1 failed, 1 running, 4 waiting\n.*"
+            rf"line 1, index 1 \(sweep\): 0:\d\d on {self.node_pattern}.*out/sweep_1.out.*"
+            r"line 3 \(exit 4\): exited with status 4\n.*"
+            r"3 for a place in the array of line 1 \(1 at a time\); the first is line 1, index 2.*"
+            r'1 for every "sweep" to succeed: line 2 \(true\)\n$',
+        )
+
+        process.send_signal(signal.SIGUSR1)
+        process.send_signal(signal.SIGUSR2)
+        self.wait_until(lambda: self.status()["run"] == "draining")
+        self.write(name="go")
+        self.assertEqual(self.finish(process, 1), "so far\n")
+        self.assert_said("  line 1, index 1 (sweep): for 0:", "1 succeeded, 1 failed, 4 unfinished")

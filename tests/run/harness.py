@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import json
 import os
 import shlex
 import subprocess
@@ -87,6 +88,24 @@ class Case(unittest.TestCase):
 
     def run_tool(self, options="", status=0, **how):
         return self.finish(self.start(options, **how), status)
+
+    def show_status(self, options=""):
+        command = [PROGRAM, "--status", "log", *shlex.split(options)]
+        return subprocess.check_output(command, cwd=self.folder, encoding="utf-8")
+
+    def status(self, options=""):
+        return json.loads(self.show_status(f"--json {options}"))
+
+    def wait_for_counts(self, **counts):
+        """Gives the first status that has these counts."""
+        seen = []
+
+        def has_them():
+            seen[:] = [self.status()] if (self.folder / "log").exists() else []
+            return seen and counts.items() <= seen[0]["counts"].items()
+
+        self.wait_until(has_them)
+        return seen[0]
 
     def assert_said(self, *parts):
         for part in parts:

@@ -2,12 +2,20 @@
 
 import os
 import resource
+import subprocess
 import unittest
 
 from harness import Case
 
 CLEAN = "--job-name=a --mem=4G -- echo é\n-d afterok:a -c 2 -t 90 --tmp=1G -- echo b\necho c\n"
 MACHINE = "--cores 4 --mem 8G --disk 1G --gpus 1"
+IS_SLOW = os.environ.get("LSCHED_SLOW_BUILD") == "1"
+
+
+def cap_memory(mebibytes):
+    """Does nothing in a slow build, as a sanitizer maps terabytes."""
+    limit = (mebibytes << 20,) * 2
+    return None if IS_SLOW else lambda: resource.setrlimit(resource.RLIMIT_AS, limit)
 
 
 class Input(Case):
@@ -76,13 +84,22 @@ class Input(Case):
             ("--mme=4G -- true", "sbatch has no option --mme; "),
             ("-p a --MEM=4G --disk=1G -- true", "sbatch has no option --MEM; "),
             ("--cores=4 -- true", "write --cpus-per-task"),
-            ("-o file -- true", "write >FILE"),
-            ("--error=file -- true", "2>FILE"),
-            ("--input=file -- true", "<FILE"),
-            ("--array=1-3 -- true", "--array"),
+            ("--array=3-1 -- true", '--array: "3-1" is not like 1-100'),
+            ("--array=1-5:0 -- true", "--array: "),
+            ("--array=1,,2 -- true", "--array: "),
+            ("--array=1-5%x -- true", "--array: "),
+            ("--array=1-9999999999 -- true", "up to 9 digits"),
+            ("--array=0-999999999 -- true", "at most 1000000 indexes, and this has 1000000000"),
+            ("--open-mode=wipe -- true", "neither append nor truncate"),
+            ("--wrap=ls -- true", "--wrap"),
             ("--qos=absent -- true", 'unknown QOS "absent"'),
             ("-d afterok:absent -- true", 'depends on "absent", but no task has that --job-name'),
-            ("-d afterany:first -- true", "afterok:NAME"),
+            ("-d after:first -- true", "afterok:NAME"),
+            ("-d afterok:first?afterany:first -- true", "afterok:NAME"),
+            ("-d afterany -- true", "afterok:NAME"),
+            ("-d aftercorr:first -- true", "aftercorr needs --array"),
+            ("-a 1-2 -d aftercorr:a -- true\n-J a -a 1 -- true", 'index 2 of "a"'),
+            ("-J a -a 1-2 -d afterany:a -- true", "cycle, through lines 3 -> 3"),
             ("-J a -d afterok:b -- true\n-J b -d afterok:a -- true", "cycle, through lines 3 -> 4"),
             ("-c 5 -- true", "never run: it needs more cores (5) than the 4 that --cores allows"),
             ("-d afterok:first --mem=9G -- true", "more memory (9 GiB) than the 8 GiB"),
@@ -106,6 +123,38 @@ class Input(Case):
         self.assertEqual(len(self.run_tool()), 99_996)
         self.run_tool(status=2, file="/dev/zero")
 
+    def test_too_many_tasks_are_refused_before_they_take_memory(self):
+        self.write(*["--array=1-1000000 -- true"] * 11)
+        self.run_tool("-n", 2, preexec_fn=cap_memory(200))
+        self.assert_said("line 11: a file may have at most 10000000 tasks")
+        with subprocess.Popen(["yes", "true"], stdout=subprocess.PIPE) as endless:
+            self.run_tool("-n", 2, file="-", stdin=endless.stdout, preexec_fn=cap_memory(200))
+        self.assert_said("standard input: a file may have at most 10000000 tasks")
+
+    def test_header_of_a_job_script_works_as_options(self):
+        self.write(
+            "--job-name=sim --output=%x.out --error=%x.err --qos=long --partition=cpu --array=0-1 "
+            "--mail-type=END --comment='a b' --clusters=big --dependency=singleton --wait "
+            "--open-mode=append --time=1-0 -- echo $SLURM_ARRAY_TASK_ID"
+        )
+        self.run_tool("-j1")
+        self.assertEqual(self.lines("sim.out"), ["0", "1"])
+        self.assert_said("no QOS is defined here, so --qos=long", "--mail-type --clusters\n")
+
+    def test_directives_of_other_programs_get_a_warning(self):
+        self.write("# SBATCH is a word", "#DISBATCH REPEAT 3 true")
+        self.run_tool()
+        self.assert_said("tasks, line 2: warning: this #DISBATCH line is only a comment")
+        self.write("#!/bin/bash", "", "#SBATCH --mem=1G", "#SBATCH -c 2", "true")
+        self.run_tool("-n")
+        self.assert_said("line 3: warning: this #SBATCH line is only a comment here, like 1 more")
+
+    def test_abbreviations_of_the_first_release_still_work(self):
+        self.write("--mem=1G -- true")
+        self.run_tool("--l log --m 1G --p 1 --t trace")
+        self.run_tool("--lo log")
+        self.assertEqual(self.names(), ["log", "tasks", "trace"])
+
     def test_bad_call_is_explained(self):
         self.write("touch ran")
         for options, cause in (
@@ -119,6 +168,13 @@ class Input(Case):
             ("--retries -1 tasks", "--retries: "),
             ("--grace 0 tasks", "--grace: "),
             ("--resume tasks", "--resume needs --log"),
+            ("--by-command tasks", "--by-command needs --resume"),
+            ("--max-failures 0 tasks", "--max-failures: "),
+            ("--bundle 10001 tasks", "from 1 to 10000"),
+            ("--json tasks", "need --status"),
+            ("--status absent", "cannot read the log absent: No such file"),
+            ("--status tasks", "this is not a log"),
+            ("--output-dir tasks/out tasks", "cannot use the folder tasks/out"),
             ("--scratch s tasks", "go together"),
             ("--scratch tasks/s --results r tasks", "cannot use the folder tasks/s"),
             ("--shell absent tasks", "cannot find the shell"),
@@ -158,14 +214,17 @@ class Input(Case):
         self.assertIn("Examples:", self.run_tool("--help", file=""))
         self.assertRegex(self.run_tool("--version", file=""), r"^lsched-run \d+\.\d+\.\d+\n$")
 
-    @unittest.skipIf(os.environ.get("LSCHED_SLOW_BUILD") == "1", "for optimised builds only")
+    @unittest.skipIf(IS_SLOW, "for optimised builds only")
     def test_million_lines_pass_a_dry_run_in_a_gibibyte(self):
         lines = (f"-J part --mem={i % 4000 + 1} -- ./work input-{i}.dat" for i in range(999_999))
         self.write(*lines, "-d afterok:part -- ./merge")
         with open(self.folder / "plan", "w") as plan:
-            self.run_tool(
-                f"-n {MACHINE}",
-                stdout=plan,
-                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
-            )
+            self.run_tool(f"-n {MACHINE}", stdout=plan, preexec_fn=cap_memory(1024))
         self.assertEqual(len(self.lines("plan")), 1_000_001)
+
+    @unittest.skipIf(IS_SLOW, "for optimised builds only")
+    def test_chain_of_a_million_named_tasks_takes_under_600_megabytes(self):
+        links = (f"-J t{i} -d afterok:t{i - 1} -- ./step {i}" for i in range(1, 1_000_000))
+        self.write("-J t0 -- false", *links)
+        self.run_tool("--log log", 1, preexec_fn=cap_memory(570))
+        self.assert_said("1 failed, 999999 skipped")

@@ -1,10 +1,13 @@
 """The log, and resuming from it."""
 
 import ctypes
+import fcntl
 import re
 import resource
 import shutil
 import signal
+import time
+from pathlib import Path
 
 from harness import HERE, Case, is_alive, until
 
@@ -34,6 +37,7 @@ class Log(Case):
         self.assertEqual(self.resume_from(log), "failed before\nnever ran\n")
         self.assertTrue((self.folder / "log").read_bytes().startswith(log))
         self.assertEqual([r["attempt"] for r in self.records()[-2:]], ["2", "1"])
+        self.assertEqual({line.count("\t") for line in self.lines("log")[1:]}, {15})
 
     def test_log_that_went_through_an_editor_is_read(self):
         log = self.use_version_1()
@@ -78,18 +82,20 @@ class Log(Case):
                 self.assertEqual((self.folder / "log").read_bytes(), bad)
 
     def test_record_holds_the_attempt_with_text_kept_as_text(self):
-        self.write("", "-J =SUM(A1) -c .5 --mem=1M --tmp=2M -G1 -- : '\t\\é'; exit 4")
+        self.write("", "-J =SUM(A1) -c .5 --mem=1M --tmp=2M -G1 -- : '\t\\é\x9b'; exit 4")
         self.run_tool("--log log --gpus 1 --define-qos g --gpu-qos g", 1)
         (record,) = self.records()
         self.assertEqual(self.lines("log")[0], "# lsched-run log, version 1")
         self.assertEqual(record.pop("task"), f"{fnv_1a(self.lines('tasks')[1]):016x}-1")
         self.assertRegex(record.pop("start"), r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")
         self.assertRegex(record.pop("seconds"), r"^\d+\.\d{3}$")
+        self.assertEqual(list(record)[-2:], ["peak_memory", "cpu_seconds"])
+        del record["peak_memory"], record["cpu_seconds"]
         self.assertRegex(record.pop("job"), r"^\d+:\d+:")
         self.assertEqual(
             " ".join(f"{name}={value}" for name, value in record.items()),
             "attempt=1 outcome=failed exit=4 signal=0 cores=0.5 memory=1048576 disk=2097152 gpus=1 "
-            r"qos=g line=2 name=\x3dSUM(A1) command=: '\x09\\é'; exit 4",
+            r"qos=g line=2 name=\x3dSUM(A1) command=: '\x09\\é\xc2\x9b'; exit 4",
         )
 
     def test_task_is_known_by_its_text_and_occurrence(self):
@@ -106,6 +112,36 @@ class Log(Case):
         self.assertEqual(self.run_tool(RESUME), "new\noptions\nsame\n")
         self.assertEqual(self.run_tool(f"{RESUME} -n").count("\n"), 1)
         self.assertEqual(self.run_tool("--log log").count("\n"), 5)
+
+    def test_task_can_be_known_by_its_command_alone(self):
+        for name in "ab":
+            (self.folder / name).mkdir()
+        self.write(name="b/ok")
+
+        def write_tasks(memory):
+            self.write(
+                f"--mem={memory} -a 1-2 -- echo $SLURM_ARRAY_TASK_ID; [ $SLURM_ARRAY_TASK_ID = 1 ]",
+                *(f"--mem={memory} -D {name} -- basename $PWD; test -e ok" for name in "ab"),
+                f"--mem={memory} -- echo 'é\\\t'",
+            )
+
+        write_tasks(10)
+        self.run_tool(RESUME, 1)
+        write_tasks(20)
+        self.assertEqual(self.run_tool(f"{RESUME} --by-command", 1), "2\na\n")
+        self.assertEqual(self.status()["counts"]["succeeded"], 3)
+        self.assertEqual(self.run_tool(RESUME, 1).count("\n"), 5)
+
+    def test_lock_that_outlasts_a_killed_run_is_waited_for(self):
+        """A child that was being started has a copy of it until it becomes its program."""
+        self.write("echo ran")
+        with open(self.folder / "log", "w") as log:
+            fcntl.flock(log, fcntl.LOCK_EX)
+            process = self.start(RESUME)
+            descriptors = Path(f"/proc/{process.pid}/fd")
+            self.wait_until(lambda: self.folder / "log" in map(Path.resolve, descriptors.iterdir()))
+            time.sleep(0.1)
+        self.assertEqual(self.finish(process), "ran\n")
 
     def test_resume_after_kill_ends_orphans_and_repeats_nothing_done(self):
         stuck = f"echo $$ >>pids; {until('go')}; echo stuck >>ran"

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import resource
 import select
 import shutil
 import signal
+import socket
 import subprocess
 
 import anywhere
@@ -13,6 +15,11 @@ from harness import HERE, PATIENCE, Case, is_alive, until
 
 
 class Running(anywhere.Anywhere, Case):
+    node_pattern = re.escape(socket.gethostname().split(".")[0])
+
+    def check_job_and_node(self, in_name, _):
+        self.assertRegex(" ".join(in_name), rf"^\d{{12}} {self.node_pattern}$")
+
     def test_sample_runs_on_one_core_and_leaves_nothing(self):
         output = self.run_tool(
             "--cores 1 --mem 256M", file=HERE / "../../examples/tools/run/sample.tasks"
@@ -99,6 +106,72 @@ class Running(anywhere.Anywhere, Case):
         self.assertEqual(self.run_tool(status=1), "try\n")
         self.assertEqual(self.run_tool("--retries 2 --log log", 1), "try\n" * 3)
         self.assertEqual([r["attempt"] for r in self.records()], ["1", "2", "3"])
+
+    def test_nothing_starts_after_too_many_failures(self):
+        self.write(f"{until('go')}; echo slow", "false", "echo ok", "false", "echo never")
+        process = self.start("-j2 --max-failures 2 --retries 1 --log log")
+        self.wait_for_counts(failed=2)
+        self.write(name="go")
+        self.assertEqual(self.finish(process, 1), "ok\nslow\n")
+        self.assert_said("2 tasks have failed, so nothing more starts; waiting for 1 running task")
+        self.assert_said("2 succeeded, 2 failed, 1 unfinished, 2 retries")
+
+    def test_progress_is_printed_on_request(self):
+        self.write("true", until("go"))
+        process = self.start("-q -j1 --progress 0.05")
+        while "1/2 done" not in (line := process.stderr.readline()) or "1 running" not in line:
+            self.assertRegex(line, r"^lsched-run: after \d+:\d\d: ")
+        self.write(name="go")
+        self.finish(process)
+
+    def test_output_folder_has_every_attempt_under_a_name_of_its_own(self):
+        self.write(
+            "-J once -- echo $LSCHED_ATTEMPT; [ $LSCHED_ATTEMPT = 2 ]",
+            *["-J twin -- echo twin"] * 2,
+            "-J ../up -- echo up",
+            "-c1 -- echo 'a/b c'",
+            "-J x_1 -- echo plain",
+            "-J x -a 1 -- echo index",
+        )
+        self.assertEqual(self.run_tool("--output-dir out --retries 1").count("\n"), 8)
+        self.assert_said("it will run again; see out/once.attempt-1.out\n")
+        kept = [
+            (re.sub(r"[0-9a-f]{16}", "KEY", path.name), path.read_text().strip())
+            for path in self.folder.glob("out/*.out")
+        ]
+        self.assertEqual(
+            sorted(kept),
+            [
+                ("echo_a_b_c.KEY-1.out", "a/b c"),
+                ("once.attempt-1.out", "1"),
+                ("once.out", "2"),
+                ("twin.KEY-1.out", "twin"),
+                ("twin.KEY-2.out", "twin"),
+                ("up.KEY-1.out", "up"),
+                ("x_1.KEY-1.out", "plain"),
+                ("x_1.out", "index"),
+            ],
+        )
+
+    def test_tags_begin_every_line_of_a_long_output(self):
+        self.write("-J n -- seq 50000; head -c 200000 /dev/zero | tr '\\0' x", "-J n -- echo")
+        expected = [*(f"n:1\t{i}" for i in range(1, 50001)), "n:1\t" + "x" * 200000, "n:2\t"]
+        self.assertTrue(self.run_tool("-j1 --tag").splitlines() == expected)
+
+    def test_array_has_slurms_variables_and_the_files_order(self):
+        show = "echo $SLURM_ARRAY_TASK_{ID,MIN,MAX,COUNT,STEP}"
+        self.write(f"-J a -a 8,2-7:3,5 -- {show}", "-d afterok:a_5 -- echo after", "echo last")
+        self.assertEqual(self.run_tool("-j1"), "2 2 8 3 3\n5 2 8 3 3\n8 2 8 3 3\nafter\nlast\n")
+
+    def test_singleton_waits_for_the_line_before_with_its_name(self):
+        line = "-J a -d singleton -- mkdir busy && sleep 0.1 && rmdir busy && echo {}; false".format
+        self.write(line(1), line(2), line(3))
+        self.assertEqual(self.run_tool("-j3", 1), "1\n2\n3\n")
+
+    def test_many_wait_for_many_at_no_cost_for_each_pair(self):
+        self.write("-J a -a 1-20000 -- false", "-a 1-20000 -d afterok:a -- true")
+        self.run_tool("-j1 --max-failures 1", 1)
+        self.assert_said("1 failed, 20000 skipped for a dependency, 19999 unfinished")
 
     def test_second_interrupt_leaves_at_once(self):
         self.write("trap 'echo >termed' TERM; echo $$ >pid; while :; do sleep 0.02; done")

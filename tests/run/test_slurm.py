@@ -14,6 +14,10 @@ def queue():
 
 class Slurm(anywhere.Anywhere, Case):
     common = "--slurm --poll 0.2"
+    node_pattern = r"c[12], in job \d+"
+
+    def check_job_and_node(self, in_name, in_job):
+        self.assertEqual(in_name, in_job)
 
     def tearDown(self):
         self.wait_until(lambda: not set(queue()) & {"RUNNING", "PENDING"})
@@ -87,6 +91,17 @@ class Slurm(anywhere.Anywhere, Case):
             self.assert_said(f"with --scratch {self.folder}/s")
         self.run_tool("--log log --resume --scratch s --results r")
         self.assertEqual(self.lines("r/a/f"), ["data"])
+
+    def test_pending_jobs_are_withdrawn_after_too_many_failures(self):
+        self.write(
+            f"echo >started; {until('go')}; echo slow",
+            f"{until('started')}; false",
+            *["--begin=now+600 -- echo never"] * 3,
+        )
+        process = self.start("--max-failures 1 --log log")
+        self.wait_for_counts(failed=1, cancelled=3, running=1)
+        self.write(name="go")
+        self.assertEqual(self.finish(process, 1), "slow\n")
 
     def test_job_of_an_edited_line_is_cancelled_before_its_replacement_starts(self):
         self.write("echo >started; sleep 600")

@@ -5,7 +5,7 @@ target_include_directories(lsched_run_formats PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_definitions(lsched_run_formats PUBLIC _GNU_SOURCE)
 target_link_libraries(lsched_run_formats PUBLIC libsched::static)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c bundle/*.c status/*.c)
 add_executable(lsched-run ${sources})
 target_link_libraries(lsched-run PRIVATE lsched_run_formats)
 

@@ -1,11 +1,19 @@
 #include "attempt.h"
 
+#include "bundle/bundle.h"
 #include "console.h"
+#include "flight.h"
 #include "formats/log_format.h"
 #include "job.h"
 #include "log.h"
 #include "marks.h"
+#include "memory.h"
+#include "mover.h"
+#include "output.h"
+#include "queue.h"
 #include "report.h"
+#include "stages.h"
+#include "stop.h"
 #include "timeline.h"
 
 #include <errno.h>
@@ -14,22 +22,45 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool attempt_prepare(struct run *run, const struct task *task, const char *seat,
+                     struct problem *problem)
+{
+    if (!mark_attempt(run, task, seat)) {
+        run->is_broken = true;
+        return complain(problem, 0, "cannot write in %s", run->workspace.text);
+    }
+    if (!state_of(run, task)->left_on_slurm)
+        output_prepare(run, task);
+    return run->options.scratch == NULL || mkdir(scratch_path(run, task).text, 0777) == 0 ||
+           errno == EEXIST ||
+           complain(problem, 0, "cannot make a folder in %s: %s", run->scratch.text,
+                    strerror(errno));
+}
+
+void attempt_withdraw(struct run *run, const struct task *task)
+{
+    if (run->options.scratch != NULL)
+        rmdir(scratch_path(run, task).text);
+    clear_attempt(run, task);
+    state_of(run, task)->left_on_slurm = false;
+    flight_end(run, task);
+    queue_review(run, task);
+}
+
 void attempt_start(struct run *run, const struct task *task, const lsched_assignment *assignment)
 {
     uint64_t token = assignment->token;
     struct problem problem;
     struct job job;
 
-    job_describe(run, task, &job);
-    if (!mark_attempt(run, task)) {
-        run->is_broken = true;
-    } else if (run->options.scratch != NULL && mkdir(job.directory.text, 0777) != 0 &&
-               errno != EEXIST) {
-        complain(&problem, 0, "cannot make a folder in %s: %s", run->scratch.text, strerror(errno));
+    flight_begin(run, task, token);
+    job_describe(run, task, false, &job);
+    job_set_memory(&job, assignment->grant.memory_bytes);
+    if (!attempt_prepare(run, task, NULL, &problem))
         lsched_driver_abandon(run->driver, token, problem.message);
-    } else if (lsched_driver_start(run->driver, token, &job.spec) != LSCHED_OK) {
+    else if (lsched_driver_start(run->driver, token, &job.spec) != LSCHED_OK)
         lsched_driver_abandon(run->driver, token, lsched_driver_last_error(run->driver));
-    }
+    job_free(&job);
 }
 
 void attempt_spoil(struct attempt *attempt, const char *outcome, const char *format, ...)
@@ -47,8 +78,25 @@ bool attempt_succeeded(const struct attempt *attempt)
     return strcmp(attempt->outcome, LOG_SUCCESS) == 0;
 }
 
-static void lose_output(struct run *run, struct attempt *attempt, const char *place, int failure)
+struct attempt attempt_of(const struct run *run, const struct update *update)
 {
+    int64_t age_ns = read_clock(CLOCK_MONOTONIC) - update->seen_ns;
+
+    return (struct attempt){.task = task_with_id(&run->file, update->task),
+                            .assignment = update->assignment,
+                            .end = update->job,
+                            .ended_ns = read_clock(CLOCK_REALTIME) - age_ns,
+                            .holds_grant = update->state != LSCHED_TASK_CANCELLED,
+                            .was_stopped = update->state == LSCHED_TASK_CANCELLED};
+}
+
+static void show_output(struct run *run, struct attempt *attempt)
+{
+    const char *place;
+    int failure = output_show(run, attempt->task, &place);
+
+    if (failure == 0)
+        return;
     if (!run->is_broken)
         say("cannot write to %s: %s", place, strerror(failure));
     run->is_broken = true;
@@ -56,41 +104,28 @@ static void lose_output(struct run *run, struct attempt *attempt, const char *pl
         attempt_spoil(attempt, "output lost", "its output could not be written");
 }
 
-static void show_output(struct run *run, struct attempt *attempt, int stream, const char *name)
+void attempt_end(struct run *run, struct attempt *attempt)
 {
-    int failure = console_copy(output_path(run, attempt->task, stream).text, stream);
+    uint32_t outcome = attempt->end.outcome;
+    int64_t ended_ns = attempt->ended_ns - read_clock(CLOCK_REALTIME) + read_clock(CLOCK_MONOTONIC);
 
-    if (failure != 0)
-        lose_output(run, attempt, name, failure);
-}
-
-struct attempt attempt_end(struct run *run, const struct update *update)
-{
-    uint32_t outcome = update->job.outcome;
-    int64_t age_ns = read_clock(CLOCK_MONOTONIC) - update->seen_ns;
-    struct attempt attempt = {.task = task_on_line(&run->file, update->task),
-                              .assignment = update->assignment,
-                              .end = update->job,
-                              .outcome = outcome == LSCHED_OUTCOME_SUCCEEDED
-                                             ? LOG_SUCCESS
-                                             : lsched_job_outcome_name(outcome),
-                              .ended_ns = read_clock(CLOCK_REALTIME) - age_ns,
-                              .is_current = update->state != LSCHED_TASK_CANCELLED};
-
-    /* The task had nowhere to complain of this, and may not have noticed. */
-    if (is_full(run->workspace.text))
-        lose_output(run, &attempt, run->workspace.text, ENOSPC);
-    show_output(run, &attempt, STDOUT_FILENO, "standard output");
-    show_output(run, &attempt, STDERR_FILENO, "standard error");
-    timeline_add(run, attempt.task, TRACK_TASKS, update->seen_ns - attempt.end.run_time_ns,
-                 update->seen_ns, attempt.outcome);
-    return attempt;
+    attempt->outcome =
+        outcome == LSCHED_OUTCOME_SUCCEEDED ? LOG_SUCCESS : lsched_job_outcome_name(outcome);
+    show_output(run, attempt);
+    timeline_add(run, attempt->task, TRACK_TASKS, ended_ns - attempt->end.run_time_ns, ended_ns,
+                 attempt->outcome);
+    if (must_leave(run) && !attempt_succeeded(attempt))
+        return;
+    if (run->mover != NULL)
+        mover_add(run, attempt);
+    else
+        attempt_conclude(run, attempt);
 }
 
 /* The scheduler forgets a task's QOS when the task ends, as a cancelled one has. */
 static const char *qos_of(struct run *run, const struct attempt *attempt)
 {
-    const char *own = task_read(attempt->task, &run->request)->qos;
+    const char *own = own_qos(run, task_read(attempt->task, &run->request));
 
     if (own != NULL)
         return own;
@@ -99,50 +134,99 @@ static const char *qos_of(struct run *run, const struct attempt *attempt)
     return run->options.cpu_qos;
 }
 
-/* Gives whether the task will run again. */
-static bool settle(struct run *run, const struct attempt *attempt, bool was_adopted)
+/* Decides whether a task that did not succeed runs again, and charges it the retry. */
+static bool grant_retry(struct run *run, const struct attempt *attempt)
 {
-    /* --retries counts attempts, whoever was at fault. */
-    lsched_requeue retry = {.size = sizeof retry, .cause = LSCHED_CAUSE_FAILURE};
-    uint32_t outcome = attempt->end.outcome, state;
+    struct task_state *state = state_of(run, attempt->task);
+    uint32_t outcome = attempt->end.outcome;
 
-    if (was_adopted && outcome == LSCHED_OUTCOME_CANCELLED) {
-        /* It was stopped with the earlier run, and this one is to finish it. */
-        outcome = LSCHED_OUTCOME_PREEMPTED;
-        retry.cause = LSCHED_CAUSE_PREEMPTION;
-    } else if (!attempt_succeeded(attempt) &&
-               (outcome == LSCHED_OUTCOME_SUCCEEDED || run->stopping)) {
-        /* We spoilt it ourselves, or are leaving: it fails for good. */
-        outcome = LSCHED_OUTCOME_CANCELLED;
-    }
-    return lsched_driver_settle(run->driver, attempt->assignment.task, attempt->assignment.token,
-                                outcome, &retry, &state) == LSCHED_OK &&
-           state == LSCHED_TASK_QUEUED;
+    /* If the job succeeded, we spoilt it ourselves. */
+    if (attempt->was_stopped || run->stopping || run->draining ||
+        outcome == LSCHED_OUTCOME_SUCCEEDED || outcome == LSCHED_OUTCOME_NOT_STARTED)
+        return false;
+
+    /* An adopted job was stopped with the earlier run, and this one is to finish it. */
+    if (outcome == LSCHED_OUTCOME_CANCELLED)
+        return state->left_on_slurm;
+    if (memory_was_our_guess(run, attempt))
+        return true;
+    if (state->retries == run->options.retries)
+        return false;
+    state->retries++;
+    return true;
 }
 
-void attempt_conclude(struct run *run, const struct attempt *attempt)
+static void settle(struct run *run, const lsched_assignment *assignment, uint32_t outcome)
+{
+    lsched_requeue retry = {.size = sizeof retry, .cause = LSCHED_CAUSE_PREEMPTION};
+
+    lsched_driver_settle(run->driver, assignment->task, assignment->token, outcome, &retry, NULL);
+}
+
+void attempt_requeue(struct run *run, const lsched_assignment *assignment)
+{
+    settle(run, assignment, LSCHED_OUTCOME_PREEMPTED);
+}
+
+static void record(struct run *run, const struct attempt *attempt)
 {
     const struct task *task = attempt->task;
     struct task_state *state = state_of(run, task);
-    bool was_adopted = state->left_on_slurm;
 
     /* An attempt that is not in the log keeps its marks and its number, for the next run. */
     if (log_append(run, attempt, qos_of(run, attempt))) {
+        output_clear(run, task);
         clear_attempt(run, task);
         state->attempts++;
         state->left_on_slurm = false;
     } else {
         run->is_broken = true;
     }
+    for (uint32_t i = 0; i < COUNT_OF(run->held); i++)
+        run->held[i] += (double)lsched_resources_get(&attempt->assignment.grant, i) *
+                        (double)attempt->end.run_time_ns / LSCHED_SECOND;
+    memory_note(run, attempt);
+}
 
-    bool runs_again = attempt->is_current && settle(run, attempt, was_adopted);
-    if (attempt_succeeded(attempt)) {
-        set_fate(run, task, FATE_SUCCEEDED);
-    } else if (!attempt->is_current && attempt->end.outcome == LSCHED_OUTCOME_CANCELLED) {
-        set_fate(run, task, FATE_CANCELLED);
-    } else if (runs_again) {
-        report_retry(run, task, attempt->end.message);
+static void conclude_failure(struct run *run, const struct attempt *attempt)
+{
+    bool runs_again = grant_retry(run, attempt);
+    struct output_files files = output_keep(run, attempt, runs_again);
+
+    record(run, attempt);
+    if (runs_again && attempt->holds_grant)
+        attempt_requeue(run, &attempt->assignment);
+    if (runs_again) {
+        memory_raise_if_short(run, attempt);
+        report_retry(run, attempt, &files);
     } else {
-        report_failure(run, task, attempt->end.message);
+        set_fate(run, attempt->task, FATE_FAILED);
+        report_failure(run, attempt, &files);
     }
+}
+
+void attempt_conclude(struct run *run, const struct attempt *attempt)
+{
+    const struct task *task = attempt->task;
+    struct task_state *state = state_of(run, task);
+    struct bundle *bundle = state->flight->bundle;
+    bool succeeded = attempt_succeeded(attempt);
+
+    if (succeeded || (attempt->was_stopped && attempt->end.outcome == LSCHED_OUTCOME_CANCELLED)) {
+        record(run, attempt);
+        set_fate(run, task, succeeded ? FATE_SUCCEEDED : FATE_CANCELLED);
+    } else {
+        conclude_failure(run, attempt);
+    }
+    flight_end(run, task);
+    if (bundle != NULL)
+        bundle_leave(run, bundle);
+
+    if (attempt->holds_grant && state->fate != FATE_OPEN)
+        settle(run, &attempt->assignment,
+               succeeded ? LSCHED_OUTCOME_SUCCEEDED : LSCHED_OUTCOME_CANCELLED);
+    else
+        queue_review(run, task);
+    if (state->fate != FATE_OPEN && state->fate != FATE_CANCELLED && !run->stopping)
+        stages_pass_on(run, task, queue_review);
 }

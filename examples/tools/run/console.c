@@ -32,7 +32,8 @@
 #include <unistd.h>
 
 enum {
-    MESSAGE_SIZE = 2048,
+    COPY_BYTES = 65536,
+    MESSAGE_SIZE = 3 * PATH_MAX,
     TICK_MS = 100,
     STALL_TICKS = 10
 };
@@ -154,18 +155,27 @@ size_t copy_printable(char *to, size_t size, const char *text)
     size_t used = 0, taken = 0;
 
     while (text[taken] != '\0') {
-        const unsigned char *c = (const unsigned char *)text + taken;
         size_t length = character_length(text + taken);
-        bool is_safe = length > 0 && c[0] >= ' ' && c[0] != 0x7f && !(c[0] == 0xc2 && c[1] < 0xa0);
+        bool is_safe = !is_unsafe_character(text + taken, length);
         size_t needed = is_safe ? length : 1;
         if (used + needed >= size)
             break;
-        memcpy(to + used, is_safe ? text + taken : c[0] == '\t' ? " " : "?", needed);
+        memcpy(to + used, is_safe ? text + taken : text[taken] == '\t' ? " " : "?", needed);
         used += needed;
         taken += length > 0 ? length : 1;
     }
     to[used] = '\0';
     return taken;
+}
+
+void print_safely(FILE *out, const char *text)
+{
+    char part[1024];
+
+    while (*text != '\0') {
+        text += copy_printable(part, sizeof part, text);
+        fputs(part, out);
+    }
 }
 
 void say(const char *format, ...)
@@ -191,10 +201,33 @@ bool report_problem(const char *path, const struct problem *problem)
     return fail("%s, line %" PRIu64 ": %s", path, problem->line, problem->message);
 }
 
-int console_copy(const char *path, int stream)
+/* `starts_line` says whether the bytes begin a line. */
+static int put_tagged(int stream, const char *bytes, size_t length, const char *tag,
+                      bool starts_line)
 {
-    char buffer[65536];
+    char tagged[2 * COPY_BYTES];
+    size_t used = 0;
+
+    for (const char *end = bytes + length, *next; bytes < end; bytes = next, starts_line = true) {
+        next = memchr(bytes, '\n', (size_t)(end - bytes));
+        next = next != NULL ? next + 1 : end;
+        if (used + strlen(tag) + 1 >= COPY_BYTES) {
+            put(stream, tagged, used);
+            used = 0;
+        }
+        if (starts_line)
+            used += (size_t)snprintf(tagged + used, COPY_BYTES - used, "%s\t", tag);
+        memcpy(tagged + used, bytes, (size_t)(next - bytes));
+        used += (size_t)(next - bytes);
+    }
+    return put(stream, tagged, used);
+}
+
+int console_copy(const char *path, int stream, const char *tag)
+{
+    char buffer[COPY_BYTES];
     int file = open(path, O_RDONLY | O_CLOEXEC), failure = 0;
+    bool in_mid_line = false;
 
     if (file < 0)
         return errno == ENOENT ? 0 : errno;
@@ -204,12 +237,16 @@ int console_copy(const char *path, int stream)
             continue;
         }
         console_erase();
-        failure = put(stream, buffer, (size_t)length);
+        failure = tag != NULL ? put_tagged(stream, buffer, (size_t)length, tag, !in_mid_line)
+                              : put(stream, buffer, (size_t)length);
+        in_mid_line = buffer[length - 1] != '\n';
         if (is_terminal[stream])
-            terminal_in_mid_line = buffer[length - 1] != '\n';
+            terminal_in_mid_line = in_mid_line && tag == NULL;
     }
     close(file);
-    return failure;
+
+    /* Else the next task's tag would not begin a line. */
+    return failure == 0 && in_mid_line && tag != NULL ? put(stream, "\n", 1) : failure;
 }
 
 size_t console_width(void)

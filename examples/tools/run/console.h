@@ -4,6 +4,8 @@
 
 #include "formats/common.h"
 
+#include <stdio.h>
+
 /* Call first. It sees that no file of ours takes the place of a closed standard stream. */
 void console_open(void);
 
@@ -28,8 +30,11 @@ bool report_problem(const char *path, const struct problem *problem);
 size_t copy_printable(char *to, size_t size, const char *text);
 
 /* Copies a whole file, if it exists, to standard output or error. Gives 0 or an errno. Once a
- * stream has failed, it goes on failing. */
-int console_copy(const char *path, int stream);
+ * stream has failed, it goes on failing. Unless `tag` is NULL, it and a tab begin each line. */
+int console_copy(const char *path, int stream, const char *tag);
+
+/* Prints text of any length to a file, as copy_printable() makes it. */
+void print_safely(FILE *out, const char *text);
 
 /* The columns of standard error, or 0 if it is no terminal that we can draw on. */
 size_t console_width(void);

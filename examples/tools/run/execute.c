@@ -1,82 +1,65 @@
 #include "execute.h"
 
 #include "attempt.h"
+#include "bundle/bundle.h"
 #include "console.h"
+#include "flight.h"
 #include "mover.h"
-#include "plan.h"
 #include "progress.h"
+#include "queue.h"
 #include "report.h"
 #include "signals.h"
+#include "status/snapshot.h"
+#include "stop.h"
 #include "updates.h"
 
 #include <poll.h>
 #include <stdio.h>
 
-/* Jobs on Slurm go on without us, and what has not been recorded is adopted by the next run. */
-static bool must_leave(const struct run *run)
-{
-    return interruptions() > 1 || (run->options.slurm && terminal_is_gone() && !run->stopping);
-}
-
-static void on_pending(struct run *run, const struct update *update, struct progress *progress)
+static void on_pending(struct run *run, const struct task *task, const struct update *update)
 {
     const lsched_job_update *job = &update->job;
     struct problem problem;
 
-    progress->pending = update->task;
-    snprintf(progress->pending_reason, sizeof progress->pending_reason, "%s", job->message);
     if (job->wait == LSCHED_WAIT_NEVER) {
         complain(&problem, 0, "Slurm would never start it: %s", job->message);
         lsched_driver_abandon(run->driver, update->assignment.token, problem.message);
-    } else if (job->wait == LSCHED_WAIT_HELD) {
+    } else if (job->wait == LSCHED_WAIT_HELD && !run->draining) {
         complain(&problem, 0, "job %s is held: %s", job->native_id, job->message);
-        report_remark(run, task_on_line(&run->file, update->task), problem.message);
+        report_remark(run, task, problem.message);
     }
 }
 
-static void on_end(struct run *run, const struct update *update)
+static void on_job_update(struct run *run, const struct update *update)
 {
-    struct attempt attempt = attempt_end(run, update);
+    const struct task *task = task_with_id(&run->file, update->task);
+    uint32_t kind = update->job.kind;
 
-    if (must_leave(run) && !attempt_succeeded(&attempt))
-        return;
-    if (run->mover != NULL)
-        mover_add(run, &attempt);
-    else
-        attempt_conclude(run, &attempt);
+    if (kind == LSCHED_UPDATE_PENDING)
+        on_pending(run, task, update);
+    if (kind == LSCHED_UPDATE_ANSWER) {
+        stop_take_answer(run, update);
+    } else if (state_of(run, task)->leads_bundle) {
+        bundle_follow(run, task, update);
+    } else if (kind == LSCHED_UPDATE_ENDED) {
+        struct attempt attempt = attempt_of(run, update);
+        attempt_end(run, &attempt);
+    } else {
+        flight_follow(run, state_of(run, task)->flight, &update->job);
+    }
 }
 
-static void on_job_update(struct run *run, const struct update *update, struct progress *progress)
+static void on_update(struct run *run, const struct update *update)
 {
-    const lsched_job_update *job = &update->job;
-
-    if (job->kind == LSCHED_UPDATE_NOTICE)
-        say("warning: %s", job->message);
-    else if (job->kind == LSCHED_UPDATE_PENDING)
-        on_pending(run, update, progress);
-    else if (job->kind == LSCHED_UPDATE_ENDED)
-        on_end(run, update);
-}
-
-static void on_update(struct run *run, const struct update *update, struct progress *progress)
-{
-    if (update->kind == LSCHED_DRIVER_ASSIGNED)
-        attempt_start(run, task_on_line(&run->file, update->task), &update->assignment);
-    else if (update->kind == LSCHED_DRIVER_UPDATE)
-        on_job_update(run, update, progress);
-    else if (update->kind == LSCHED_DRIVER_DECISION && !run->stopping &&
-             update->decision.kind == LSCHED_EVENT_DEPENDENCY_FAILED)
-        set_fate(run, task_on_line(&run->file, update->task), FATE_SKIPPED);
-}
-
-static void stop_if_asked(struct run *run)
-{
-    if (run->stopping || !(run->is_broken || interruptions() > 0 || terminal_is_gone()))
-        return;
-    run->stopping = true;
-    lsched_driver_stop(run->driver);
-    if (interruptions() > 0)
-        say("stopping the tasks; interrupt again to leave at once");
+    if (update->kind == LSCHED_DRIVER_ASSIGNED) {
+        const struct task *task = task_with_id(&run->file, update->task);
+        if (!bundle_start(run, task, &update->assignment))
+            attempt_start(run, task, &update->assignment);
+    } else if (update->kind == LSCHED_DRIVER_UPDATE && update->job.kind == LSCHED_UPDATE_NOTICE) {
+        say("warning: %s", update->job.message);
+    } else if (update->kind == LSCHED_DRIVER_UPDATE) {
+        on_job_update(run, update);
+    }
 }
 
 static int64_t sooner(int64_t a, int64_t b)
@@ -104,10 +87,17 @@ static void tend_jobs(void *run)
     updates_put_by(run);
 }
 
+/* Gives the time until there is more of that to do. */
+static int64_t keep_people_informed(struct run *run, struct progress *progress, bool has_news)
+{
+    if (take_request_to_list())
+        report_running(run);
+    return sooner(progress_update(run, progress), snapshot_update(run, has_news));
+}
+
 void execute(struct run *run)
 {
     struct progress progress = {0};
-    bool is_holding = run->adopts;
 
     console_meanwhile(tend_jobs, run);
     while (!must_leave(run)) {
@@ -121,22 +111,24 @@ void execute(struct run *run)
             break;
         }
         if (status == LSCHED_OK)
-            on_update(run, &update, &progress);
+            on_update(run, &update);
 
-        bool has_moved = mover_step(run);
-        int64_t until_redraw_ns = progress_update(run, &progress);
-        if (status == LSCHED_OK || has_moved || run->first_update != NULL)
+        bool has_news = status == LSCHED_OK;
+        has_news |= mover_step(run);
+        has_news |= bundles_step(run);
+        int64_t timeout_ns = keep_people_informed(run, &progress, has_news);
+        if (has_news || run->first_update != NULL)
             continue;
-        if (is_holding) {
-            is_holding = false;
-            run->is_broken |= !plan_release(run);
-        } else if (lsched_driver_is_idle(run->driver) && !mover_is_busy(run->mover)) {
+        if (run->is_holding)
+            queue_release_all(run);
+        else if (lsched_driver_is_idle(run->driver) && !mover_is_busy(run->mover))
             break;
-        } else {
-            sleep_until_due(run, until_redraw_ns);
-        }
+        else
+            sleep_until_due(run, sooner(timeout_ns, bundles_timeout_ns(run)));
     }
     console_meanwhile(NULL, NULL);
     updates_discard(run);
     console_erase();
+    for (size_t i = 0; i < run->file.count; i++)
+        flight_end(run, &run->file.tasks[i]);
 }

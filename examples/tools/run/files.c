@@ -1,6 +1,7 @@
 #include "files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -40,6 +41,48 @@ bool make_folder(const char *path, struct path *absolute)
         return false;
     errno = ENAMETOOLONG;
     return strlen(path) <= MAX_FOLDER_BYTES && strlen(absolute->text) <= MAX_FOLDER_BYTES;
+}
+
+char *read_file(const char *path, size_t *length)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status = {0};
+    ssize_t got = -1;
+    char *bytes = NULL;
+
+    *length = 0;
+    if (file < 0)
+        return NULL;
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode)) {
+        bytes = allocate((size_t)status.st_size + 1, 1);
+        while ((got = read(file, bytes + *length, (size_t)status.st_size - *length)) > 0)
+            *length += (size_t)got;
+    }
+
+    int failure = bytes != NULL ? errno : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+    close(file);
+    if (got == 0)
+        return bytes;
+    free(bytes);
+    *length = 0;
+    errno = failure;
+    return NULL;
+}
+
+bool publish_file(FILE *file, const char *draft, const char *path)
+{
+    bool was_whole = !ferror(file);
+
+    return fclose(file) == 0 && was_whole && rename(draft, path) == 0;
+}
+
+const char *shorten_path(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+
+    return length > 0 && strncmp(path, folder, length) == 0 && path[length] == '/'
+               ? path + length + 1
+               : path;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -96,6 +139,15 @@ bool find_program(const char *name, struct path *found)
         folder += length + (folder[length] == ':');
     }
     return false;
+}
+
+struct path this_host(void)
+{
+    struct path name = {""};
+
+    gethostname(name.text, sizeof name.text - 1);
+    name.text[strcspn(name.text, ".")] = '\0';
+    return name;
 }
 
 int64_t read_clock(clockid_t clock)

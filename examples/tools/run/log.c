@@ -2,9 +2,11 @@
 
 #include "console.h"
 #include "formats/log_format.h"
+#include "history.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -12,10 +14,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    LOCK_TRIES = 100,
+    LOCK_PAUSE_MS = 20
+};
+
 struct log {
     const char *path;
     int file;
     size_t length; /* Of what is sound. */
+    bool has_measures;
     bool lacks_newline;
     bool is_ours; /* We made it, and have not begun it. */
     bool has_failed;
@@ -25,17 +33,6 @@ struct log {
     char *draft_bytes;
     size_t draft_length;
 };
-
-static void note_record(void *context, struct task_key key, uint32_t attempt, bool succeeded)
-{
-    struct run *run = context;
-    const struct task *task = task_with_key(&run->file, key);
-
-    if (task == NULL || attempt < state_of(run, task)->attempts)
-        return;
-    state_of(run, task)->attempts = attempt;
-    set_fate(run, task, succeeded && run->options.resume ? FATE_DONE_BEFORE : FATE_OPEN);
-}
 
 static bool read_records(struct run *run, struct log *log)
 {
@@ -52,7 +49,10 @@ static bool read_records(struct run *run, struct log *log)
     if (bytes == MAP_FAILED)
         return fail("cannot read the log %s: %s", log->path, strerror(errno));
 
-    bool ok = log_parse(bytes, size, note_record, run, &log->length, &problem);
+    struct log_shape shape;
+    bool ok = history_read(run, bytes, size, NULL, &shape, &problem);
+    log->length = shape.sound_length;
+    log->has_measures = shape.has_measures;
     if (ok && log->length > 0 && memchr(bytes, '\n', size) == NULL)
         ok = complain(&problem, 0, "its lines end with a carriage return alone; use line feeds");
     log->lacks_newline = log->length > 0 && bytes[log->length - 1] != '\n';
@@ -60,15 +60,25 @@ static bool read_records(struct run *run, struct log *log)
     return ok || report_problem(log->path, &problem);
 }
 
-static bool lock(struct log *log)
+static bool explain_no_lock(struct log *log)
 {
-    if (flock(log->file, LOCK_EX | LOCK_NB) == 0)
-        return true;
     log->is_ours = false;
     if (errno == EWOULDBLOCK)
         return fail("another run is using the log %s", log->path);
     say("warning: cannot lock the log %s (%s); let no other run use it", log->path,
         strerror(errno));
+    return true;
+}
+
+/* The lock can outlast a killed run by a moment: a child that it was starting has a copy of the
+ * descriptor until it becomes its program. */
+static bool lock(struct log *log)
+{
+    for (int tries = 1; flock(log->file, LOCK_EX | LOCK_NB) != 0; tries++) {
+        if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
+            return explain_no_lock(log);
+        poll(NULL, 0, LOCK_PAUSE_MS);
+    }
     return true;
 }
 
@@ -135,6 +145,7 @@ bool log_begin(struct run *run)
     log->draft = open_memstream(&log->draft_bytes, &log->draft_length);
     if (log->draft == NULL || ftruncate(log->file, (off_t)log->length) != 0)
         return give_up(log);
+    log->has_measures |= log->length == 0;
     if (log->length == 0)
         log_print_preamble(log->draft);
     if (log->lacks_newline)
@@ -164,8 +175,12 @@ bool log_append(struct run *run, const struct attempt *attempt, const char *qos)
                                           .qos = qos,
                                           .job = end->native_id,
                                           .line = task->line,
+                                          .index = task->index,
                                           .name = task->name,
-                                          .command = task_read(task, &run->request)->command});
+                                          .command = task_read(task, &run->request)->command,
+                                          .peak_memory_bytes = end->peak_memory_bytes,
+                                          .cpu_time_ns = end->cpu_time_ns},
+                     run->log->has_measures);
     return write_draft(run->log);
 }
 

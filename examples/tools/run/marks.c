@@ -1,6 +1,7 @@
 /* A mark is a symbolic link, because one is made whole or not at all. ATTEMPT.slurm says that the
- * attempt may be on Slurm, ATTEMPT.process holds a native id, `name` holds the run's name, and
- * `scratch` its scratch folder, if it has one. */
+ * attempt may be on Slurm, and holds its seat in a bundle or else the run's name. ATTEMPT.process
+ * holds a native id. `name` holds the run's name, and `scratch` and `output` those folders, if it
+ * has them. */
 #include "marks.h"
 
 #include "console.h"
@@ -13,14 +14,9 @@
 
 static const char *const mark_names[] = {[MARK_SLURM] = "slurm", [MARK_PROCESS] = "process"};
 
-static struct path attempt_file(const struct run *run, const struct task *task, const char *kind)
+struct path attempt_file(const struct run *run, const struct task *task, const char *kind)
 {
     return path_of("%s/%s.%s", run->workspace.text, attempt_name(run, task).text, kind);
-}
-
-struct path output_path(const struct run *run, const struct task *task, int stream)
-{
-    return attempt_file(run, task, stream == STDOUT_FILENO ? "out" : "err");
 }
 
 struct path scratch_path(const struct run *run, const struct task *task)
@@ -57,12 +53,13 @@ bool read_mark(const struct run *run, const char *name, char *content, size_t si
     return length > 0;
 }
 
-bool mark_attempt(const struct run *run, const struct task *task)
+bool mark_attempt(const struct run *run, const struct task *task, const char *seat)
 {
     if (!run->options.slurm)
         return run->options.scratch == NULL || mark_process(run, task, "none yet");
     return state_of(run, task)->left_on_slurm ||
-           make_mark(attempt_file(run, task, mark_names[MARK_SLURM]).text, run->name);
+           make_mark(attempt_file(run, task, mark_names[MARK_SLURM]).text,
+                     seat != NULL ? seat : run->name);
 }
 
 bool mark_process(const struct run *run, const struct task *task, const char *native_id)
@@ -73,8 +70,6 @@ bool mark_process(const struct run *run, const struct task *task, const char *na
 
 void clear_attempt(const struct run *run, const struct task *task)
 {
-    unlink(output_path(run, task, STDOUT_FILENO).text);
-    unlink(output_path(run, task, STDERR_FILENO).text);
     if (run->log != NULL)
         unlink(attempt_file(run, task, mark_names[MARK_PROCESS]).text);
     if (run->options.slurm)

@@ -10,8 +10,8 @@ bool make_mark(const char *path, const char *content);
 /* False if the workspace has no mark of that name. */
 bool read_mark(const struct run *run, const char *name, char *content, size_t size);
 
-/* Where the task's present attempt sends standard output (1) or error (2). */
-struct path output_path(const struct run *run, const struct task *task, int stream);
+/* A file in the workspace for the task's present attempt. */
+struct path attempt_file(const struct run *run, const struct task *task, const char *kind);
 
 /* Where the task's present attempt works, if there is a scratch folder. */
 struct path scratch_path(const struct run *run, const struct task *task);
@@ -20,13 +20,14 @@ struct path scratch_path(const struct run *run, const struct task *task);
 struct path arriving_path(const struct run *run, const struct task *task);
 struct path departed_path(const struct run *run, const struct task *task);
 
-/* Call before the attempt has a scratch folder or is handed to Slurm. */
-bool mark_attempt(const struct run *run, const struct task *task);
+/* Call before the attempt has a scratch folder or is handed to Slurm. `seat` says where it is in
+ * which bundle, or is NULL. */
+bool mark_attempt(const struct run *run, const struct task *task, const char *seat);
 
 /* Call once a local process has started for the attempt: its job, or a helper. */
 bool mark_process(const struct run *run, const struct task *task, const char *native_id);
 
-/* Call once the attempt is in the log, and before it is counted. */
+/* Call once the attempt is in the log and before it is counted, or if it is not made after all. */
 void clear_attempt(const struct run *run, const struct task *task);
 
 enum mark_kind {

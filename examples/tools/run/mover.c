@@ -5,6 +5,7 @@
 
 #include "attempt.h"
 #include "console.h"
+#include "flight.h"
 #include "marks.h"
 #include "measure.h"
 #include "timeline.h"
@@ -17,8 +18,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_AT_ONCE = 4,
-    MAX_FOLDER_NAME = 200
+    MOST_AT_ONCE = 4
 };
 
 struct move {
@@ -82,11 +82,9 @@ bool mover_is_busy(const struct mover *mover)
 static struct path destination(const struct run *run, const struct attempt *attempt)
 {
     const struct task *task = attempt->task;
-    struct key_text key = key_to_text(task->key);
-    bool has_good_name = task->name != NULL && !task->shares_name && task->name[0] != '\0' &&
-                         task->name[0] != '.' && strchr(task->name, '/') == NULL &&
-                         strlen(task->name) <= MAX_FOLDER_NAME;
-    struct path path = path_of("%s/%s", run->results.text, has_good_name ? task->name : key.text);
+    struct path path =
+        path_of("%s/%s", run->results.text,
+                has_file_name(task) ? task_label(task).text : key_to_text(task->key).text);
 
     if (attempt_succeeded(attempt))
         return path;
@@ -131,7 +129,7 @@ static bool move_at_once(const struct run *run, struct attempt *attempt)
 
 static void keep_only_disk(struct run *run, const struct attempt *attempt, int64_t bytes)
 {
-    if (attempt->is_current)
+    if (attempt->holds_grant)
         lsched_task_finished(run->scheduler, attempt->assignment.task, attempt->assignment.token,
                              bytes);
 }
@@ -159,6 +157,7 @@ void mover_add(struct run *run, const struct attempt *ended)
 
     struct move *move = allocate(1, sizeof *move);
     move->attempt = attempt;
+    flight_enter(run, state_of(run, attempt.task)->flight, PHASE_MOVING);
     measure_begin(&move->measure, scratch_path(run, attempt.task).text);
     measure_in_turn(run, move);
 }
@@ -184,7 +183,7 @@ static void helper_failed(struct run *run, size_t place, const char *cause)
 {
     struct move *move = run->mover->active[place];
 
-    console_copy(helper_errors(run, place).text, STDERR_FILENO);
+    console_copy(helper_errors(run, place).text, STDERR_FILENO, NULL);
     if (move->is_copied) {
         say("warning: cannot remove %s: %s", departed_path(run, move->attempt.task).text, cause);
     } else {

@@ -2,7 +2,7 @@
 
 #include "console.h"
 #include "formats/qos_words.h"
-#include "formats/task_key.h"
+#include "formats/task.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -11,6 +11,7 @@
 void print_help(void)
 {
     fputs("Usage: lsched-run [OPTION]... FILE\n"
+          "       lsched-run --status LOG [--task NAME] [--json] [FILE]\n"
           "Run the commands in FILE (- for standard input) side by side, as far as cores, memory,\n"
           "GPUs and QOS limits allow, on this machine or on Slurm.\n"
           "\n"
@@ -18,6 +19,7 @@ void print_help(void)
           "  gzip -k reads.fq\n"
           "  --job-name=index --cpus-per-task=4 --mem=8G --time=30 -- ./index ref.fa\n"
           "  --gres=gpu:1 --dependency=afterok:index -- ./train\n"
+          "  --job-name=fit --array=1-100%10 --output=fit-%a.txt -- ./fit $SLURM_ARRAY_TASK_ID\n"
           "A task gets one core unless it asks for more. Memory is accounted, not enforced.\n"
           "\n"
           "Capacity (detected unless given):\n"
@@ -35,18 +37,29 @@ void print_help(void)
           "Slurm:\n"
           "      --slurm             submit the tasks to Slurm; QOS names are then the site's\n"
           "      --sbatch OPTIONS    more sbatch options for every job\n"
+          "      --bundle N          send up to N like tasks as one job, to run in turn\n"
           "      --site-options      let lines have options that plain sbatch lacks, such as\n"
           "                          those of a plugin\n"
           "      --poll TIME         how often to ask Slurm for news (10s)\n"
           "Running:\n"
           "      --log FILE          append a record of each attempt to FILE\n"
           "      --resume            run only what has not succeeded, according to the log\n"
+          "      --by-command        a success counts even if the line's options have changed\n"
           "      --retries N         run a task that fails up to N more times (0)\n"
+          "      --max-failures N    start nothing more once N tasks have failed\n"
           "      --scratch DIR       give each task a working folder of its own in DIR\n"
           "      --results DIR       and move that folder to DIR when the task ends\n"
           "      --shell PROGRAM     what runs each command (bash, or else sh)\n"
-          "      --grace TIME        from SIGTERM to SIGKILL when a local task is stopped (5s)\n"
+          "      --grace TIME        from SIGTERM to SIGKILL when a local task is stopped (5s)\n",
+          stdout);
+    fputs("Output (with --log, that of a failed task is also kept in LOG.failed):\n"
+          "      --output-dir DIR    keep each task's output in DIR, by name, as it is written\n"
+          "      --tag               begin each line of output with its task's name or line\n"
           "Reporting:\n"
+          "      --status LOG        say how the run with that log stands, or how it ended\n"
+          "      --task NAME         with --status: explain the tasks of a name or line\n"
+          "      --json              with --status: print JSON\n"
+          "      --progress TIME     without a terminal, print a line of progress this often\n"
           "  -n, --dry-run           check FILE and show each task's request and QOS, and with\n"
           "                          --slurm its sbatch line\n"
           "      --timeline FILE     write a timeline to open in Perfetto\n"
@@ -56,10 +69,12 @@ void print_help(void)
           "\n"
           "Examples:\n"
           "  lsched-run --mem 60G --log run.log --resume work.tasks\n"
+          "  lsched-run --status run.log\n"
           "  ls *.fq | sed 's/^/--mem=2G -- gzip /' | lsched-run -\n"
           "  lsched-run --define-qos 'io MaxJobs=2' --cpu-qos io downloads.tasks\n"
           "  lsched-run --slurm --cpu-qos normal --gpu-qos gpu --log run.log work.tasks\n"
           "\n"
+          "Signals: USR1 lists what runs. USR2 starts nothing more, and lets that end.\n"
           "Exit status: 0 if every task succeeded, 1 if any did not, 2 for a bad call or file.\n",
           stdout);
 }
@@ -96,6 +111,16 @@ static bool read_retries(char *value, void *field, struct problem *problem)
 static bool read_window(char *value, void *field, struct problem *problem)
 {
     return read_count(value, 1, 1000000, field, problem);
+}
+
+static bool read_failures(char *value, void *field, struct problem *problem)
+{
+    return read_count(value, 1, MAX_TASKS, field, problem);
+}
+
+static bool read_bundle(char *value, void *field, struct problem *problem)
+{
+    return read_count(value, 1, MAX_BUNDLE, field, problem);
 }
 
 static bool read_time(char *value, void *field, struct problem *problem)
@@ -158,8 +183,9 @@ static bool read_qos(char *value, void *whole, struct problem *problem)
 }
 
 /* The scheduler does not see these, so they must leave alone what it always counts. */
-static bool read_sbatch(char *value, void *field, struct problem *problem)
+static bool read_sbatch(char *value, void *whole, struct problem *problem)
 {
+    struct options *options = whole;
     char storage[LSCHED_SBATCH_STORAGE_SIZE];
     lsched_sbatch_request request = {.size = sizeof request};
     lsched_error error;
@@ -170,7 +196,8 @@ static bool read_sbatch(char *value, void *field, struct problem *problem)
         return complain(problem, 0, "ask for cores and GPUs on each task's line");
     if (request.qos != NULL)
         return complain(problem, 0, "choose the QOS with --cpu-qos and --gpu-qos");
-    return read_text(value, field, problem);
+    options->sbatch_time_limit_ns = request.time_limit_ns;
+    return read_text(value, &options->sbatch, problem);
 }
 
 #define FIELD(name) offsetof(struct options, name)
@@ -190,7 +217,7 @@ static const struct {
     {"gpu-qos", 0, read_text, FIELD(gpu_qos)},
     {"window", 0, read_window, FIELD(window)},
     {"slurm", 0, read_flag, FIELD(slurm)},
-    {"sbatch", 0, read_sbatch, FIELD(sbatch)},
+    {"sbatch", 0, read_sbatch, 0},
     {"site-options", 0, read_flag, FIELD(site_options)},
     {"poll", 0, read_time, FIELD(poll_ns)},
     {"log", 0, read_text, FIELD(log)},
@@ -200,11 +227,27 @@ static const struct {
     {"results", 0, read_text, FIELD(results)},
     {"shell", 0, read_text, FIELD(shell)},
     {"grace", 0, read_time, FIELD(grace_ns)},
+    {"bundle", 0, read_bundle, FIELD(bundle)},
+    {"by-command", 0, read_flag, FIELD(by_command)},
+    {"max-failures", 0, read_failures, FIELD(max_failures)},
+    {"output-dir", 0, read_text, FIELD(output_dir)},
+    {"tag", 0, read_flag, FIELD(tag)},
+    {"status", 0, read_text, FIELD(status)},
+    {"task", 0, read_text, FIELD(task)},
+    {"json", 0, read_flag, FIELD(json)},
+    {"progress", 0, read_time, FIELD(progress_ns)},
     {"dry-run", 'n', read_flag, FIELD(dry_run)},
     {"timeline", 0, read_text, FIELD(timeline)},
     {"quiet", 'q', read_flag, FIELD(quiet)},
     {"help", 'h', read_flag, FIELD(help)},
     {"version", 0, read_flag, FIELD(version)},
+
+    /* Abbreviations that 0.1.0 took, and that later options would make ambiguous. */
+    {"l", 0, read_text, FIELD(log)},
+    {"lo", 0, read_text, FIELD(log)},
+    {"m", 0, read_memory, FIELD(capacity)},
+    {"p", 0, read_time, FIELD(poll_ns)},
+    {"t", 0, read_text, FIELD(timeline)},
 };
 
 static int code_of(size_t index)
@@ -226,6 +269,12 @@ static bool read_option(struct options *options, int code)
 
 static bool check_together(const struct options *options)
 {
+    if (options->status == NULL && (options->task != NULL || options->json))
+        return fail("--task and --json need --status LOG");
+    if (options->by_command && !options->resume && options->status == NULL)
+        return fail("--by-command needs --resume");
+    if (options->slurm && options->local)
+        return fail("give --slurm or --local, not both");
     if (options->resume && options->log == NULL)
         return fail("--resume needs --log FILE");
     if ((options->scratch == NULL) != (options->results == NULL))
@@ -245,7 +294,7 @@ bool options_parse(struct options *options, int argc, char **argv)
     }
     if (options->help || options->version)
         return true;
-    if (optind != argc - 1)
+    if (optind != argc - 1 && (options->status == NULL || optind != argc))
         return fail("give one file of tasks, or - for standard input; try --help");
     options->file = argv[optind];
     return check_together(options);

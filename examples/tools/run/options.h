@@ -10,6 +10,8 @@ enum exit_status {
     EXIT_BAD_CALL = 2
 };
 
+#define MAX_BUNDLE 10000
+
 /* Text that was not given is NULL, and a number is 0. */
 struct options {
     const char *file;
@@ -23,12 +25,24 @@ struct options {
     const char *timeline;
     const char *scratch;
     const char *results;
+    const char *output_dir;
     const char *sbatch;
+    const char *status; /* A log. */
+    const char *task;
+    int64_t sbatch_time_limit_ns; /* The --time in `sbatch`. */
+    int64_t progress_ns;
     int64_t grace_ns;
     int64_t poll_ns;
     uint32_t retries;
     uint32_t window;
+    uint32_t max_failures;
+    uint32_t bundle;
     bool slurm;
+    bool local;
+    bool by_command;
+    bool learn_memory;
+    bool tag;
+    bool json;
     bool site_options;
     bool resume;
     bool dry_run;

@@ -2,6 +2,7 @@
 
 #include "console.h"
 #include "job.h"
+#include "queue.h"
 #include "setup.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 /* The options that mean nothing here, each after a blank. */
 struct ignored {
     char words[LSCHED_MESSAGE_SIZE];
+    bool has_qos;
 };
 
 static bool has_word(const char *words, const char *word, size_t length)
@@ -51,58 +53,6 @@ static bool has_other_than_gpus(const char *gres)
     return false;
 }
 
-static size_t list_open_dependencies(const struct run *run, const struct task *task, uint64_t *ids)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < task->dependency_count; i++) {
-        uint32_t other = run->file.dependencies[task->first_dependency + i];
-        if (run->states[other].fate == FATE_OPEN)
-            ids[count++] = run->file.tasks[other].line;
-    }
-    return count;
-}
-
-static uint32_t flags_of(const struct run *run, const struct task *task,
-                         const lsched_sbatch_request *request)
-{
-    uint32_t flags = LSCHED_TASK_FLAG_NO_FAILURE_RETRIES;
-
-    if (run->adopts && !state_of(run, task)->left_on_slurm)
-        flags |= LSCHED_TASK_FLAG_HELD;
-    if (!run->options.slurm && (request->flags & LSCHED_SBATCH_EXCLUSIVE) != 0)
-        flags |= LSCHED_TASK_FLAG_EXCLUSIVE;
-    return flags;
-}
-
-static bool submit(struct run *run, const struct task *task, const lsched_sbatch_request *request,
-                   uint64_t *ids, struct problem *problem)
-{
-    /* A job that is on Slurm already waits for nothing. */
-    bool is_adopted = state_of(run, task)->left_on_slurm;
-    lsched_task_spec spec = {
-        .size = sizeof spec,
-        .flags = flags_of(run, task, request),
-        .id = task->line,
-        .request = resources_of(run, request),
-        .priority = request->priority,
-        .time_limit_ns = request->time_limit_ns != LSCHED_NEVER ? request->time_limit_ns : 0,
-        .qos = request->qos,
-        .failure_retries = run->options.retries,
-        .dependencies = ids,
-        .dependency_count = is_adopted ? 0 : list_open_dependencies(run, task, ids)};
-
-    if (request->directory != NULL && run->options.scratch != NULL)
-        return complain(problem, 0, "--chdir cannot be used with --scratch");
-    if (!require_qos(run, request->qos, problem))
-        return false;
-
-    lsched_status status = lsched_task_submit(run->scheduler, &spec);
-    return status == LSCHED_OK ||
-           complain(problem, 0, "%s%s", status == LSCHED_E_NEVER ? "it can never run: " : "",
-                    lsched_last_error(run->scheduler));
-}
-
 /* A request that is mistyped would be no request at all, and the machine would be overfilled. */
 static bool check_options(const struct run *run, const struct task *task,
                           const lsched_sbatch_request *request, struct problem *problem)
@@ -114,11 +64,11 @@ static bool check_options(const struct run *run, const struct task *task,
     if (has_option(request, "--cores-per-socket") && strstr(task->text, "--cores-") == NULL)
         return complain(problem, 0,
                         "sbatch reads --cores as --cores-per-socket; write --cpus-per-task");
-    if (has_option(request, "--output") || has_option(request, "--error") ||
-        has_option(request, "--input"))
+    if (request->directory != NULL && run->options.scratch != NULL)
+        return complain(problem, 0, "--chdir cannot be used with --scratch");
+    if (run->request.own[OWN_CLUSTERS] != NULL && run->options.slurm)
         return complain(problem, 0,
-                        "--output, --error and --input cannot be used; write >FILE, 2>FILE "
-                        "or <FILE in the command");
+                        "--clusters is not allowed, because the job could not be followed");
     return true;
 }
 
@@ -126,9 +76,11 @@ static bool check_slurm_takes(struct run *run, const struct task *task, struct p
 {
     struct job job;
 
-    job_describe(run, task, &job);
-    return lsched_slurm_check(run->backend, &job.spec) >= 0 ||
-           complain(problem, 0, "%s", lsched_backend_last_error(run->backend));
+    job_describe(run, task, false, &job);
+
+    lsched_status status = lsched_slurm_check(run->backend, &job.spec);
+    job_free(&job);
+    return status >= 0 || complain(problem, 0, "%s", lsched_backend_last_error(run->backend));
 }
 
 /* The QOSes refuse by themselves a task that alone breaks their limits. */
@@ -148,7 +100,7 @@ static bool check_fits(const struct run *run, const lsched_sbatch_request *reque
 
     for (uint32_t i = 0; i < COUNT_OF(kinds); i++) {
         int64_t needed = lsched_resources_get(&resources, i);
-        int64_t total = lsched_resources_get(&run->capacity, i);
+        int64_t total = largest_capacity(run, i);
         if (needed > total)
             return complain(problem, 0,
                             "it can never run: it needs more %s (%s) than the %s that %s %s",
@@ -156,49 +108,56 @@ static bool check_fits(const struct run *run, const lsched_sbatch_request *reque
                             kinds[i].format(total, texts[1], sizeof *texts),
                             (run->options.capacity.stated >> i & 1) != 0 ? kinds[i].option
                             : run->options.slurm                         ? "the cluster"
+                            : run->uses_steps                            ? "the largest node"
                                                                          : "this machine",
                             (run->options.capacity.stated >> i & 1) != 0 ? "allows" : "offers");
     }
-    return true;
+    return fits_a_node(run, &resources) ||
+           complain(problem, 0, "it can never run: no one node has all that it needs");
+}
+
+static bool check_line(struct run *run, const struct task *task, struct ignored *ignored,
+                       struct problem *problem)
+{
+    const lsched_sbatch_request *request = task_read(task, &run->request);
+
+    note_ignored(ignored, request->slurm_only);
+    note_ignored(ignored, has_other_than_gpus(request->gres) ? "--gres" : NULL);
+    note_ignored(ignored, run->request.own[OWN_CLUSTERS] != NULL ? "--clusters" : NULL);
+    if (request->qos != NULL && own_qos(run, request) == NULL && !ignored->has_qos) {
+        ignored->has_qos = true;
+        say("warning: no QOS is defined here, so --qos=%s and its like are ignored; see "
+            "--define-qos",
+            request->qos);
+    }
+    return check_options(run, task, request, problem) &&
+           (!run->options.slurm || check_slurm_takes(run, task, problem)) &&
+           check_fits(run, request, problem) && require_qos(run, own_qos(run, request), problem);
 }
 
 bool plan_submit(struct run *run)
 {
-    uint64_t *ids = allocate(run->file.count, sizeof *ids);
-    struct ignored ignored = {""};
+    struct ignored ignored = {0};
     struct problem problem;
-    bool ok = true;
+    uint32_t checked_line = 0;
 
-    for (size_t i = 0; i < run->file.count && ok; i++) {
+    run->is_holding = run->adopts;
+    for (size_t i = 0; i < run->file.count; i++) {
         const struct task *task = &run->file.tasks[run->file.order[i]];
         if (state_of(run, task)->fate != FATE_OPEN)
             continue;
-
-        const lsched_sbatch_request *request = task_read(task, &run->request);
-        note_ignored(&ignored, request->slurm_only);
-        note_ignored(&ignored, has_other_than_gpus(request->gres) ? "--gres" : NULL);
-        ok = check_options(run, task, request, &problem) &&
-             (!run->options.slurm || check_slurm_takes(run, task, &problem)) &&
-             check_fits(run, request, &problem) && submit(run, task, request, ids, &problem);
-        problem.line = task->line;
+        if ((task->line != checked_line && !check_line(run, task, &ignored, &problem)) ||
+            !queue_submit(run, task, &problem)) {
+            problem.line = task->line;
+            return report_problem(run->options.file, &problem);
+        }
+        checked_line = task->line;
     }
-    free(ids);
-    if (!ok)
-        return report_problem(run->options.file, &problem);
 
     note_ignored(&ignored, run->options.sbatch != NULL ? "--sbatch" : NULL);
+    note_ignored(&ignored, run->options.bundle != 0 ? "--bundle" : NULL);
     if (!run->options.slurm && ignored.words[0] != '\0')
         say("warning: ignored without --slurm:%s", ignored.words);
-    return true;
-}
-
-bool plan_release(struct run *run)
-{
-    for (size_t i = 0; i < run->file.count; i++) {
-        if (run->states[i].fate == FATE_OPEN &&
-            lsched_task_release(run->scheduler, run->file.tasks[i].line) == LSCHED_E_NO_MEMORY)
-            return fail("%s", lsched_last_error(run->scheduler));
-    }
     return true;
 }
 
@@ -207,50 +166,48 @@ static const char *size_or_dash(int64_t bytes, char *text)
     return bytes > 0 ? lsched_format_size(bytes, text, LSCHED_FORMAT_SIZE) : "-";
 }
 
-static void print_safely(const char *text)
-{
-    char part[1024];
-
-    while (*text != '\0') {
-        text += copy_printable(part, sizeof part, text);
-        fputs(part, stdout);
-    }
-    putchar('\n');
-}
-
 #define ROW "%7s  %5s  %9s  %9s  %4s  %10s  %-10s  "
+
+static bool print_sbatch_line(struct run *run, const struct task *task, int64_t memory_bytes,
+                              int64_t time_limit_ns)
+{
+    const char *sbatch;
+    struct job job;
+
+    job_describe(run, task, false, &job);
+    job_set_memory(&job, memory_bytes);
+    job.spec.time_limit_ns = time_limit_ns;
+
+    lsched_status status = lsched_slurm_command_line(run->backend, &job.spec, &sbatch);
+    job_free(&job);
+    if (status < 0)
+        return fail("line %" PRIu32 ": %s", task->line, lsched_backend_last_error(run->backend));
+    printf("%9s", "");
+    print_safely(stdout, sbatch);
+    putchar('\n');
+    return true;
+}
 
 static bool print_task(struct run *run, const struct task *task)
 {
     lsched_task_info info = {.size = sizeof info};
     lsched_qos_info qos = {.size = sizeof qos};
-    char cells[6][LSCHED_FORMAT_SIZE];
-    const char *sbatch;
-    struct job job;
+    char cells[5][LSCHED_FORMAT_SIZE];
 
-    lsched_task_get(run->scheduler, task->line, &info);
+    lsched_task_get(run->scheduler, id_of(run, task), &info);
     lsched_qos_get(run->scheduler, info.qos, &qos);
-    job_describe(run, task, &job);
-    int64_t limit = info.time_limit_ns != 0 ? info.time_limit_ns : qos.max_time_limit_ns;
-    if ((info.request.stated & LSCHED_STATED_CORES) == 0)
-        info.request.millicores = LSCHED_CORE;
-    snprintf(cells[0], sizeof *cells, "%" PRIu32, task->line);
-    printf(ROW, cells[0], lsched_format_milli(info.request.millicores, cells[1], sizeof *cells),
-           size_or_dash(info.request.memory_bytes, cells[2]),
-           size_or_dash(info.request.disk_bytes, cells[3]),
-           lsched_format_milli(info.request.milligpus, cells[4], sizeof *cells),
-           limit != 0 ? lsched_format_duration(limit, cells[5], sizeof *cells) : "-",
-           info.qos[0] != '\0' ? info.qos : "-");
-    print_safely(job.argv[2]);
-    if (!run->options.slurm)
-        return true;
 
-    job.spec.time_limit_ns = limit;
-    if (lsched_slurm_command_line(run->backend, &job.spec, &sbatch) < 0)
-        return fail("line %s: %s", cells[0], lsched_backend_last_error(run->backend));
-    printf("%9s", "");
-    print_safely(sbatch);
-    return true;
+    const lsched_resources *needs = &info.request;
+    int64_t limit = info.time_limit_ns != 0 ? info.time_limit_ns : qos.max_time_limit_ns;
+    printf(ROW, task_label(&(struct task){.line = task->line, .index = task->index}).text,
+           lsched_format_milli(needs->millicores, cells[0], sizeof *cells),
+           size_or_dash(needs->memory_bytes, cells[1]), size_or_dash(needs->disk_bytes, cells[2]),
+           lsched_format_milli(needs->milligpus, cells[3], sizeof *cells),
+           limit != 0 ? lsched_format_duration(limit, cells[4], sizeof *cells) : "-",
+           info.qos[0] != '\0' ? info.qos : "-");
+    print_safely(stdout, task_read(task, &run->request)->command);
+    putchar('\n');
+    return !run->options.slurm || print_sbatch_line(run, task, needs->memory_bytes, limit);
 }
 
 bool plan_print(struct run *run)

@@ -1,6 +1,8 @@
 #include "progress.h"
 
 #include "console.h"
+#include "flight.h"
+#include "words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,46 +15,31 @@ enum {
     LINE_SIZE = 2 * LSCHED_MESSAGE_SIZE
 };
 
-static bool is_in_state(const struct run *run, uint64_t id, uint32_t state)
+static const struct task *find_first_waiting(const struct run *run, struct progress *progress)
 {
-    lsched_task_info info = {.size = sizeof info};
-
-    return lsched_task_get(run->scheduler, id, &info) == LSCHED_OK && info.state == state;
-}
-
-static const struct task *find_first_queued(const struct run *run, struct progress *progress)
-{
-    if (progress->retries != run->retries)
-        progress->first_queued = 0;
-    progress->retries = run->retries;
-    for (size_t *i = &progress->first_queued; *i < run->file.count; ++*i) {
-        const struct task *task = &run->file.tasks[*i];
-        if (run->states[*i].fate == FATE_OPEN && is_in_state(run, task->line, LSCHED_TASK_QUEUED))
-            return task;
+    while (progress->first_open < run->file.count &&
+           run->states[progress->first_open].fate != FATE_OPEN)
+        progress->first_open++;
+    for (size_t i = progress->first_open; i < run->file.count; i++) {
+        const struct task_state *state = &run->states[i];
+        if (state->fate == FATE_OPEN &&
+            (state->flight == NULL || state->flight->phase == PHASE_PENDING))
+            return &run->file.tasks[i];
     }
     return NULL;
 }
 
-static void describe_wait(const struct run *run, struct progress *progress, char line[LINE_SIZE])
+static void describe_first_wait(struct run *run, struct progress *progress, char line[LINE_SIZE])
 {
-    const struct task *task = find_first_queued(run, progress);
-    lsched_blocker blocker;
-    size_t count = 0;
+    const struct task *task = find_first_waiting(run, progress);
 
     line[0] = '\0';
-    if (run->stopping) {
-        snprintf(line, LINE_SIZE, "stopping");
-    } else if (is_in_state(run, progress->pending, LSCHED_TASK_ASSIGNED)) {
-        snprintf(line, LINE_SIZE, "waiting: task %" PRIu64 " is pending: %s", progress->pending,
-                 progress->pending_reason);
-    } else if (task != NULL) {
-        lsched_task_why(run->scheduler, task->line, &blocker, sizeof blocker, 1, &count);
-        if (count > 0)
-            snprintf(line, LINE_SIZE, "waiting: %s", blocker.text);
-        else
-            snprintf(line, LINE_SIZE, "waiting: task %" PRIu32 " is next to be handed over",
-                     task->line);
-    }
+    if (run->stopping || run->draining)
+        snprintf(line, LINE_SIZE, run->stopping ? "stopping" : "nothing more starts");
+    else if (task != NULL)
+        snprintf(line, LINE_SIZE, "waiting: task %s for %s",
+                 task_label(&(struct task){.line = task->line, .index = task->index}).text,
+                 describe_wait(run, task).text);
 }
 
 static void add_count(char *text, uint64_t count, const char *what)
@@ -69,7 +56,7 @@ static void add_time_left(char *text, const struct run *run, int64_t now_ns)
     size_t have_run = run->fates[FATE_SUCCEEDED] + run->fates[FATE_FAILED], used = strlen(text);
     char left[LSCHED_FORMAT_SIZE];
 
-    if (have_run == 0 || run->stopping)
+    if (have_run == 0 || run->stopping || run->draining)
         return;
 
     double each = (double)(now_ns - run->started_ns) / LSCHED_SECOND / (double)have_run;
@@ -79,42 +66,60 @@ static void add_time_left(char *text, const struct run *run, int64_t now_ns)
                  lsched_format_duration((int64_t)seconds * LSCHED_SECOND, left, sizeof left));
 }
 
-static void describe_counts(const struct run *run, int64_t now_ns, char line[LINE_SIZE])
+static void describe_counts(const struct run *run, int64_t now_ns, char text[LINE_SIZE])
 {
-    size_t total = run->file.count, ended = total - run->fates[FATE_OPEN], width = console_width();
-    lsched_stats stats = {.size = sizeof stats};
-    char text[LINE_SIZE], bar[LONGEST_BAR + 1] = "";
-
-    lsched_get_stats(run->scheduler, &stats);
-    snprintf(text, sizeof text, "%zu/%zu done", ended, total);
+    snprintf(text, LINE_SIZE, "%zu/%zu done", run->file.count - run->fates[FATE_OPEN],
+             run->file.count);
     add_time_left(text, run, now_ns);
     add_count(text, run->fates[FATE_FAILED], "failed");
-    add_count(text, stats.tasks[LSCHED_TASK_RUNNING], "running");
-    add_count(text, run->options.slurm ? stats.tasks[LSCHED_TASK_ASSIGNED] : 0, "pending");
-    add_count(text, stats.tasks[LSCHED_TASK_WAITING_RETRIEVAL], "moving");
+    add_count(text, run->phases[PHASE_RUNNING], "running");
+    add_count(text, run->options.slurm ? run->phases[PHASE_PENDING] : 0, "pending");
+    add_count(text, run->phases[PHASE_MOVING], "moving");
+}
 
+static void draw(struct run *run, struct progress *progress, int64_t now_ns, size_t width)
+{
+    size_t total = run->file.count, ended = total - run->fates[FATE_OPEN];
     size_t length = width / 4 < LONGEST_BAR ? width / 4 : LONGEST_BAR;
+    char counts[LINE_SIZE], first[LINE_SIZE], second[LINE_SIZE], bar[LONGEST_BAR + 1] = "";
+
     for (size_t i = 0; i < length; i++)
         bar[i] = (i + 1) * total <= ended * length ? '#' : '.';
-    snprintf(line, LINE_SIZE, "[%s] %.900s", bar, text);
+    describe_counts(run, now_ns, counts);
+    snprintf(first, sizeof first, "[%s] %.900s", bar, counts);
+    describe_first_wait(run, progress, second);
+    console_draw(first, second);
+}
+
+static int64_t print_if_due(const struct run *run, struct progress *progress, int64_t now_ns)
+{
+    int64_t period_ns = run->options.progress_ns;
+    char counts[LINE_SIZE];
+
+    if (period_ns == 0)
+        return LSCHED_NEVER;
+    if (now_ns >= run->started_ns + progress->printed_ns + period_ns) {
+        progress->printed_ns = now_ns - run->started_ns;
+        describe_counts(run, now_ns, counts);
+        if (run->options.quiet || console_width() == 0)
+            say("after %s: %s", describe_age(progress->printed_ns).text, counts);
+    }
+    return run->started_ns + progress->printed_ns + period_ns - now_ns;
 }
 
 int64_t progress_update(struct run *run, struct progress *progress)
 {
-    int64_t now_ns = read_clock(CLOCK_MONOTONIC);
-    char first[LINE_SIZE], second[LINE_SIZE];
+    int64_t now_ns = read_clock(CLOCK_MONOTONIC), timeout_ns = print_if_due(run, progress, now_ns);
 
     if (run->options.quiet)
-        return LSCHED_NEVER;
+        return timeout_ns;
     if (now_ns < progress->due_ns) {
         console_restore();
-        return progress->due_ns - now_ns;
+    } else {
+        size_t width = console_width();
+        progress->due_ns = now_ns + REDRAW_NS;
+        if (width > 0)
+            draw(run, progress, now_ns, width);
     }
-    progress->due_ns = now_ns + REDRAW_NS;
-    if (console_width() > 0) {
-        describe_counts(run, now_ns, first);
-        describe_wait(run, progress, second);
-        console_draw(first, second);
-    }
-    return REDRAW_NS;
+    return progress->due_ns - now_ns < timeout_ns ? progress->due_ns - now_ns : timeout_ns;
 }

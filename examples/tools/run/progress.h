@@ -1,15 +1,14 @@
-/* The progress display: a bar, and why the first queued task waits. */
+/* The progress display: a bar, and why the first task waits. Without a terminal, a line now and
+ * then. */
 #ifndef RUN_PROGRESS_H
 #define RUN_PROGRESS_H
 
 #include "run.h"
 
 struct progress {
-    int64_t due_ns;      /* Monotonic. */
-    size_t first_queued; /* No task before this one is queued, */
-    size_t retries;      /* unless there have been more retries than this. */
-    uint64_t pending;    /* The task that the backend last said waits, and why. */
-    char pending_reason[LSCHED_MESSAGE_SIZE];
+    int64_t due_ns;     /* Monotonic. */
+    int64_t printed_ns; /* Since the run began. */
+    size_t first_open;  /* No task before this one is open. */
 };
 
 /* Draws if that is due, and gives the time until it is due again. */

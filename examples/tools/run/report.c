@@ -1,46 +1,71 @@
 #include "report.h"
 
 #include "console.h"
+#include "flight.h"
+#include "memory.h"
+#include "words.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 struct sentence {
-    char text[2 * LSCHED_MESSAGE_SIZE];
+    char text[2 * LSCHED_MESSAGE_SIZE + 2 * PATH_MAX];
 };
-
-static struct sentence describe(struct run *run, const struct task *task, const char *remark)
-{
-    const char *label = task->name != NULL ? task->name : task_read(task, &run->request)->command;
-    struct sentence sentence;
-    char excerpt[48];
-    bool is_cut = label[copy_printable(excerpt, sizeof excerpt, label)] != '\0';
-
-    snprintf(sentence.text, sizeof sentence.text, "line %" PRIu32 " (%s%s): %s", task->line,
-             excerpt, is_cut ? "..." : "", remark);
-    return sentence;
-}
 
 void report_remark(struct run *run, const struct task *task, const char *remark)
 {
-    say("%s", describe(run, task, remark).text);
+    say("%s: %s", title_of(run, task).text, remark);
 }
 
-void report_retry(struct run *run, const struct task *task, const char *cause)
+static struct sentence describe(struct run *run, const struct task *task, const char *remark,
+                                const char *sequel, const struct output_files *files)
 {
+    const char *out = shorten_path(files->out.text, run->origin.text);
+    const char *err = shorten_path(files->err.text, run->origin.text);
+    struct sentence sentence;
+
+    snprintf(sentence.text, sizeof sentence.text, "%.200s: %.600s%.100s%s%s%s%s",
+             title_of(run, task).text, remark, sequel, *out || *err ? "; see " : "", err,
+             *out && *err ? " and " : "", out);
+    return sentence;
+}
+
+void report_retry(struct run *run, const struct attempt *attempt, const struct output_files *files)
+{
+    int64_t memory = state_of(run, attempt->task)->more_memory;
+    char sequel[80] = "; it will run again", size[LSCHED_FORMAT_SIZE];
+
+    if (memory > attempt->assignment.grant.memory_bytes)
+        snprintf(sequel, sizeof sequel, "; it will run again with %s of memory",
+                 lsched_format_size(memory, size, sizeof size));
     run->retries++;
-    say("%s; it will run again", describe(run, task, cause).text);
+    say("%s", describe(run, attempt->task, attempt->end.message, sequel, files).text);
 }
 
-void report_failure(struct run *run, const struct task *task, const char *cause)
+void report_failure(struct run *run, const struct attempt *attempt,
+                    const struct output_files *files)
 {
-    struct sentence sentence = describe(run, task, cause);
+    struct sentence sentence = describe(run, attempt->task, attempt->end.message, "", files);
 
-    if (run->fates[FATE_FAILED] < FAILURES_LISTED)
-        run->failures[run->fates[FATE_FAILED]] = duplicate(sentence.text);
-    set_fate(run, task, FATE_FAILED);
+    if (run->fates[FATE_FAILED] <= FAILURES_LISTED)
+        run->failures[run->fates[FATE_FAILED] - 1] = duplicate(sentence.text);
     say("%s", sentence.text);
+}
+
+void report_running(struct run *run)
+{
+    int64_t now_ns = read_clock(CLOCK_REALTIME);
+    size_t count = run->phases[PHASE_RUNNING];
+
+    say("%zu task%s running, %zu of %zu done", count, plural(count),
+        run->file.count - run->fates[FATE_OPEN], run->file.count);
+    for (size_t i = 0; i < run->file.count; i++) {
+        const struct flight *flight = run->states[i].flight;
+        if (flight != NULL && flight->phase == PHASE_RUNNING)
+            say("  %s: for %s%s%s", title_of(run, &run->file.tasks[i]).text,
+                describe_age(now_ns - flight->started_ns).text, flight->node[0] ? " on " : "",
+                flight->node);
+    }
 }
 
 static void add_count(struct sentence *sentence, size_t count, const char *what)
@@ -64,16 +89,11 @@ static void add_usage(struct sentence *sentence, double seconds, const char *uni
 
 static void report_usage(const struct run *run)
 {
-    lsched_usage usage = {.size = sizeof usage};
-    const lsched_tally *used = usage.used;
     struct sentence sentence = {""};
 
-    lsched_account_get_usage(run->scheduler, NULL, &usage);
-    add_usage(&sentence, lsched_tally_seconds(&used[LSCHED_RESOURCE_CORES], LSCHED_CORE), "core",
-              "");
-    add_usage(&sentence, lsched_tally_seconds(&used[LSCHED_RESOURCE_GPUS], LSCHED_GPU), "GPU", "");
-    add_usage(&sentence, lsched_tally_seconds(&used[LSCHED_RESOURCE_MEMORY], LSCHED_GIB), "GiB",
-              " of memory");
+    add_usage(&sentence, run->held[LSCHED_RESOURCE_CORES] / LSCHED_CORE, "core", "");
+    add_usage(&sentence, run->held[LSCHED_RESOURCE_GPUS] / LSCHED_GPU, "GPU", "");
+    add_usage(&sentence, run->held[LSCHED_RESOURCE_MEMORY] / LSCHED_GIB, "GiB", " of memory");
     if (sentence.text[0] != '\0')
         say("tasks held %s", sentence.text);
 }
@@ -90,6 +110,7 @@ void report_summary(struct run *run)
     add_count(&counts, fates[FATE_FAILED], "failed");
     add_count(&counts, fates[FATE_CANCELLED], "cancelled");
     add_count(&counts, fates[FATE_SKIPPED], "skipped for a dependency");
+    add_count(&counts, fates[FATE_NOT_NEEDED], "not needed");
     add_count(&counts, fates[FATE_OPEN], "unfinished");
     add_count(&counts, run->retries, run->retries == 1 ? "retry" : "retries");
     say("%zu task%s in %s: %zu succeeded%s", run->file.count, plural(run->file.count),
@@ -98,7 +119,11 @@ void report_summary(struct run *run)
         fates[FATE_SUCCEEDED], counts.text);
     for (size_t i = 0; i < fates[FATE_FAILED] && i < FAILURES_LISTED; i++)
         say("  failed: %s", run->failures[i]);
-    if (fates[FATE_FAILED] > FAILURES_LISTED)
+    if (fates[FATE_FAILED] > FAILURES_LISTED && run->log != NULL)
+        say("  and %zu more; see lsched-run --status %s", fates[FATE_FAILED] - FAILURES_LISTED,
+            run->options.log);
+    else if (fates[FATE_FAILED] > FAILURES_LISTED)
         say("  and %zu more", fates[FATE_FAILED] - FAILURES_LISTED);
+    memory_report(run);
     report_usage(run);
 }

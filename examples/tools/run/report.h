@@ -2,14 +2,16 @@
 #ifndef RUN_REPORT_H
 #define RUN_REPORT_H
 
-#include "run.h"
+#include "output.h"
 
 void report_remark(struct run *run, const struct task *task, const char *remark);
-void report_retry(struct run *run, const struct task *task, const char *cause);
+void report_retry(struct run *run, const struct attempt *attempt, const struct output_files *files);
 
-/* Also settles the task's fate. */
-void report_failure(struct run *run, const struct task *task, const char *cause);
+/* Call once the task's fate is set. */
+void report_failure(struct run *run, const struct attempt *attempt,
+                    const struct output_files *files);
 
+void report_running(struct run *run);
 void report_summary(struct run *run);
 
 #endif

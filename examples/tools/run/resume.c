@@ -1,5 +1,7 @@
 #include "resume.h"
 
+#include "bundle/bundle.h"
+#include "bundle/folder.h"
 #include "console.h"
 #include "log.h"
 #include "marks.h"
@@ -20,6 +22,11 @@ static bool is_wanted(const struct run *run, const struct mark *mark)
 static bool is_slurm_job(const struct run *run, const struct mark *mark)
 {
     return mark->kind == MARK_SLURM && !is_in_log(run, mark);
+}
+
+static bool is_unwanted(const struct run *run, const struct mark *mark)
+{
+    return is_slurm_job(run, mark) && !is_wanted(run, mark);
 }
 
 static bool end_processes(struct run *run, const struct marks *marks)
@@ -64,6 +71,7 @@ static bool note_slurm_jobs(struct run *run, const struct marks *marks)
         if (is_slurm_job(run, mark) && is_wanted(run, mark)) {
             state_of(run, mark->task)->left_on_slurm = true;
             set_fate(run, mark->task, FATE_OPEN);
+            bundle_adopt(run, mark->task, mark->content);
         }
     }
     if (!run->adopts || (run->options.slurm && run->options.resume && !log_is_new(run)))
@@ -89,14 +97,16 @@ static bool cancel_job(struct run *run, uint64_t id, const char *key)
 {
     static const char *const argv[] = {"true", NULL};
     lsched_job_spec job = {.size = sizeof job, .id = id, .argv = argv, .key = key};
+    lsched_status status = lsched_backend_submit(run->backend, &job);
 
-    return (lsched_backend_submit(run->backend, &job) == LSCHED_OK &&
-            lsched_backend_cancel(run->backend, id) == LSCHED_OK) ||
+    /* It exists if another of its bundle's tasks has led here. */
+    return status == LSCHED_E_EXISTS ||
+           (status == LSCHED_OK && lsched_backend_cancel(run->backend, id) == LSCHED_OK) ||
            fail("cannot cancel a job of an earlier run: %s",
                 lsched_backend_last_error(run->backend));
 }
 
-static bool await_cancelled(struct run *run, const struct marks *marks)
+static bool await_cancelled(struct run *run)
 {
     lsched_job_update update = {.size = sizeof update};
 
@@ -109,8 +119,6 @@ static bool await_cancelled(struct run *run, const struct marks *marks)
             continue;
         if (update.kind == LSCHED_UPDATE_NOTICE)
             say("warning: %s", update.message);
-        if (update.kind == LSCHED_UPDATE_ENDED)
-            remove_mark(run, &marks->items[update.id]);
     }
     return true;
 }
@@ -123,15 +131,22 @@ bool resume_cancel_unwanted(struct run *run)
     struct marks marks = read_marks(run);
     bool ok = true;
     for (size_t i = 0; i < marks.count && ok; i++) {
-        if (is_slurm_job(run, &marks.items[i]) && !is_wanted(run, &marks.items[i]))
-            ok = cancel_job(run, i, marks.items[i].attempt_name);
+        const struct mark *mark = &marks.items[i];
+        struct path key = path_of("%s", mark->attempt_name);
+        if (is_unwanted(run, mark) &&
+            (!is_seat(mark->content) || bundle_evict(run, mark->content, &key)))
+            ok = cancel_job(run, i, key.text);
     }
 
     size_t count = (size_t)lsched_backend_job_count(run->backend);
     if (ok && count > 0)
         say("cancelling %zu Slurm job%s for lines that are no longer in the file", count,
             plural(count));
-    ok = ok && await_cancelled(run, &marks);
+    ok = ok && await_cancelled(run);
+    for (size_t i = 0; i < marks.count && ok; i++) {
+        if (is_unwanted(run, &marks.items[i]))
+            remove_mark(run, &marks.items[i]);
+    }
     free(marks.items);
     return ok;
 }

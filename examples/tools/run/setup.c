@@ -3,6 +3,7 @@
 #include "console.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,9 +11,12 @@
 static bool find_shell(struct run *run)
 {
     const char *name = run->options.shell;
+    bool has_bash = find_program("bash", &run->redirector);
 
+    if (!has_bash || run->options.slurm)
+        run->redirector = path_of(run->options.slurm ? "/bin/bash" : "/bin/sh");
     if (name == NULL)
-        name = find_program("bash", &run->shell) ? "bash" : "sh";
+        name = has_bash ? "bash" : "sh";
     if (run->options.slurm && strchr(name, '/') == NULL) {
         run->shell = path_of("%s", name); /* The node looks it up. */
         return true;
@@ -44,6 +48,12 @@ bool set_up_surroundings(struct run *run)
         !(prepare_folder(options->scratch, &run->scratch) &&
           prepare_folder(options->results, &run->results)))
         return false;
+    if (options->output_dir != NULL && !options->dry_run &&
+        !prepare_folder(options->output_dir, &run->output_folder))
+        return false;
+
+    const struct passwd *user = getpwuid(geteuid());
+    snprintf(run->user, sizeof run->user, "%s", user != NULL ? user->pw_name : "nobody");
     return find_shell(run) && create_local(run, &run->helpers);
 }
 
@@ -113,9 +123,34 @@ static bool add_worker(struct run *run)
         if ((given->stated >> i & 1) != 0)
             lsched_resources_set(&worker.total, i, lsched_resources_get(given, i));
     }
-    run->capacity = worker.total;
+    run->nodes = allocate(run->node_count = 1, sizeof *run->nodes);
+    run->nodes[0].capacity = worker.total;
+    snprintf(run->nodes[0].name, sizeof run->nodes[0].name, "%.100s", this_host().text);
     return lsched_worker_add(run->scheduler, &worker) == LSCHED_OK ||
            fail("%s", lsched_last_error(run->scheduler));
+}
+
+int64_t largest_capacity(const struct run *run, uint32_t resource)
+{
+    int64_t largest = 0;
+
+    for (size_t i = 0; i < run->node_count; i++) {
+        int64_t own = lsched_resources_get(&run->nodes[i].capacity, resource);
+        largest = own > largest ? own : largest;
+    }
+    return largest;
+}
+
+bool fits_a_node(const struct run *run, const lsched_resources *needed)
+{
+    for (size_t i = 0; i < run->node_count; i++) {
+        const lsched_resources *total = &run->nodes[i].capacity;
+        if (needed->millicores <= total->millicores &&
+            needed->memory_bytes <= total->memory_bytes &&
+            needed->disk_bytes <= total->disk_bytes && needed->milligpus <= total->milligpus)
+            return true;
+    }
+    return false;
 }
 
 bool require_qos(struct run *run, const char *name, struct problem *problem)
@@ -154,9 +189,11 @@ bool set_up_scheduling(struct run *run)
 {
     lsched_driver_options driver = {
         .size = sizeof driver, .flags = LSCHED_DRIVER_HOST_SETTLES, .window = run->options.window};
+    /* The accounts are only the limits of arrays. */
+    lsched_options scheduler = {.size = sizeof scheduler, .flags = LSCHED_OPT_NO_FAIR_SHARE};
     lsched_error error;
 
-    if (lsched_create(NULL, &run->scheduler, &error) != LSCHED_OK)
+    if (lsched_create(&scheduler, &run->scheduler, &error) != LSCHED_OK)
         return fail("%s", error.message);
     if (!add_qoses(run) || !add_worker(run))
         return false;

@@ -14,6 +14,12 @@ void signals_drain(void);
 /* How many times we were told to stop: by SIGINT, SIGTERM or SIGQUIT. */
 int interruptions(void);
 
+/* Whether SIGUSR2 has told us to start nothing more. */
+bool is_asked_to_drain(void);
+
+/* Whether SIGUSR1 has asked what runs, since the last call. */
+bool take_request_to_list(void);
+
 bool terminal_is_gone(void);
 void note_terminal_is_gone(void);
 

@@ -1,6 +1,7 @@
 #include "timeline.h"
 
 #include "console.h"
+#include "formats/json.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -47,21 +48,6 @@ bool timeline_open(struct run *run)
     return true;
 }
 
-static void print_string(FILE *file, const char *text)
-{
-    putc('"', file);
-    for (size_t length; *text != '\0'; text += length > 0 ? length : 1) {
-        length = character_length(text);
-        if (length == 0)
-            fputs("\\ufffd", file);
-        else if (*text == '"' || *text == '\\' || (unsigned char)*text < ' ')
-            fprintf(file, "\\u%04x", (unsigned)*text);
-        else
-            fwrite(text, 1, length, file);
-    }
-    putc('"', file);
-}
-
 static size_t take_row(struct rows *rows, int64_t start_us, int64_t end_us)
 {
     size_t row = 0;
@@ -94,10 +80,12 @@ void timeline_add(struct run *run, const struct task *task, enum track track, in
             (int)track + 1, take_row(&run->timeline->tracks[track], start_us, end_us) + 1, start_us,
             end_us - start_us);
     fputs(",\"name\":", file);
-    print_string(file, task->name != NULL ? task->name : command);
-    fprintf(file, ",\"args\":{\"line\":%" PRIu32 ",\"outcome\":\"%s\",\"command\":", task->line,
-            outcome);
-    print_string(file, command);
+    json_print_string(file, task->name != NULL ? task->name : command);
+    fprintf(file, ",\"args\":{\"line\":%" PRIu32, task->line);
+    if (task->index != NO_INDEX)
+        fprintf(file, ",\"index\":%" PRIu32, task->index);
+    fprintf(file, ",\"outcome\":\"%s\",\"command\":", outcome);
+    json_print_string(file, command);
     fputs("}}", file);
 }
 

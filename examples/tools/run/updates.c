@@ -24,7 +24,7 @@ static lsched_status ask_driver(struct run *run, struct update *update)
 
     /* This cannot wait: if we are killed, the next run must find the process. */
     if (update->job.kind == LSCHED_UPDATE_STARTED && !run->options.slurm && !run->is_broken &&
-        !mark_process(run, task_on_line(&run->file, update->task), update->job.native_id))
+        !mark_process(run, task_with_id(&run->file, update->task), update->job.native_id))
         run->is_broken = true;
     return LSCHED_OK;
 }

@@ -37,14 +37,21 @@ static void choose_name(struct run *run)
 }
 
 /* Otherwise an adopted job would count as a success, with its files left where nobody looks. */
-static bool has_same_scratch(const struct run *run)
+static bool has_same_folder(const struct run *run, const char *mark, const char *option,
+                            const struct path *folder)
 {
     struct path earlier;
-    bool had_one = read_mark(run, "scratch", earlier.text, sizeof earlier.text);
+    bool had_one = read_mark(run, mark, earlier.text, sizeof earlier.text);
 
-    return strcmp(earlier.text, run->scratch.text) == 0 ||
-           fail("an earlier run left jobs on Slurm. Adopt them as they were started: %s%s",
-                had_one ? "with --scratch " : "without --scratch", earlier.text);
+    return strcmp(earlier.text, folder->text) == 0 ||
+           fail("an earlier run left jobs on Slurm. Adopt them as they were started: %s %s%s%s",
+                had_one ? "with" : "without", option, had_one ? " " : "", earlier.text);
+}
+
+static bool mark_folder(const struct run *run, const char *mark, const struct path *folder)
+{
+    return folder->text[0] == '\0' ||
+           make_mark(path_of("%s/%s", run->workspace.text, mark).text, folder->text);
 }
 
 static bool open_beside_log(struct run *run)
@@ -58,7 +65,8 @@ static bool open_beside_log(struct run *run)
     if (read_mark(run, "name", run->name, sizeof run->name)) {
         bool ok = resume_take_over(run);
         if (!ok || run->adopts)
-            return ok && has_same_scratch(run);
+            return ok && has_same_folder(run, "scratch", "--scratch", &run->scratch) &&
+                   has_same_folder(run, "output", "--output-dir", &run->output_folder);
         remove_workspace(run);
     }
 
@@ -68,14 +76,14 @@ static bool open_beside_log(struct run *run)
         return fail("cannot make the folder %s: %s", run->workspace.text, strerror(errno));
     choose_name(run);
     return make_mark(path_of("%s/name", run->workspace.text).text, run->name) &&
-           (run->options.scratch == NULL ||
-            make_mark(path_of("%s/scratch", run->workspace.text).text, run->scratch.text));
+           mark_folder(run, "scratch", &run->scratch) &&
+           mark_folder(run, "output", &run->output_folder);
 }
 
 /* Slurm's nodes must see the folder, and they seldom share /tmp. */
 static bool open_temporary(struct run *run)
 {
-    const char *place = run->options.slurm ? run->origin.text : getenv("TMPDIR");
+    const char *place = is_remote(run) ? run->origin.text : getenv("TMPDIR");
 
     if (place == NULL || place[0] != '/' || strlen(place) > MAX_FOLDER_BYTES)
         place = "/tmp";
@@ -107,7 +115,8 @@ void workspace_close(struct run *run)
     if (jobs == 0)
         remove_workspace(run);
     else
-        say("%zu job%s may still be on Slurm, under the name %s; %s %s", jobs, plural(jobs),
-            run->name, run->log != NULL ? "--resume adopts what is noted in" : "output will be in",
+        say("%zu %s%s may still be on Slurm, under the name %s; %s %s", jobs,
+            run->bundles != NULL ? "task" : "job", plural(jobs), run->name,
+            run->log != NULL ? "--resume adopts what is noted in" : "output will be in",
             run->workspace.text);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *require(void *memory)
+void *require(void *memory)
 {
     if (memory == NULL) {
         fputs("lsched-run: out of memory\n", stderr);
@@ -27,6 +27,19 @@ void *reallocate(void *memory, size_t count, size_t size)
 char *duplicate(const char *text)
 {
     return require(strdup(text));
+}
+
+FILE *open_text(char **text, size_t *length)
+{
+    return require(open_memstream(text, length));
+}
+
+void close_text(FILE *file)
+{
+    bool was_whole = !ferror(file);
+
+    if (fclose(file) != 0 || !was_whole)
+        require(NULL);
 }
 
 void *make_room(void *array, size_t count, size_t size)
@@ -71,4 +84,12 @@ size_t character_length(const char *text)
     }
     bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
     return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+bool is_unsafe_character(const char *text, size_t length)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+
+    return length == 0 || bytes[0] < ' ' || bytes[0] == 0x7f ||
+           (bytes[0] == 0xc2 && bytes[1] < 0xa0);
 }

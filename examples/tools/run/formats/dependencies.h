@@ -4,8 +4,8 @@
 
 #include "formats/task.h"
 
-/* Fills in `dependencies` and `order`. On entry a task's `dependency_count` counts names; each
- * stands for every task that has it. */
+/* Fills in `by_name`, `groups`, `dependencies` and `order`. On entry a task's `dependency_count` is
+ * 0 unless it has the option. */
 bool resolve_dependencies(struct task_file *file, struct request *request, struct problem *problem);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -13,13 +14,12 @@
 #define HEADER                                                                                     \
     "task\tattempt\toutcome\texit\tsignal\tstart\tseconds\tcores\tmemory\tdisk\tgpus\tqos\tjob\t"  \
     "line\tname\tcommand"
-#define PREAMBLE VERSION_LINE_OF(LOG_VERSION) "\n" HEADER "\n"
+#define MEASURES "\tpeak_memory\tcpu_seconds"
+#define PREAMBLE VERSION_LINE_OF(LOG_VERSION) "\n" HEADER MEASURES "\n"
+#define INDEX_SETTING "export SLURM_ARRAY_TASK_ID="
 
 enum {
-    COLUMN_TASK = 0,
-    COLUMN_ATTEMPT = 1,
-    COLUMN_OUTCOME = 2,
-    COLUMN_COUNT = 16
+    LEAST_COLUMNS = COLUMN_COMMAND + 1
 };
 
 void log_print_preamble(FILE *out)
@@ -31,18 +31,49 @@ void log_print_preamble(FILE *out)
 static void print_text(FILE *out, const char *text)
 {
     putc('\t', out);
-    for (const char *c = text; c != NULL && *c != '\0'; c++) {
-        if (*c == '\\')
-            fputs("\\\\", out);
-        else if (iscntrl((unsigned char)*c) || (c == text && strchr("=+-@\"", *c) != NULL))
-            fprintf(out, "\\x%02x", (unsigned)*c);
-        else
-            putc(*c, out);
+    for (const char *c = text; c != NULL && *c != '\0';) {
+        size_t length = character_length(c);
+        bool is_escaped =
+            is_unsafe_character(c, length) || (c == text && strchr("=+-@\"", *c) != NULL);
+        for (const char *end = c + (length > 0 ? length : 1); c < end; c++) {
+            if (is_escaped)
+                fprintf(out, "\\x%02x", (unsigned char)*c);
+            else if (*c == '\\')
+                fputs("\\\\", out);
+            else
+                putc(*c, out);
+        }
     }
 }
 
-void log_print_record(FILE *out, const struct log_record *record)
+char *log_command(const char *command, uint32_t index)
 {
+    if (index == NO_INDEX)
+        return duplicate(command);
+
+    size_t size = sizeof INDEX_SETTING + 16 + strlen(command);
+    char *text = allocate(size, 1);
+    snprintf(text, size, INDEX_SETTING "%" PRIu32 "; %s", index, command);
+    return text;
+}
+
+uint32_t log_take_index(const char **command)
+{
+    uint32_t index;
+
+    if (strncmp(*command, INDEX_SETTING, strlen(INDEX_SETTING)) != 0)
+        return NO_INDEX;
+
+    const char *digits = *command + strlen(INDEX_SETTING), *end = strstr(digits, "; ");
+    if (end == NULL || !count_from_text(digits, (size_t)(end - digits), &index))
+        return NO_INDEX;
+    *command = end + 2;
+    return index;
+}
+
+void log_print_record(FILE *out, const struct log_record *record, bool has_measures)
+{
+    char *command = log_command(record->command, record->index);
     char start[32], cores[LSCHED_FORMAT_SIZE], gpus[LSCHED_FORMAT_SIZE];
     time_t seconds = (time_t)(record->start_ns / LSCHED_SECOND);
     const lsched_resources *grant = record->grant;
@@ -59,7 +90,13 @@ void log_print_record(FILE *out, const struct log_record *record)
     print_text(out, record->job);
     fprintf(out, "\t%" PRIu32, record->line);
     print_text(out, record->name);
-    print_text(out, record->command);
+    print_text(out, command);
+    free(command);
+    if (has_measures && record->peak_memory_bytes > 0)
+        fprintf(out, "\t%" PRId64 "\t%.3f", record->peak_memory_bytes,
+                (double)record->cpu_time_ns / LSCHED_SECOND);
+    else if (has_measures)
+        fputs("\t\t", out);
     putc('\n', out);
 }
 
@@ -117,10 +154,10 @@ static bool is_words(struct piece field)
     return field.length > 0;
 }
 
-/* More columns may follow ours. */
-static bool is_header(struct piece text)
+/* More columns may follow those given. */
+static bool is_header(struct piece text, const char *columns)
 {
-    struct piece names = {HEADER, strlen(HEADER)}, name, field;
+    struct piece names = {columns, strlen(columns)}, name, field;
 
     while (names.length > 0) {
         cut(&names, '\t', &name);
@@ -146,39 +183,85 @@ static bool check_version(struct piece text, uint64_t line, struct problem *prob
                     version, LOG_VERSION);
 }
 
-static bool read_record(struct piece text, uint64_t line, log_visitor *visit, void *context,
-                        struct problem *problem)
+static struct piece field_of(const struct log_entry *entry, enum column column)
 {
-    struct piece fields[COLUMN_COUNT];
-    struct task_key key;
-    uint32_t attempt;
+    struct piece rest = {entry->start, entry->length}, field = {entry->start, 0};
 
-    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+    if (column >= COLUMN_PEAK_MEMORY && !entry->has_measures)
+        return field;
+    for (size_t i = 0; i <= column; i++)
+        cut(&rest, '\t', &field);
+    return bare(field);
+}
+
+char *log_entry_text(const struct log_entry *entry, enum column column)
+{
+    struct piece field = field_of(entry, column);
+    char *text = allocate(field.length + 1, 1), *next = text;
+
+    for (const char *c = field.start, *end = c + field.length; c < end; c++) {
+        if (end - c >= 4 && c[0] == '\\' && c[1] == 'x' && isxdigit((unsigned char)c[2]) &&
+            isxdigit((unsigned char)c[3])) {
+            *next++ = (char)strtol((char[]){c[2], c[3], '\0'}, NULL, 16);
+            c += 3;
+        } else {
+            *next++ = *c;
+            c += end - c >= 2 && c[0] == '\\' && c[1] == '\\';
+        }
+    }
+    return text;
+}
+
+double log_entry_number(const struct log_entry *entry, enum column column, double otherwise)
+{
+    struct piece field = field_of(entry, column);
+    char text[32], *end;
+
+    if (field.length == 0 || field.length >= sizeof text)
+        return otherwise;
+    memcpy(text, field.start, field.length);
+    text[field.length] = '\0';
+
+    double number = strtod(text, &end);
+    return *end == '\0' && number >= -1 && number <= (double)LSCHED_MAX_AMOUNT ? number : otherwise;
+}
+
+/* `entry` has its text on entry. */
+static bool read_record(struct log_entry *entry, uint64_t line, struct problem *problem)
+{
+    struct piece text = {entry->start, entry->length}, fields[LEAST_COLUMNS];
+
+    for (size_t i = 0; i < LEAST_COLUMNS; i++) {
         bool has_more = cut(&text, '\t', &fields[i]);
-        if (!has_more && i + 1 < COLUMN_COUNT)
-            return complain(problem, line, "a record has %d tab-separated fields, and this has %zu",
-                            COLUMN_COUNT, i + 1);
+        if (!has_more && i + 1 < LEAST_COLUMNS)
+            return complain(problem, line,
+                            "a record has %d or more tab-separated fields, and this has %zu",
+                            LEAST_COLUMNS, i + 1);
         fields[i] = bare(fields[i]);
     }
-    if (!key_from_text(fields[COLUMN_TASK].start, fields[COLUMN_TASK].length, &key))
+    if (!key_from_text(fields[COLUMN_TASK].start, fields[COLUMN_TASK].length, &entry->key))
         return complain(problem, line, "the first field is not a task's key");
-    if (!count_from_text(fields[COLUMN_ATTEMPT].start, fields[COLUMN_ATTEMPT].length, &attempt))
+    if (!count_from_text(fields[COLUMN_ATTEMPT].start, fields[COLUMN_ATTEMPT].length,
+                         &entry->attempt))
         return complain(problem, line, "the second field is not the number of an attempt");
     if (!is_words(fields[COLUMN_OUTCOME]))
         return complain(problem, line, "the third field is not an outcome");
-    visit(context, key, attempt, is(fields[COLUMN_OUTCOME], LOG_SUCCESS));
+    entry->succeeded = is(fields[COLUMN_OUTCOME], LOG_SUCCESS);
+
+    /* A peak with nothing after it may have lost digits. */
+    entry->has_measures = entry->has_measures && memchr(text.start, '\t', text.length) != NULL;
     return true;
 }
 
 bool log_parse(const char *bytes, size_t length, log_visitor *visit, void *context,
-               size_t *sound_length, struct problem *problem)
+               struct log_shape *shape, struct problem *problem)
 {
     size_t mark = byte_order_mark(bytes, length);
     struct piece rest = {bytes + mark, length - mark}, raw;
     char separator = memchr(bytes, '\n', length) != NULL ? '\n' : '\r';
     bool has_version = false, has_header = false;
 
-    *sound_length = 0;
+    *shape = (struct log_shape){0};
     if (length < strlen(PREAMBLE) && memcmp(bytes, PREAMBLE, length) == 0)
         return true;
     for (uint64_t line = 1; rest.length > 0; line++) {
@@ -190,14 +273,19 @@ bool log_parse(const char *bytes, size_t length, log_visitor *visit, void *conte
             if (!check_version(bare(text), line, problem))
                 return false;
             has_version = true;
-        } else if (is_header(text)) {
+        } else if (is_header(text, HEADER)) {
             has_header = true;
+            shape->has_measures = is_header(text, HEADER MEASURES);
         } else if (!has_header) {
             return complain(problem, line, "the header is missing, or its columns were changed");
-        } else if (!read_record(text, line, visit, context, problem)) {
-            return !is_whole;
+        } else {
+            struct log_entry entry = {
+                .has_measures = shape->has_measures, .start = text.start, .length = text.length};
+            if (!read_record(&entry, line, problem))
+                return !is_whole;
+            visit(context, &entry);
         }
-        *sound_length = has_header ? (size_t)(rest.start - bytes) : 0;
+        shape->sound_length = has_header ? (size_t)(rest.start - bytes) : 0;
     }
     return true;
 }

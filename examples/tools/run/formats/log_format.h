@@ -2,7 +2,7 @@
 #ifndef RUN_FORMATS_LOG_FORMAT_H
 #define RUN_FORMATS_LOG_FORMAT_H
 
-#include "formats/task_key.h"
+#include "formats/task.h"
 
 #include <stdio.h>
 
@@ -21,18 +21,71 @@ struct log_record {
     const char *qos;
     const char *job;
     uint32_t line;
+    uint32_t index; /* In its array, or NO_INDEX. */
     const char *name;
     const char *command;
+    int64_t peak_memory_bytes; /* 0 if it was not measured; then neither was the next. */
+    int64_t cpu_time_ns;
 };
 
 void log_print_preamble(FILE *out);
-void log_print_record(FILE *out, const struct log_record *record);
 
-typedef void log_visitor(void *context, struct task_key key, uint32_t attempt, bool succeeded);
+/* `has_measures` says whether the log has the columns for them. */
+void log_print_record(FILE *out, const struct log_record *record, bool has_measures);
 
-/* Shows each record to `visit`. `sound_length` receives where a torn last record begins, or else
- * `length`; it is 0 if not even the header is whole. */
+/* A record's command: the task's, after a setting of its index if it has one. Free it. */
+char *log_command(const char *command, uint32_t index);
+
+enum column {
+    COLUMN_TASK,
+    COLUMN_ATTEMPT,
+    COLUMN_OUTCOME,
+    COLUMN_EXIT,
+    COLUMN_SIGNAL,
+    COLUMN_START,
+    COLUMN_SECONDS,
+    COLUMN_CORES,
+    COLUMN_MEMORY,
+    COLUMN_DISK,
+    COLUMN_GPUS,
+    COLUMN_QOS,
+    COLUMN_JOB,
+    COLUMN_LINE,
+    COLUMN_NAME,
+    COLUMN_COMMAND,
+    COLUMN_PEAK_MEMORY, /* The logs that 0.1.0 began end before this. */
+    COLUMN_CPU_SECONDS,
+    COLUMN_COUNT
+};
+
+/* A record as it lies in the log. Only what resuming needs has been checked. */
+struct log_entry {
+    struct task_key key;
+    uint32_t attempt;
+    bool succeeded;
+    bool has_measures;
+    const char *start;
+    size_t length;
+};
+
+/* A field with its escapes undone, or "" if the record lacks it. Free it. */
+char *log_entry_text(const struct log_entry *entry, enum column column);
+
+/* `otherwise` if the field is no number. */
+double log_entry_number(const struct log_entry *entry, enum column column, double otherwise);
+
+/* The index that a record's command sets, or NO_INDEX. `command` is moved past that. */
+uint32_t log_take_index(const char **command);
+
+typedef void log_visitor(void *context, const struct log_entry *entry);
+
+struct log_shape {
+    size_t sound_length; /* Up to a torn last record; 0 if not even the header is whole. */
+    bool has_measures;
+};
+
+/* Shows each record to `visit`. */
 bool log_parse(const char *bytes, size_t length, log_visitor *visit, void *context,
-               size_t *sound_length, struct problem *problem);
+               struct log_shape *shape, struct problem *problem);
 
 #endif

@@ -1,5 +1,6 @@
 #include "formats/task_file.h"
 
+#include "formats/array.h"
 #include "formats/dependencies.h"
 
 #include <ctype.h>
@@ -60,9 +61,36 @@ static bool starts_with_lookalike(const char *text)
            *text == '\033';
 }
 
-static bool add_task(struct task_file *file, const char *text, uint32_t line,
+static void note_directive(struct task_file *file, const char *comment, uint32_t line)
+{
+    static const char *const directives[] = {"#SBATCH", "#DISBATCH", "#PBS", "#BSUB", "#$"};
+
+    for (size_t i = 0; i < COUNT_OF(directives); i++) {
+        size_t length = strlen(directives[i]);
+        if (starts_with(comment, directives[i]) && isblank((unsigned char)comment[length]) &&
+            file->directive_count++ == 0) {
+            file->directive = directives[i];
+            file->directive_line = line;
+        }
+    }
+}
+
+static bool check_own_options(const struct request *request, struct array *array,
+                              struct problem *problem)
+{
+    const char *mode = request->own[OWN_OPEN_MODE];
+
+    if (mode != NULL && strchr("aAtT", mode[0]) == NULL) /* sbatch reads one letter too. */
+        return complain(problem, 0, "--open-mode: \"%.80s\" is neither append nor truncate", mode);
+    return request->own[OWN_ARRAY] == NULL || array_parse(request->own[OWN_ARRAY], array, problem);
+}
+
+/* Adds one task for the line. If that is an array, its `index` is 0 until it is expanded. `total`
+ * counts the tasks that there will be then. */
+static bool add_line(struct task_file *file, const char *text, uint32_t line, size_t *total,
                      struct request *request, struct problem *problem)
 {
+    struct array array = {.count = 1};
     const lsched_sbatch_request *sbatch = &request->sbatch;
     lsched_error error;
 
@@ -78,21 +106,29 @@ static bool add_task(struct task_file *file, const char *text, uint32_t line,
     if (sbatch->command == NULL || sbatch->command[0] == '\0')
         return complain(problem, line, "%s%s", cause,
                         strstr(text, NO_BREAK_SPACE) != NULL ? " (it has a no-break space)" : "");
-    if (file->count == MAX_TASKS)
+    if (!check_own_options(request, &array, problem)) {
+        problem->line = line;
+        return false;
+    }
+    *total += array.count;
+    if (*total > MAX_TASKS)
         return complain(problem, line, "a file may have at most %d tasks", MAX_TASKS);
 
+    const char *ranges = request->own[OWN_ARRAY];
     file->tasks = make_room(file->tasks, file->count, sizeof *file->tasks);
     file->tasks[file->count++] =
         (struct task){.text = text,
                       .name = sbatch->job_name != NULL ? duplicate(sbatch->job_name) : NULL,
-                      .key.hash = task_hash(text, sbatch->command),
+                      .key.hash = ranges != NULL ? array_hash(text, sbatch->command, ranges)
+                                                 : task_hash(text, sbatch->command),
                       .line = line,
-                      .dependency_count = (uint32_t)sbatch->dependency_count};
+                      .index = ranges != NULL ? 0 : NO_INDEX,
+                      .dependency_count = request->own[OWN_DEPENDENCY] != NULL};
     return true;
 }
 
-static bool read_lines(struct task_file *file, char *bytes, size_t length, struct request *request,
-                       struct problem *problem)
+static bool read_lines(struct task_file *file, char *bytes, size_t length, size_t *total,
+                       struct request *request, struct problem *problem)
 {
     char separator = memchr(bytes, '\n', length) != NULL ? '\n' : '\r';
     char *stop = bytes + length;
@@ -108,15 +144,43 @@ static bool read_lines(struct task_file *file, char *bytes, size_t length, struc
             return complain(problem, line, "a line may have at most %d bytes", MAX_LINE_BYTES);
 
         const char *text = trim(start, end);
-        if (text[0] != '\0' && text[0] != '#' && !add_task(file, text, line, request, problem))
+        if (text[0] == '#')
+            note_directive(file, text, line);
+        else if (text[0] != '\0' && !add_line(file, text, line, total, request, problem))
             return false;
     }
     return true;
 }
 
-static int compare(uint64_t a, uint64_t b)
+static void expand_arrays(struct task_file *file, size_t total, struct request *request)
 {
-    return (a > b) - (a < b);
+    bool has_array = false;
+
+    for (size_t i = 0; i < file->count; i++)
+        has_array |= file->tasks[i].index != NO_INDEX;
+    if (!has_array)
+        return;
+
+    struct task *tasks = allocate(total, sizeof *tasks), *next = tasks;
+    uint32_t *indexes = allocate(total, sizeof *indexes);
+    for (const struct task *line = file->tasks; line < file->tasks + file->count; line++) {
+        if (line->index == NO_INDEX) {
+            *next++ = *line;
+            continue;
+        }
+        task_read(line, request);
+
+        size_t count = array_expand(request->own[OWN_ARRAY], indexes);
+        for (size_t i = 0; i < count; i++, next++) {
+            *next = *line;
+            next->index = indexes[i];
+            next->key.hash = index_hash(line->key.hash, indexes[i]);
+        }
+    }
+    free(indexes);
+    free(file->tasks);
+    file->tasks = tasks;
+    file->count = (size_t)(next - tasks);
 }
 
 static int by_hash_and_line(const void *a, const void *b)
@@ -143,22 +207,29 @@ static void number_occurrences(struct task_file *file)
 bool task_file_parse(struct task_file *file, char *bytes, size_t length, struct problem *problem)
 {
     struct request request;
+    size_t total = 0;
 
     *file = (struct task_file){0};
     if (length > MAX_FILE_BYTES)
         return complain(problem, 0, "a file may have at most %d bytes", MAX_FILE_BYTES);
-    if (!read_lines(file, bytes, length, &request, problem))
+    request.text = NULL;
+    if (!read_lines(file, bytes, length, &total, &request, problem))
         return false;
+    expand_arrays(file, total, &request);
     number_occurrences(file);
     return resolve_dependencies(file, &request, problem);
 }
 
 void task_file_free(struct task_file *file)
 {
-    for (size_t i = 0; i < file->count; i++)
-        free(file->tasks[i].name);
+    for (size_t i = 0; i < file->count; i++) {
+        if (i == 0 || file->tasks[i].name != file->tasks[i - 1].name)
+            free(file->tasks[i].name);
+    }
     free(file->tasks);
     free(file->by_key);
+    free(file->by_name);
+    free(file->groups);
     free(file->dependencies);
     free(file->order);
 }
@@ -178,12 +249,28 @@ const struct task *task_with_key(const struct task_file *file, struct task_key k
     return found != NULL ? *found : NULL;
 }
 
-static int line_against_task(const void *line, const void *task)
+const struct task *first_from_line(const struct task_file *file, uint64_t line)
 {
-    return compare(*(const uint64_t *)line, ((const struct task *)task)->line);
+    size_t low = 0, high = file->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (file->tasks[middle].line < line)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return file->tasks + low;
 }
 
-const struct task *task_on_line(const struct task_file *file, uint64_t line)
+uint64_t id_of_task(const struct task_file *file, const struct task *task)
 {
-    return bsearch(&line, file->tasks, file->count, sizeof *file->tasks, line_against_task);
+    if (task->index == NO_INDEX)
+        return task->line;
+    return (uint64_t)(task - first_from_line(file, task->line)) << 32 | task->line;
+}
+
+const struct task *task_with_id(const struct task_file *file, uint64_t id)
+{
+    return first_from_line(file, id & UINT32_MAX) + (id >> 32);
 }

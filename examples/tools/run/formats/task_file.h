@@ -11,6 +11,13 @@ void task_file_free(struct task_file *file);
 
 /* NULL if there is no such task. */
 const struct task *task_with_key(const struct task_file *file, struct task_key key);
-const struct task *task_on_line(const struct task_file *file, uint64_t line);
+
+/* The first task on that line or after it, or else the end of `tasks`. */
+const struct task *first_from_line(const struct task_file *file, uint64_t line);
+
+/* A task's id in the scheduler is its line, so that the library's messages make sense. The later
+ * tasks of an array have their place in it as the upper half. */
+uint64_t id_of_task(const struct task_file *file, const struct task *task);
+const struct task *task_with_id(const struct task_file *file, uint64_t id);
 
 #endif

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define EMPTY_HASH UINT64_C(0xcbf29ce484222325)
 
 enum {
     HASH_DIGITS = 16
@@ -15,20 +18,54 @@ static uint64_t mix(uint64_t hash, char byte)
     return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3);
 }
 
-uint64_t task_hash(const char *line, const char *command)
+static uint64_t mix_text(uint64_t hash, const char *text)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *text != '\0'; text++)
+        hash = mix(hash, *text);
+    return hash;
+}
 
-    /* Lining up the options in columns does not make a new task. */
-    for (const char *c = line; c < command; c++) {
+/* Lining up the options in columns does not make a new task. */
+static uint64_t mix_options(uint64_t hash, const char *start, const char *end)
+{
+    for (const char *c = start; c < end; c++) {
         if (!isblank((unsigned char)*c))
             hash = mix(hash, *c);
         else if (!isblank((unsigned char)c[1]))
             hash = mix(hash, ' ');
     }
-    for (const char *c = command; *c != '\0'; c++)
-        hash = mix(hash, *c);
     return hash;
+}
+
+uint64_t task_hash(const char *line, const char *command)
+{
+    return mix_text(mix_options(EMPTY_HASH, line, command), command);
+}
+
+uint64_t array_hash(const char *line, const char *command, const char *ranges)
+{
+    const char *option = line;
+
+    for (const char *c = line; c < command; c++) {
+        if ((c == line || isblank((unsigned char)c[-1])) &&
+            (strncmp(c, "-a", 2) == 0 || strncmp(c, "--ar", 4) == 0))
+            option = c;
+    }
+
+    const char *value = strstr(option, ranges);
+    if (value == NULL || value + strlen(ranges) > command) /* It is quoted in parts. */
+        return task_hash(line, command);
+    return mix_text(
+        mix_options(mix_options(EMPTY_HASH, line, value), value + strlen(ranges), command),
+        command);
+}
+
+uint64_t index_hash(uint64_t of_array, uint32_t index)
+{
+    char text[16];
+
+    snprintf(text, sizeof text, "\n%" PRIu32, index);
+    return mix_text(of_array, text);
 }
 
 struct key_text key_to_text(struct task_key key)

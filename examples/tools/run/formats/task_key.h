@@ -17,6 +17,11 @@ struct key_text {
  * it must never change. */
 uint64_t task_hash(const char *line, const char *command);
 
+/* The same for a line with the option --array=`ranges`, but as if those were left out: an index
+ * stays done when more are added. */
+uint64_t array_hash(const char *line, const char *command, const char *ranges);
+uint64_t index_hash(uint64_t of_array, uint32_t index);
+
 struct key_text key_to_text(struct task_key key);
 bool key_from_text(const char *text, size_t length, struct task_key *key);
 

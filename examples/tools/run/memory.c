@@ -1,0 +1,187 @@
+#include "memory.h"
+
+#include "attempt.h"
+#include "console.h"
+#include "job.h"
+#include "setup.h"
+#include "words.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A smaller difference from the request is not worth a word. */
+#define LEAST_EXCESS (64 * LSCHED_MIB)
+#define LEAST_WASTE (256 * LSCHED_MIB)
+#define LEAST_UNASKED LSCHED_GIB
+
+enum {
+    MISFITS_LISTED = 3,
+    MOST_HALVINGS = 8
+};
+
+struct misfit {
+    const struct task *task;
+    int64_t asked, peak;
+};
+
+/* Tasks that asked for the wrong amount, with those that were furthest off first. */
+struct misfits {
+    size_t count;
+    struct misfit worst[MISFITS_LISTED];
+};
+
+struct memory {
+    struct misfits took_more, took_less;
+};
+
+struct memory *memory_create(void)
+{
+    return allocate(1, sizeof(struct memory));
+}
+
+void memory_destroy(struct memory *memory)
+{
+    free(memory);
+}
+
+void memory_recall(struct run *run, const struct log_entry *entry)
+{
+    (void)run, (void)entry;
+}
+
+lsched_status memory_categorize(struct run *run, const struct task *task, lsched_task_spec *spec)
+{
+    (void)run, (void)task, (void)spec;
+    return LSCHED_OK;
+}
+
+static int64_t asked_by(struct run *run, const struct task *task)
+{
+    return task_read(task, &run->request)->resources.memory_bytes;
+}
+
+static int64_t error_of(const struct misfit *misfit)
+{
+    return llabs(misfit->peak - misfit->asked);
+}
+
+static void add_misfit(struct misfits *misfits, struct misfit misfit)
+{
+    misfits->count++;
+    for (size_t i = 0; i < MISFITS_LISTED; i++) {
+        struct misfit other = misfits->worst[i];
+        if (error_of(&misfit) > error_of(&other)) {
+            misfits->worst[i] = misfit;
+            misfit = other;
+        }
+    }
+}
+
+void memory_note(struct run *run, const struct attempt *attempt)
+{
+    int64_t asked = asked_by(run, attempt->task), peak = attempt->end.peak_memory_bytes;
+    struct misfit misfit = {attempt->task, asked, peak};
+
+    /* A task that failed may have stopped short of its peak. */
+    if (peak == 0 || !attempt_succeeded(attempt))
+        return;
+    if (asked > 0 ? peak >= asked + asked / 2 && peak >= asked + LEAST_EXCESS
+                  : peak >= LEAST_UNASKED)
+        add_misfit(&run->memory->took_more, misfit);
+    else if (peak <= asked / 4 && peak <= asked - LEAST_WASTE)
+        add_misfit(&run->memory->took_less, misfit);
+}
+
+/* The kernel's killer leaves no word, here or in a bundle. All that shows is a SIGKILL, or a
+ * shell's status for one, with the task near its amount or beyond. */
+static bool ran_out(const struct attempt *attempt)
+{
+    const lsched_job_update *end = &attempt->end;
+    int64_t granted = attempt->assignment.grant.memory_bytes;
+    bool was_killed = (end->outcome == LSCHED_OUTCOME_KILLED && end->signal == SIGKILL) ||
+                      (end->outcome == LSCHED_OUTCOME_FAILED && end->exit_code == 128 + SIGKILL);
+
+    return end->outcome == LSCHED_OUTCOME_OUT_OF_MEMORY ||
+           (was_killed && granted > 0 && end->peak_memory_bytes >= granted - granted / 4);
+}
+
+bool memory_was_our_guess(struct run *run, const struct attempt *attempt)
+{
+    (void)run, (void)attempt;
+    return false;
+}
+
+static bool slurm_takes(struct run *run, const struct task *task, int64_t bytes)
+{
+    struct job job;
+
+    job_describe(run, task, false, &job);
+    job_set_memory(&job, bytes);
+
+    lsched_status status = lsched_slurm_check(run->backend, &job.spec);
+    job_free(&job);
+    return status >= 0;
+}
+
+static bool try_to_give(struct run *run, const struct task *task, int64_t bytes)
+{
+    const lsched_sbatch_request *request = task_read(task, &run->request);
+    lsched_task_info info = {.size = sizeof info};
+    lsched_task_spec spec = {.size = sizeof spec,
+                             .id = id_of(run, task),
+                             .request = resources_of(run, request),
+                             .qos = own_qos(run, request)};
+
+    lsched_task_get(run->scheduler, spec.id, &info);
+    spec.flags = info.flags & LSCHED_TASK_FLAG_EXCLUSIVE;
+    spec.request.memory_bytes = bytes;
+    return fits_a_node(run, &spec.request) &&
+           (!run->options.slurm || slurm_takes(run, task, bytes)) &&
+           (state_of(run, task)->leads_bundle || /* It is raised again when it is queued. */
+            lsched_task_update(run->scheduler, &spec, LSCHED_TASK_SET_REQUEST) == LSCHED_OK);
+}
+
+void memory_raise(struct run *run, const struct task *task, int64_t had)
+{
+    int64_t most = largest_capacity(run, LSCHED_RESOURCE_MEMORY);
+    int64_t wanted = 2 * had < most ? 2 * had : most;
+
+    for (int i = 0; i < MOST_HALVINGS && wanted > had; i++, wanted = had + (wanted - had) / 2) {
+        if (try_to_give(run, task, wanted)) {
+            state_of(run, task)->more_memory = wanted;
+            return;
+        }
+    }
+}
+
+void memory_raise_if_short(struct run *run, const struct attempt *attempt)
+{
+    int64_t granted = attempt->assignment.grant.memory_bytes;
+    int64_t had = granted > 0 ? granted : attempt->end.peak_memory_bytes; /* The site's default. */
+
+    if (had > 0 && ran_out(attempt))
+        memory_raise(run, attempt->task, had);
+}
+
+static void report_misfits(struct run *run, const struct misfits *misfits, const char *how)
+{
+    char peak[LSCHED_FORMAT_SIZE], asked[LSCHED_FORMAT_SIZE];
+
+    if (misfits->count > 0)
+        say("%zu task%s took far %s memory than %s asked for%s", misfits->count,
+            plural(misfits->count), how, misfits->count == 1 ? "it" : "they",
+            misfits->count > MISFITS_LISTED ? ", above all:" : ":");
+    for (size_t i = 0; i < misfits->count && i < MISFITS_LISTED; i++) {
+        const struct misfit *misfit = &misfits->worst[i];
+        say("  %s: took %s, asked for %s", title_of(run, misfit->task).text,
+            lsched_format_size(misfit->peak, peak, sizeof peak),
+            misfit->asked > 0 ? lsched_format_size(misfit->asked, asked, sizeof asked) : "none");
+    }
+}
+
+void memory_report(struct run *run)
+{
+    report_misfits(run, &run->memory->took_more, "more");
+    report_misfits(run, &run->memory->took_less, "less");
+}
