@@ -6,6 +6,7 @@
 #define LIBSCHED_DRIVER_H
 
 #include <libsched/backend.h>
+#include <libsched/blocked.h>
 #include <libsched/task.h>
 
 #ifdef __cplusplus
@@ -47,6 +48,12 @@ extern "C" {
  * no task runs twice at once, and no worker, GPU or limit is oversubscribed. Other tasks go on; to
  * reach them the driver makes assignments and undoes them, which lsched_stats and feeds show.
  *
+ * **On Slurm** the window counts for each QOS, partition and account, with GPU jobs apart. While
+ * Slurm holds jobs back, the driver assigns tasks beyond the window in search of work that could
+ * run, and the backend keeps those whose window is full. They go out by QOS priority, then task
+ * priority, with accounts taking turns. A total of the worker that equals the discovered cluster's
+ * is no cap, so the driver raises it. Any other total caps pending and running jobs together.
+ *
  * **To preempt a task**, call lsched_task_requeue() with ::LSCHED_CAUSE_PREEMPTION; it runs again
  * even if its job succeeds in the meantime.
  *
@@ -74,6 +81,11 @@ typedef struct lsched_driver_options {
     uint32_t window; /**< Most attempts in flight, from assignment to end; 0 for 1,000. */
     /** A full window is refilled once this many have ended; 0 for a tenth of it, rounded up. */
     uint32_t batch;
+    /**
+     * On Slurm, the most attempts in flight while it holds jobs back; 0 for 100,000. At or below
+     * `window`, the scheduler's order is kept exactly, and one QOS can fill the window.
+     */
+    uint64_t max_in_flight;
 } lsched_driver_options;
 
 /**
@@ -161,13 +173,39 @@ LSCHED_API int lsched_driver_is_idle(const lsched_driver *driver);
  * rounded up, unless the host's environment has that too. `CUDA_VISIBLE_DEVICES` lists its GPUs
  * and is empty without any; device `n` is entry `n` of the host's own list, if it has one. If
  * the host has AMD's `HIP_VISIBLE_DEVICES`, or `ROCR_VISIBLE_DEVICES` alone, that is narrowed too.
- * On a batch queue all this is left to Slurm.
+ * On a batch queue all this is left to Slurm. On Slurm, the cores are those that Slurm gives each
+ * of the job's tasks.
  * @retval LSCHED_E_STALE  The attempt is over, cancelled or abandoned.
  * @retval LSCHED_E_STATE  It has a job already.
  * @retval LSCHED_E_NEVER  The host's list of GPUs is shorter than the worker's.
  */
 LSCHED_API lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token,
                                              const lsched_job_spec *job);
+
+/**
+ * @brief Have the tasks of one of the scheduler's QOSes run under a QOS of Slurm's.
+ *
+ * It holds for jobs started from now on that name no QOS themselves. Slurm is not told of the
+ * scheduler's other QOSes: their jobs get the backend's `qos` or `gpu_qos`.
+ * @param driver     The driver.
+ * @param qos        The scheduler's QOS, which need not exist yet; "" for the built-in one.
+ * @param slurm_qos  Slurm's, often of the same name; NULL to undo this.
+ */
+LSCHED_API lsched_status lsched_driver_map_qos(lsched_driver *driver, const char *qos,
+                                               const char *slurm_qos);
+
+/** The ::lsched_reason that only a driver gives: the task's job waits in the backend's queue. */
+#define LSCHED_REASON_JOB_PENDING 13
+
+/** @brief As lsched_task_why(), and ::LSCHED_REASON_JOB_PENDING with Slurm's reason if it applies.
+ */
+LSCHED_API lsched_status lsched_driver_why(lsched_driver *driver, uint64_t task,
+                                           lsched_blocker *blockers, size_t element_size,
+                                           size_t capacity, size_t *count);
+
+/** @brief As lsched_task_explain(), but with Slurm's reason while the task's job is pending. */
+LSCHED_API lsched_status lsched_driver_explain(lsched_driver *driver, uint64_t task, char *text,
+                                               size_t text_size);
 
 /**
  * @brief Give up an attempt whose job cannot be made, or will never start. Needs no memory.

@@ -97,6 +97,8 @@ static void remove_job(lsched_backend *backend, struct job *job)
     const lsched_allocator *allocator = &backend->allocator;
 
     HASH_DEL(backend->jobs, job);
+    if (backend->jobs == NULL)
+        backend->window = 0;
     lsched__free(allocator, job);
 }
 
@@ -233,6 +235,35 @@ lsched_status lsched_backend_control(lsched_backend *backend, uint64_t id, uint3
     job->action_signal = signal;
     backend->kind->control(backend, job);
     return LSCHED_OK;
+}
+
+bool lsched__backend_has_queues(const lsched_backend *backend)
+{
+    return backend->kind->has_queues;
+}
+
+void lsched__backend_set_window(lsched_backend *backend, uint32_t size, uint32_t batch)
+{
+    backend->window = size;
+    backend->window_batch = batch;
+}
+
+bool lsched__backend_is_held_back(const lsched_backend *backend)
+{
+    return backend->held_back > 0;
+}
+
+const lsched_resources *lsched__backend_capacity(const lsched_backend *backend)
+{
+    return backend->capacity;
+}
+
+void lsched__backend_hint(lsched_backend *backend, uint64_t id, const struct job_hints *hints)
+{
+    struct job *job = find_job(backend, id);
+
+    if (job != NULL)
+        job->hints = *hints;
 }
 
 uint64_t lsched_backend_job_count(const lsched_backend *backend)

@@ -6,6 +6,7 @@
 #ifndef LSCHED_BACKEND_BACKEND_H
 #define LSCHED_BACKEND_BACKEND_H
 
+#include "backend/queueing.h"
 #include "base/hash.h"
 
 #include <libsched/backend.h>
@@ -13,6 +14,7 @@
 struct job {
     /* A deep copy. `directory` is absolute, and `environment` is never NULL. */
     lsched_job_spec spec;
+    struct job_hints hints;
 
     /* The kind fills these in, the last three before it reports a start. A requeue clears those. */
     char native_id[LSCHED_NATIVE_ID_SIZE];
@@ -42,6 +44,7 @@ struct job {
     uint32_t told_attempt;
     bool told_started;
     bool wait_is_untold;
+    bool is_held_back;
     struct job *prev, *next; /* Among the jobs with updates; prev is NULL when it has none. */
     UT_hash_handle hh;
 };
@@ -59,6 +62,7 @@ struct job_end {
 struct backend_kind {
     size_t backend_size; /* Of the kind's own structs. */
     size_t job_size;
+    bool has_queues; /* Then it keeps to the backend's window; see queueing.h. */
     /* Takes on a job, whose own part is zeroed. A failure, explained in backend->error, must leave
      * no trace; the job is then freed. */
     lsched_status (*submit)(lsched_backend *backend, struct job *job);
@@ -90,6 +94,10 @@ struct lsched_backend {
     size_t first_notice;
     size_t notice_count;
     size_t dropped_notices;
+
+    uint32_t window, window_batch;
+    size_t held_back;                 /* Jobs. */
+    const lsched_resources *capacity; /* The kind may set this. */
 };
 
 /* Makes a zeroed backend of the kind's size. lsched_backend_destroy() undoes it. */

@@ -24,6 +24,12 @@ static void note_update(lsched_backend *backend, struct job *job)
         DL_APPEND(backend->updated, job);
 }
 
+static void set_held_back(lsched_backend *backend, struct job *job, bool is_held_back)
+{
+    backend->held_back += (size_t)is_held_back - (size_t)job->is_held_back;
+    job->is_held_back = is_held_back;
+}
+
 void lsched__job_pending(lsched_backend *backend, struct job *job, enum lsched_job_wait wait,
                          const char *reason)
 {
@@ -35,6 +41,7 @@ void lsched__job_pending(lsched_backend *backend, struct job *job, enum lsched_j
     job->wait = wait;
     job->message = message;
     job->wait_is_untold = true;
+    set_held_back(backend, job, strcmp(reason, REASON_SUBMITTED) != 0);
     note_update(backend, job);
 }
 
@@ -43,6 +50,7 @@ void lsched__job_started(lsched_backend *backend, struct job *job)
     if (job->started)
         return;
     job->started = true;
+    set_held_back(backend, job, false);
     note_update(backend, job);
 }
 
@@ -115,6 +123,7 @@ void lsched__job_ended(lsched_backend *backend, struct job *job, const struct jo
     if (!job->started)
         job->start_time_ns = 0;
     job->ended = true;
+    set_held_back(backend, job, false);
     job->outcome = end->outcome;
     job->exit_code = end->exit_code;
     job->signal = end->signal;

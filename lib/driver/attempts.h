@@ -2,6 +2,7 @@
 #ifndef LSCHED_DRIVER_ATTEMPTS_H
 #define LSCHED_DRIVER_ATTEMPTS_H
 
+#include "backend/queueing.h"
 #include "base/hash.h"
 
 #include <libsched/backend.h>
@@ -17,6 +18,7 @@ struct driver_attempt {
     char account[LSCHED_NAME_SIZE];
     bool is_exclusive;
 
+    struct job_hints hints;
     bool has_job;
     bool has_run;
     bool is_stale; /* The scheduler has taken its grant back. */

@@ -1,5 +1,5 @@
-/* Carries assignments from a scheduler to a backend, and updates of jobs back. It knows both only
- * by their public calls.
+/* Carries assignments from a scheduler to a backend, and updates of jobs back. It knows both
+ * by their public calls, and a backend with queues by backend/queueing.h too.
  *
  * Each call gives one event, and nothing is queued here: it asks the backend for an update, then
  * the scheduler for a decision, then for an assignment. So an event is true when the host gets it,
@@ -10,12 +10,14 @@
 #include "base/sized.h"
 #include "base/wide.h"
 #include "driver/attempts.h"
+#include "driver/batch_queue.h"
 #include "driver/headroom.h"
 #include "driver/job_spec.h"
 #include "driver/settle.h"
 #include "os/clock.h"
 #include "os/poller.h"
 
+#include <libsched/slurm.h>
 #include <libsched/task.h>
 #include <libsched/worker.h>
 
@@ -33,10 +35,14 @@ struct lsched_driver {
     uint32_t flags;
     uint32_t window;
     uint32_t batch;
+    uint64_t max_in_flight;
+    bool has_queues; /* The backend. */
+    struct qos_mapping *qos_mappings;
     int64_t clock_offset_ns; /* The scheduler's time less the monotonic clock's. */
 
     struct driver_attempts attempts;
     uint64_t first_token; /* Earlier attempts are the host's own. */
+    uint64_t ended;       /* Attempts. */
     bool window_is_shut;
     bool stopped;
     bool has_more; /* Something has happened since we last found no event. */
@@ -68,6 +74,8 @@ static lsched_status read_options(lsched_driver_options *ours, const lsched_driv
         ours->window = DEFAULT_WINDOW;
     if (ours->batch == 0)
         ours->batch = (ours->window - 1) / 10 + 1;
+    if (ours->max_in_flight == 0)
+        ours->max_in_flight = LSCHED_SLURM_MAX_JOBS;
     if (ours->batch > ours->window)
         return lsched__fail(error, LSCHED_E_INVALID,
                             "a batch of %" PRIu32 " is larger than the window of %" PRIu32,
@@ -99,6 +107,8 @@ lsched_status lsched_driver_create(lsched *s, lsched_backend *backend,
                             .flags = ours.flags,
                             .window = ours.window,
                             .batch = ours.batch,
+                            .max_in_flight = ours.max_in_flight,
+                            .has_queues = lsched__backend_has_queues(backend),
                             .clock_offset_ns = scheduler_time(s) - lsched__now_ns(),
                             .first_token = UINT64_MAX,
                             .has_more = true,
@@ -122,6 +132,7 @@ void lsched_driver_destroy(lsched_driver *driver)
     const lsched_allocator allocator = driver->allocator;
     lsched__driver_attempts_close(&driver->attempts);
     lsched__job_storage_free(&driver->storage);
+    lsched__qos_mappings_free(driver->qos_mappings, &allocator);
     lsched__free(&allocator, driver);
 }
 
@@ -164,9 +175,20 @@ static uint32_t count_attempts(const lsched_driver *driver)
     return HASH_COUNT(driver->attempts.by_token);
 }
 
+/* Past a full window, for work that another of the backend's queues could take. The host still
+ * never has more than a window of assignments to answer. */
+static bool may_look_ahead(const lsched_driver *driver)
+{
+    uint64_t count = count_attempts(driver);
+
+    return driver->has_queues && lsched__backend_is_held_back(driver->backend) &&
+           count < driver->max_in_flight &&
+           count < lsched_backend_job_count(driver->backend) + driver->window;
+}
+
 static bool may_assign(const lsched_driver *driver)
 {
-    return !driver->stopped && !driver->window_is_shut;
+    return !driver->stopped && (!driver->window_is_shut || may_look_ahead(driver));
 }
 
 static uint32_t state_of(const lsched_driver *driver, const struct driver_attempt *attempt)
@@ -196,7 +218,8 @@ static void end_attempt(lsched_driver *driver, struct driver_attempt *attempt, u
         lsched__settle(driver->s, attempt->assignment.task, attempt->assignment.token,
                        update->outcome, NULL, state);
     lsched__driver_attempt_remove(&driver->attempts, attempt);
-    if (driver->window - count_attempts(driver) >= driver->batch)
+    driver->ended++;
+    if (count_attempts(driver) <= driver->window - driver->batch)
         driver->window_is_shut = false;
 }
 
@@ -288,7 +311,9 @@ static lsched_status begin_attempt(lsched_driver *driver, struct driver_attempt 
     lsched_assignment assignment = {.size = sizeof assignment};
 
     LSCHED_TRY(from_scheduler(driver, lsched_next(driver->s, &assignment)));
-    *attempt = lsched__driver_attempt_add(&driver->attempts, &assignment);
+    *attempt = NULL;
+    if (lsched__batch_queue_uncap(driver->s, assignment.worker, driver->backend) == LSCHED_OK)
+        *attempt = lsched__driver_attempt_add(&driver->attempts, &assignment);
     if (*attempt != NULL)
         return LSCHED_OK;
     lsched_task_undo(driver->s, assignment.task, assignment.token);
@@ -337,7 +362,9 @@ static lsched_status take_assignment(lsched_driver *driver, lsched_driver_event 
     driver->assignment = attempt->assignment;
     if (driver->first_token == UINT64_MAX)
         driver->first_token = attempt->assignment.token;
-    driver->window_is_shut = count_attempts(driver) == driver->window;
+    driver->window_is_shut = count_attempts(driver) >= driver->window;
+    if (driver->has_queues)
+        lsched__batch_queue_rank(driver->s, attempt, driver->ended);
     event->kind = LSCHED_DRIVER_ASSIGNED;
     event->task = attempt->assignment.task;
     event->state = LSCHED_TASK_ASSIGNED;
@@ -462,12 +489,87 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
 
     LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, job, "lsched_job_spec", &driver->error));
     lsched__job_inherit(&ours, assignment);
-    if ((driver->flags & LSCHED_DRIVER_NO_ENVIRONMENT) == 0)
-        LSCHED_TRY(lsched__job_add_environment(&ours, assignment,
-                                               has_devices(driver->s, assignment->worker),
-                                               &driver->storage, &driver->error));
+    if (ours.qos == NULL || ours.qos[0] == '\0')
+        ours.qos = lsched__qos_mapping_find(driver->qos_mappings, attempt->qos);
+    if ((driver->flags & LSCHED_DRIVER_NO_ENVIRONMENT) == 0) {
+        attempt->hints.wants_thread_count = lsched__job_lacks_thread_count(&ours);
+        LSCHED_TRY(lsched__job_add_environment(
+            &ours, assignment, has_devices(driver->s, assignment->worker), !driver->has_queues,
+            &driver->storage, &driver->error));
+    }
     LSCHED_TRY(from_backend(driver, lsched_backend_submit(driver->backend, &ours)));
     attempt->has_job = true;
+    if (driver->has_queues) {
+        lsched__backend_set_window(driver->backend, driver->window, driver->batch);
+        lsched__backend_hint(driver->backend, token, &attempt->hints);
+    }
+    return LSCHED_OK;
+}
+
+lsched_status lsched_driver_map_qos(lsched_driver *driver, const char *qos, const char *slurm_qos)
+{
+    if (driver == NULL)
+        return LSCHED_E_INVALID;
+    if (qos == NULL)
+        return lsched__fail(&driver->error, LSCHED_E_INVALID, "the QOS is NULL");
+    return lsched__qos_mapping_set(&driver->qos_mappings, qos, slurm_qos, &driver->allocator,
+                                   &driver->error);
+}
+
+/* False unless the task has a job that is pending. */
+static bool describe_wait(lsched_driver *driver, uint64_t task, lsched_blocker *blocker)
+{
+    lsched_task_info info = {.size = sizeof info};
+    lsched_job_info job = {.size = sizeof job};
+    lsched_error text;
+
+    if (lsched_task_get(driver->s, task, &info) != LSCHED_OK ||
+        (info.state != LSCHED_TASK_ASSIGNED && info.state != LSCHED_TASK_RUNNING))
+        return false;
+
+    const struct driver_attempt *attempt =
+        lsched__driver_attempt_find(&driver->attempts, info.token);
+    if (attempt == NULL || !attempt->has_job ||
+        lsched_backend_get_job(driver->backend, info.token, &job) != LSCHED_OK ||
+        job.state != LSCHED_JOB_STATE_PENDING)
+        return false;
+    lsched__say(&text, "task %" PRIu64 " is pending%s%s: %s", task,
+                job.native_id[0] != '\0' ? " as job " : "", job.native_id, job.reason);
+    *blocker = (lsched_blocker){.reason = LSCHED_REASON_JOB_PENDING,
+                                .scope = LSCHED_SCOPE_WORKER,
+                                .resource = LSCHED_LACK_NOTHING,
+                                .worker = info.worker};
+    memcpy(blocker->text, text.message, sizeof blocker->text);
+    return true;
+}
+
+lsched_status lsched_driver_why(lsched_driver *driver, uint64_t task, lsched_blocker *blockers,
+                                size_t element_size, size_t capacity, size_t *count)
+{
+    lsched_blocker blocker;
+
+    if (driver == NULL)
+        return LSCHED_E_INVALID;
+    LSCHED_TRY(from_scheduler(
+        driver, lsched_task_why(driver->s, task, blockers, element_size, capacity, count)));
+    if (!describe_wait(driver, task, &blocker))
+        return LSCHED_OK;
+    if (*count < capacity)
+        lsched__write_element(blockers, element_size, *count, &blocker, sizeof blocker);
+    ++*count;
+    return LSCHED_OK;
+}
+
+lsched_status lsched_driver_explain(lsched_driver *driver, uint64_t task, char *text,
+                                    size_t text_size)
+{
+    lsched_blocker blocker;
+
+    if (driver == NULL)
+        return LSCHED_E_INVALID;
+    LSCHED_TRY(from_scheduler(driver, lsched_task_explain(driver->s, task, text, text_size)));
+    if (describe_wait(driver, task, &blocker))
+        snprintf(text, text_size, "%s", blocker.text);
     return LSCHED_OK;
 }
 

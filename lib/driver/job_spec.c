@@ -35,9 +35,14 @@ static bool has_setting(const char *const *environment, const char *setting)
     return false;
 }
 
+bool lsched__job_lacks_thread_count(const lsched_job_spec *job)
+{
+    return getenv(THREAD_COUNT) == NULL && !has_setting(job->environment, THREAD_COUNT "=");
+}
+
 lsched_status lsched__job_add_environment(lsched_job_spec *job, const lsched_assignment *assignment,
-                                          bool has_devices, struct job_storage *storage,
-                                          lsched_error *error)
+                                          bool has_devices, bool gets_the_grant,
+                                          struct job_storage *storage, lsched_error *error)
 {
     size_t count = 0;
 
@@ -58,7 +63,7 @@ lsched_status lsched__job_add_environment(lsched_job_spec *job, const lsched_ass
                 storage->environment[count++] = settings->data + at;
         }
     }
-    if (getenv(THREAD_COUNT) == NULL && !has_setting(job->environment, THREAD_COUNT "=")) {
+    if (gets_the_grant && lsched__job_lacks_thread_count(job)) {
         int64_t cores = (assignment->grant.millicores + LSCHED_CORE - 1) / LSCHED_CORE;
         snprintf(storage->threads, sizeof storage->threads, THREAD_COUNT "=%" PRId64,
                  max64(cores, 1));

@@ -18,10 +18,14 @@ struct job_storage {
 /* Gives the job its id, and the grant and time limit unless it has its own. */
 void lsched__job_inherit(lsched_job_spec *job, const lsched_assignment *assignment);
 
-/* Tells the job its cores and, if the worker has devices, its GPUs. */
+/* Whether neither the job nor the host has set OMP_NUM_THREADS. */
+bool lsched__job_lacks_thread_count(const lsched_job_spec *job);
+
+/* Tells the job its GPUs if the worker has devices, and its cores if the grant says what it gets.
+ */
 lsched_status lsched__job_add_environment(lsched_job_spec *job, const lsched_assignment *assignment,
-                                          bool has_devices, struct job_storage *storage,
-                                          lsched_error *error);
+                                          bool has_devices, bool gets_the_grant,
+                                          struct job_storage *storage, lsched_error *error);
 
 void lsched__job_storage_free(struct job_storage *storage);
 

@@ -74,6 +74,14 @@ static lsched_status next_driver_event(lsched_driver_event *event)
     return lsched_driver_next(driver, 0, event);
 }
 
+static lsched_status ask_driver_why(lsched_blocker *blocker, size_t size)
+{
+    size_t found;
+
+    assert_ok(lsched_driver_create(s, local, NULL, &driver, NULL));
+    return lsched_driver_why(driver, 2, blocker, size, 1, &found);
+}
+
 static lsched_status start_job(const lsched_job_spec *job)
 {
     lsched_driver_event event = {.size = sizeof event};
@@ -182,6 +190,7 @@ CALL(feed_peek, read_feed(it, size))
 CALL(get_stats, lsched_get_stats(s, it))
 CALL(task_get, lsched_task_get(s, 1, it))
 CALL(task_why, lsched_task_why(s, 2, it, size, 1, &count))
+CALL(driver_why, ask_driver_why(it, size))
 CALL(worker_get, lsched_worker_get(s, 1, it))
 CALL(qos_get, lsched_qos_get(s, "q", it))
 CALL(qos_list, lsched_qos_list(s, it, size, 2, &count))
@@ -245,6 +254,7 @@ static const struct use outputs[] = {
     {STRUCT(lsched_stats), get_stats, NULL, 1},
     {STRUCT(lsched_task_info), task_get, NULL, 1},
     {STRUCT(lsched_blocker), task_why, NULL, 1},
+    {STRUCT(lsched_blocker), driver_why, NULL, 1},
     {STRUCT(lsched_worker_info), worker_get, NULL, 1},
     {STRUCT(lsched_qos_info), qos_get, NULL, 1},
     {STRUCT(lsched_qos_info), qos_list, NULL, 2},

@@ -15,6 +15,7 @@ from support import EXAMPLES, PATIENCE, ends, run
 
 pytestmark = pytest.mark.skipif("LSCHED_CLUSTER" not in os.environ, reason="needs with-cluster")
 
+QOSES = ["cpu-qos", "gpu-qos"]
 SETTINGS = {"qos": "cpu-qos", "gpu_qos": "gpu-qos", "poll_interval": 0.2}
 
 
@@ -121,3 +122,27 @@ def test_a_job_is_controlled_and_a_later_backend_finds_it(tmp_path):
         job.send_signal(signal.SIGUSR1)
         assert [update.exit_code for update in ends(slurm)] == [9]
         assert (job.info().outcome, job.info().native_id) == (Outcome.FAILED, found.native_id)
+
+
+def test_a_gpu_task_does_not_wait_behind_cpu_tasks_that_slurm_holds_back():
+    s = Scheduler()
+    with SlurmBackend(poll_interval=1) as slurm, Driver(s, slurm, slurm_qos=QOSES) as driver:
+        s.add_worker(resources=slurm.discover(PATIENCE).total, batch_queue=True)
+        for name in QOSES:
+            s.add_qos(name)
+        cpu = [s.submit(cores=1, qos="cpu-qos", data="sleep 600") for _ in range(2000)]
+        gpu = s.submit(gpus=1, qos="gpu-qos", data='[ "$SLURM_JOB_QOS" = gpu-qos ]')
+        for news in driver:
+            if isinstance(news, Assignment):
+                driver.start(news, ["sh", "-c", news.task.data])
+            if gpu.state.ended:
+                break
+        assert gpu.state is State.DONE
+        assert len(run("squeue", "--noheader", "--array").splitlines()) == 1000
+        (blocker,) = cpu[500].why()
+        assert blocker.reason is libsched.Reason.JOB_PENDING
+        assert "QOSMaxJobsPerUserLimit" in cpu[500].explain()
+        assert driver.job(cpu[500].assignment).info().reason == "QOSMaxJobsPerUserLimit"
+        driver.stop()
+        list(driver)
+    assert {task.state for task in cpu} == {State.CANCELLED}

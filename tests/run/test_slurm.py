@@ -50,6 +50,15 @@ class Slurm(anywhere.Anywhere, Case):
         held = sum(map(float, re.findall(r"([\d.]+) core-seconds", self.said)))
         self.assertLess(held / 16, float(elapsed) - 3)
 
+    def test_gpu_task_does_not_wait_behind_cpu_tasks_that_slurm_holds_back(self):
+        self.write(*["sleep 600"] * 2000, "--gres=gpu:1 -- echo $SLURM_JOB_QOS >ran")
+        process = self.start("--cpu-qos cpu-qos --gpu-qos gpu-qos --poll 1")
+        self.wait_for_lines("ran")
+        self.assertEqual(self.lines("ran"), ["gpu-qos"])
+        self.assertEqual(queue().count("PENDING"), 996)
+        process.send_signal(signal.SIGINT)
+        self.finish(process, 1)
+
     def test_no_job_runs_twice_across_a_kill_and_a_hangup(self):
         task = "echo {0} >>ran; {1}; echo {0}".format
         self.write("echo 0 >>ran", *[task(i, until(f"go{i // 2}")) for i in range(1, 6)])

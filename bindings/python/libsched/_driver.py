@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Union, cast
 
 from . import _convert as convert
+from ._accounts import Qos
 from ._backend import Backend, Job, Update, decode_update, encode_job
 from ._c import blocking_lib, lib, structs
 from ._c import constants as c
@@ -31,7 +32,10 @@ class Driver(Source[News]):
     with `start` or `abandon`; an `Update` of its job; and the scheduler's `Event`.
 
     Args:
-        window: The most attempts in flight; 1,000 by default.
+        window: The most attempts in flight; 1,000 by default. On Slurm, in each QOS and partition.
+        max_in_flight: On Slurm, the most in all; 100,000 by default.
+        slurm_qos: The scheduler's QOSes whose tasks run under Slurm's QOS of the same name, or a
+            mapping from the one to the other. Other tasks get the backend's `qos` or `gpu_qos`.
         batch: A full window is refilled once this many have ended; by default a tenth of it.
         settle: If false, call `settle`, or report on the assignment, once its job has ended.
         set_environment: Give each job OMP_NUM_THREADS and CUDA_VISIBLE_DEVICES to suit its grant.
@@ -46,6 +50,8 @@ class Driver(Source[News]):
         batch: int | None = None,
         settle: bool = True,
         set_environment: bool = True,
+        max_in_flight: int | None = None,
+        slurm_qos: Iterable[str | Qos] | Mapping[Any, str] = (),
     ) -> None:
         self._core = core = convert.instance(scheduler, "scheduler", Scheduler)._core
         self._backend = convert.instance(backend, "backend", Backend)
@@ -60,7 +66,9 @@ class Driver(Source[News]):
             | (not set_environment) * c.DRIVER_NO_ENVIRONMENT,
             window=convert.positive(window, "window"),
             batch=convert.positive(batch, "batch"),
+            max_in_flight=convert.positive(max_in_flight, "max_in_flight"),
         )
+        qos_pairs = _encode_qos_pairs(slurm_qos)
         with self._lock, self._inner_lock:
             core.require_open()
             backend._handle.require_open()
@@ -68,6 +76,8 @@ class Driver(Source[News]):
                 raise StateError("the scheduler or the backend has a driver already")
             core.tick()
             self._handle.create(lib.lsched_driver_create, options, core, backend._handle)
+            for pair in qos_pairs:
+                self._handle.call(lib.lsched_driver_map_qos, *pair)
             self._handle.close_with(self)  # Until then the backend cannot end its children.
             core.driver = backend._driver = self
 
@@ -133,6 +143,14 @@ class Driver(Source[News]):
             self._handle.call(function, *arguments)
             self._core.read_feed()
 
+    def _why(self, *arguments: object) -> int:
+        with self._inner_lock:
+            return self._handle.call(lib.lsched_driver_why, *arguments)
+
+    def _explain(self, *arguments: object) -> int:
+        with self._inner_lock:
+            return self._handle.call(lib.lsched_driver_explain, *arguments)
+
     def _note_change(self) -> None:
         self._is_behind = True
         self._wake()
@@ -188,3 +206,13 @@ class Driver(Source[News]):
             return False
         counts = self._core.read(lib.lsched_get_stats, structs.lsched_stats).tasks
         return not concurrent or sum(counts) == counts[State.QUEUED.value]
+
+
+def _encode_qos_pairs(given: Any) -> list[tuple[bytes, bytes]]:
+    def encode(qos: object) -> bytes:
+        return convert.text(qos.name if isinstance(qos, Qos) else qos, "slurm_qos")
+
+    if isinstance(given, Mapping):
+        return [(encode(ours), encode(theirs)) for ours, theirs in given.items()]
+    names = [given] if isinstance(given, (str, Qos)) else given
+    return [(name, name) for name in map(encode, names)]

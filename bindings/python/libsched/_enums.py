@@ -65,7 +65,7 @@ class EventKind(_Enum):
 
 
 class Reason(_Enum):
-    """Why a queued task cannot start."""
+    """Why a task cannot start."""
 
     HELD = 1
     NOT_BEFORE = 2
@@ -75,6 +75,7 @@ class Reason(_Enum):
     CAPACITY = 6
     LIMIT = 7
     RESERVATION = 8
+    JOB_PENDING = 13  #: Under a driver: its job waits in Slurm.
 
 
 class Scope(_Enum):

@@ -41,6 +41,10 @@ class Borrower(Protocol):
     def _note_change(self) -> None:
         """Called with the lock held, just before a change that it has to look at."""
 
+    def _why(self, *arguments: object) -> int: ...
+
+    def _explain(self, *arguments: object) -> int: ...
+
 
 class Handle:
     """A C handle, and the lock that every use of it holds.

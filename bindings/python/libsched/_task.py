@@ -149,7 +149,10 @@ class Task(Member):
             )
 
     def why(self) -> list[Blocker]:
-        """Every reason for which it waits. There are none if it could start, or is not queued."""
+        """Every reason for which it waits. There are none if it could start, or has.
+
+        Under a `Driver`, a task whose job is pending has one, with Slurm's reason.
+        """
         with self._core.lock:
             return self._blockers() if self._read() else []
 
@@ -157,9 +160,8 @@ class Task(Member):
         core, wanted = self._core, [reason.value for reason in reasons]
         with core.lock:
             core.tick()
-            found = listing(
-                structs.lsched_blocker, partial(core.call, lib.lsched_task_why, self._id)
-            )
+            why: Any = core.driver._why if core.driver else partial(core.call, lib.lsched_task_why)
+            found = listing(structs.lsched_blocker, partial(why, self._id))
             return _decode_blockers(core, found, wanted)
 
     def explain(self) -> str:
@@ -169,7 +171,10 @@ class Task(Member):
                 return f"task {self._id} is {self.state.name}"
             self._core.tick()
             text = ctypes.create_string_buffer(8 * c.MESSAGE_SIZE)
-            self._core.call(lib.lsched_task_explain, self._id, text, len(text))
+            if self._core.driver is not None:
+                self._core.driver._explain(self._id, text, len(text))
+            else:
+                self._core.call(lib.lsched_task_explain, self._id, text, len(text))
             return convert.message(text.value)
 
     def update(self, **changes: Any) -> None:

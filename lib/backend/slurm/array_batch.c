@@ -6,13 +6,12 @@
 #include <utlist.h>
 
 struct array_batch *lsched__batch_for(struct array_batches *batches, const struct text *words,
-                                      const char *qos)
+                                      struct qos_throttle *throttle)
 {
     const lsched_allocator *allocator = batches->allocator;
-    struct qos_throttle *throttle = lsched__throttle_for(&batches->throttles, qos, allocator);
     struct array_batch *batch;
 
-    if (throttle == NULL || words->failed)
+    if (words->failed)
         return NULL;
     HASH_FIND(hh, batches->by_words, words->data, (unsigned)words->length, batch);
     if (batch != NULL ||
@@ -47,9 +46,8 @@ int64_t lsched__batches_due(const struct array_batches *batches)
 {
     int64_t earliest = LSCHED_NEVER;
 
-    for (const struct array_batch *batch = batches->by_words; batch != NULL && earliest > 0;
-         batch = batch->hh.next)
-        earliest = min64(earliest, lsched__throttle_due(batch->throttle));
+    for (const struct qos_throttle *each = batches->throttles; each != NULL; each = each->next)
+        earliest = min64(earliest, lsched__throttle_due(each, batches->backend));
     return earliest;
 }
 
@@ -59,7 +57,7 @@ struct array_batch *lsched__batches_first(struct array_batches *batches, int64_t
 
     for (struct array_batch *batch = batches->by_words; batch != NULL; batch = batch->hh.next) {
         ASSERT(batch->jobs != NULL);
-        if (lsched__throttle_due(batch->throttle) > now_ns)
+        if (lsched__throttle_due(batch->throttle, batches->backend) > now_ns)
             continue;
         if (!batch->is_sorted)
             DL_SORT(batch->jobs, compare_urgency);

@@ -17,6 +17,7 @@ struct array_batch {
 };
 
 struct array_batches {
+    const lsched_backend *backend;
     const lsched_allocator *allocator;
     struct array_batch *by_words;
     struct qos_throttle *throttles;
@@ -24,7 +25,7 @@ struct array_batches {
 
 /* Finds or makes a batch, which must then be given a job. NULL if memory ran out. */
 struct array_batch *lsched__batch_for(struct array_batches *batches, const struct text *words,
-                                      const char *qos);
+                                      struct qos_throttle *throttle);
 
 /* To be called when a job has come or its priority has changed, and when one has left. */
 void lsched__batch_disorder(struct array_batch *batch);

@@ -17,11 +17,18 @@ static bool make_ready(struct intake *intake, struct slurm_job *job)
     lsched__text_clear(intake->words);
     lsched__plan_write(plan, false, intake->words);
 
-    struct array_batch *batch = lsched__batch_for(&intake->jobs->ready, intake->words,
-                                                  lsched__options_text(&plan->options, OPTION_QOS));
-    if (batch != NULL)
-        lsched__jobs_make_ready(intake->jobs, job, batch);
-    return batch != NULL;
+    lsched_backend *backend = intake->context->backend;
+    struct qos_throttle *throttle = lsched__jobs_throttle(intake->jobs, plan->queue);
+    struct array_batch *batch =
+        throttle != NULL ? lsched__batch_for(&intake->jobs->ready, intake->words, throttle) : NULL;
+    if (batch == NULL)
+        return false;
+    lsched__jobs_make_ready(intake->jobs, job, batch);
+    if (batch->throttle->ready > lsched__throttle_room(batch->throttle, backend) &&
+        job->job.wait == 0)
+        lsched__job_pending(backend, &job->job, LSCHED_WAIT_TURN,
+                            "not submitted yet: the window of its QOS and partition is full");
+    return true;
 }
 
 /* Adopts a job that an earlier host has submitted, or this one. It stays unchecked until a snapshot
@@ -35,6 +42,10 @@ static void check(struct intake *intake, struct slurm_job *job)
         lsched__pace_want(intake->pace, intake->pace->complete + 1);
         return;
     }
+    if (job->throttle == NULL && /* If it is adopted, it takes a place in the window too. */
+        lsched__plan(intake->plan, intake->planner, &intake->discovery->cluster, &job->job.spec,
+                     NULL) == LSCHED_OK)
+        job->throttle = lsched__jobs_throttle(intake->jobs, intake->plan->queue);
     lsched__record_read(state_directory, job->tag, &record);
     if (record.bar == BAR_UNTIL_LIFTED && !job->job.cancelling)
         lsched__record_lift_bar(state_directory, job->tag);

@@ -8,9 +8,6 @@
 
 #include <libsched/slurm.h>
 
-/* Why a job waits, until Slurm gives a reason. */
-#define REASON_SUBMITTED "submitted"
-
 /* What one verdict on a job leaves for the next. */
 struct job_history {
     /* Of the id that it is followed under. */
@@ -48,7 +45,7 @@ struct slurm_job {
     UT_hash_handle hh;
     UT_hash_handle adopted_hh;
     struct array_batch *batch;     /* While it is ready. */
-    struct qos_throttle *throttle; /* From when it was first ready. */
+    struct qos_throttle *throttle; /* Of its queue, once it has been planned on a cluster. */
     bool may_have_copy;   /* One that we do not know of: an earlier host's, or one on its way. */
     uint64_t known_since; /* Snapshots up to this one began before Slurm could have had it. */
 
@@ -86,6 +83,10 @@ static inline int compare_urgency(const struct slurm_job *a, const struct slurm_
 {
     if (a->job.spec.priority != b->job.spec.priority)
         return a->job.spec.priority > b->job.spec.priority ? -1 : 1;
+    for (size_t i = 0; i < RANK_KEYS; i++) {
+        if (a->job.hints.rank[i] != b->job.hints.rank[i])
+            return a->job.hints.rank[i] > b->job.hints.rank[i] ? -1 : 1;
+    }
     return a->sequence < b->sequence ? -1 : 1;
 }
 

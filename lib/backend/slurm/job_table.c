@@ -10,7 +10,9 @@ void lsched__jobs_init(struct job_table *jobs, const struct slurm_context *conte
                        struct poll_pace *pace)
 {
     *jobs =
-        (struct job_table){.context = context, .pace = pace, .ready.allocator = context->allocator};
+        (struct job_table){.context = context,
+                           .pace = pace,
+                           .ready = {.backend = context->backend, .allocator = context->allocator}};
 }
 
 void lsched__jobs_free(struct job_table *jobs)
@@ -32,6 +34,29 @@ struct slurm_job *lsched__jobs_find(const struct job_table *jobs, uint64_t tag)
     return job;
 }
 
+/* The count that a job of a queue is in, or NULL. */
+static size_t *tally_of(const struct slurm_job *job)
+{
+    if (job->throttle == NULL)
+        return NULL;
+    if (job->phase == PHASE_READY)
+        return &job->throttle->ready;
+    return job->phase == PHASE_SENDING || lsched__phase_traits(job->phase)->is_expected
+               ? &job->throttle->sent
+               : NULL;
+}
+
+static void set_phase(struct slurm_job *job, enum job_phase phase)
+{
+    size_t *tally = tally_of(job);
+
+    if (tally != NULL)
+        --*tally;
+    job->phase = phase;
+    if ((tally = tally_of(job)) != NULL)
+        ++*tally;
+}
+
 /* A job that stays on its list keeps its place there, so a walk over the list may move it. */
 static void enter(struct job_table *jobs, struct slurm_job *job, enum job_phase phase,
                   struct slurm_job **list)
@@ -39,7 +64,7 @@ static void enter(struct job_table *jobs, struct slurm_job *job, enum job_phase 
     ASSERT(lsched__phase_traits(job->phase)->next & 1u << phase);
     ASSERT((job->batch != NULL) == (job->phase == PHASE_READY));
     ASSERT(job->lookup == LOOKUP_NONE);
-    job->phase = phase;
+    set_phase(job, phase);
     job->may_have_copy |= phase == PHASE_UNCHECKED || phase == PHASE_SEARCHING;
     if (job->list == list)
         return;
@@ -65,6 +90,11 @@ static bool add(struct job_table *jobs, struct slurm_job *job, uint64_t handle)
         return false;
     job->sequence = jobs->added++;
     return true;
+}
+
+struct qos_throttle *lsched__jobs_throttle(struct job_table *jobs, const char *queue)
+{
+    return lsched__throttle_for(&jobs->ready.throttles, queue, jobs->context->allocator);
 }
 
 bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job)
@@ -107,9 +137,9 @@ void lsched__jobs_make_ready(struct job_table *jobs, struct slurm_job *job,
                              struct array_batch *batch)
 {
     ASSERT(!job->job.cancelling);
+    job->throttle = batch->throttle;
     enter(jobs, job, PHASE_READY, &batch->jobs);
     job->batch = batch;
-    job->throttle = batch->throttle;
     lsched__batch_disorder(batch);
 }
 

@@ -28,6 +28,9 @@ void lsched__jobs_free(struct job_table *jobs);
 /* By tag or handle. NULL if there is none. */
 struct slurm_job *lsched__jobs_find(const struct job_table *jobs, uint64_t tag);
 
+/* Finds or makes that of a queue. NULL if memory ran out. */
+struct qos_throttle *lsched__jobs_throttle(struct job_table *jobs, const char *queue);
+
 /* Takes on a job whose tag is not in use. False if memory ran out. */
 bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job);
 

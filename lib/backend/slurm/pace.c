@@ -9,12 +9,22 @@ void lsched__pace_init(struct poll_pace *pace, const struct slurm_context *conte
 {
     *pace = (struct poll_pace){.context = context,
                                .rest_ns = context->options.poll_interval_ns,
+                               .nudge_at_ns = LSCHED_NEVER,
                                .hurry_at_ns = LSCHED_NEVER};
 }
 
 void lsched__pace_hurry(struct poll_pace *pace, int64_t at_ns)
 {
     pace->hurry_at_ns = min64(pace->hurry_at_ns, at_ns);
+}
+
+void lsched__pace_nudge(struct poll_pace *pace, int64_t at_ns)
+{
+    lsched__pace_quicken(pace);
+    if (at_ns < pace->next_nudge_ns)
+        return;
+    pace->next_nudge_ns = at_ns + pace->context->options.poll_interval_ns;
+    pace->nudge_at_ns = at_ns;
 }
 
 void lsched__pace_quicken(struct poll_pace *pace)
@@ -40,8 +50,9 @@ int64_t lsched__pace_due(const struct poll_pace *pace)
 
     if (pace->begun == 0)
         return 0;
-    return min64(pace->rest_since_ns + pace->rest_ns,
-                 max64(pace->hurry_at_ns, pace->rest_since_ns + shortest));
+    return min64(
+        pace->rest_since_ns + pace->rest_ns,
+        max64(min64(pace->hurry_at_ns, pace->nudge_at_ns), pace->rest_since_ns + shortest));
 }
 
 void lsched__pace_begin(struct poll_pace *pace)
@@ -49,6 +60,8 @@ void lsched__pace_begin(struct poll_pace *pace)
     pace->begun++;
     pace->begun_ns = pace->context->now_ns;
     pace->hurry_at_ns = LSCHED_NEVER;
+    if (pace->nudge_at_ns <= pace->begun_ns) /* An earlier poll is of no use to whoever asked. */
+        pace->nudge_at_ns = LSCHED_NEVER;
 }
 
 void lsched__pace_complete(struct poll_pace *pace, bool is_whole)

@@ -20,6 +20,7 @@ struct poll_pace {
     int64_t begun_ns;
     int64_t rest_since_ns;
     int64_t rest_ns;
+    int64_t nudge_at_ns, next_nudge_ns;
     int64_t hurry_at_ns;   /* When someone needs a poll, however long the rest. */
     bool is_unreachable;   /* Nothing is submitted until a snapshot is complete. */
     int64_t last_blind_ns; /* When it last was, or a snapshot could not show what is absent. */
@@ -29,6 +30,9 @@ void lsched__pace_init(struct poll_pace *pace, const struct slurm_context *conte
 
 /* Has a snapshot begun at that time or soon after, if any is needed. */
 void lsched__pace_hurry(struct poll_pace *pace, int64_t at_ns);
+
+/* Likewise, but for one that can wait: such calls add at most one poll to each usual one. */
+void lsched__pace_nudge(struct poll_pace *pace, int64_t at_ns);
 
 /* Goes back to the shortest usual rest, as something is about to change. */
 void lsched__pace_quicken(struct poll_pace *pace);

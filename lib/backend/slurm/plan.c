@@ -203,10 +203,11 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
     if (milligpus % LSCHED_GPU != 0)
         return lsched__fail(error, LSCHED_E_NEVER, "Slurm cannot give a part of a GPU");
 
+    plan->uses_gpus = milligpus > 0;
     options->count = 0;
     LSCHED_TRY(set_text(options, OPTION_OUTPUT, "output", "/dev/null", error));
     LSCHED_TRY(lsched__options_override_all(options, &planner->general.options, error));
-    if (milligpus > 0)
+    if (plan->uses_gpus)
         LSCHED_TRY(lsched__options_override_all(options, &planner->gpu.options, error));
     LSCHED_TRY(add_fields(plan, spec, &own, error));
     LSCHED_TRY(lsched__options_override_all(options, &plan->own, error));
@@ -253,6 +254,19 @@ lsched_status lsched__plan_hold(struct plan *plan, bool is_held, lsched_error *e
         &plan->options, &(struct sbatch_option){"hold", NULL, 0, VALUE_NONE, OPTION_HOLD}, error);
 }
 
+static void name_queue(struct plan *plan)
+{
+    static const enum option_id ids[] = {OPTION_QOS, OPTION_PARTITION, OPTION_ACCOUNT,
+                                         OPTION_RESERVATION};
+    struct text queue = FIXED_TEXT(plan->queue);
+
+    lsched__text_add(&queue, plan->uses_gpus ? "gpu" : "cpu");
+    for (size_t i = 0; i < sizeof ids / sizeof *ids; i++) {
+        const char *value = lsched__options_text(&plan->options, ids[i]);
+        lsched__text_format(&queue, " %.120s", value != NULL ? value : "");
+    }
+}
+
 lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
                            const struct cluster *cluster, const lsched_job_spec *spec,
                            lsched_error *error)
@@ -265,7 +279,9 @@ lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
     LSCHED_TRY(add_layers(plan, planner, spec, error));
     LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
     lsched__span_copy(partition, plan->partition, sizeof plan->partition);
-    return set_text(&plan->options, OPTION_PARTITION, "partition", plan->partition, error);
+    LSCHED_TRY(set_text(&plan->options, OPTION_PARTITION, "partition", plan->partition, error));
+    name_queue(plan);
+    return LSCHED_OK;
 }
 
 static void write_option(const struct sbatch_option *option, bool for_shell, struct text *text)

@@ -29,8 +29,10 @@ struct plan {
     struct sbatch_options options; /* All of them. */
     struct sbatch_options own;     /* Those in the job's own string. */
     struct sbatch_words words;
-    char name[LSCHED_NAME_SIZE]; /* In Slurm. */
-    const char *dependency;      /* Or NULL. */
+    const char *dependency;          /* Or NULL. */
+    char name[LSCHED_NAME_SIZE];     /* In Slurm. */
+    char queue[LSCHED_MESSAGE_SIZE]; /* See qos_throttle.h. */
+    bool uses_gpus;
     char gres[32];
     char paths[3][PATH_SIZE]; /* For --input, --output and --error. */
     char partition[LSCHED_MESSAGE_SIZE];

@@ -1,22 +1,21 @@
 #include "backend/slurm/qos_throttle.h"
 
 #include "base/invariant.h"
-#include "base/text.h"
 
 #include <string.h>
 #include <utlist.h>
 
-struct qos_throttle *lsched__throttle_for(struct qos_throttle **list, const char *qos,
+struct qos_throttle *lsched__throttle_for(struct qos_throttle **list, const char *queue,
                                           const lsched_allocator *allocator)
 {
-    char name[LSCHED_NAME_SIZE];
+    size_t size = strlen(queue) + 1;
     struct qos_throttle *throttle = *list;
 
-    lsched__span_copy(lsched__span(qos != NULL ? qos : ""), name, sizeof name);
-    while (throttle != NULL && strcmp(throttle->qos, name) != 0)
+    while (throttle != NULL && strcmp(throttle->queue, queue) != 0)
         throttle = throttle->next;
-    if (throttle == NULL && (throttle = lsched__calloc(allocator, 1, sizeof *throttle)) != NULL) {
-        memcpy(throttle->qos, name, strlen(name) + 1);
+    if (throttle == NULL &&
+        (throttle = lsched__calloc(allocator, 1, sizeof *throttle + size)) != NULL) {
+        memcpy(throttle->queue, queue, size);
         throttle->array_size = LSCHED_SLURM_MAX_JOBS;
         LL_PREPEND(*list, throttle);
     }
@@ -31,8 +30,19 @@ void lsched__throttles_free(struct qos_throttle *list, const lsched_allocator *a
     }
 }
 
-int64_t lsched__throttle_due(const struct qos_throttle *throttle)
+size_t lsched__throttle_room(const struct qos_throttle *throttle, const lsched_backend *backend)
 {
+    if (backend->window == 0)
+        return SIZE_MAX;
+    return throttle->sent < backend->window ? backend->window - throttle->sent : 0;
+}
+
+int64_t lsched__throttle_due(const struct qos_throttle *throttle, const lsched_backend *backend)
+{
+    size_t room = lsched__throttle_room(throttle, backend);
+
+    if (throttle->ready == 0 || (room < throttle->ready && room < backend->window_batch))
+        return LSCHED_NEVER;
     return throttle->has_refused && throttle->sending > 0 ? LSCHED_NEVER
                                                           : throttle->backoff.until_ns;
 }

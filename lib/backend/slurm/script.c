@@ -78,8 +78,12 @@ void lsched__script_begin(struct text *script, const char *state_directory)
 {
     lsched__text_add(script, "#!/bin/bash -p\nlsched_state=");
     lsched__text_add_quoted(script, state_directory != NULL ? state_directory : "");
-    lsched__text_add(script, "\nlsched_is_inner=$1 lsched_task=${1:-${SLURM_ARRAY_TASK_ID:-0}}\n"
-                             "case $lsched_task in\n");
+    lsched__text_add(script,
+                     "\nlsched_is_inner=$1 lsched_task=${1:-${SLURM_ARRAY_TASK_ID:-0}}\n"
+                     "lsched_threads=${SLURM_CPUS_ON_NODE:-1}\n"
+                     "((${SLURM_NTASKS:-1} <= ${SLURM_JOB_NUM_NODES:-1})) || lsched_threads=1\n"
+                     "lsched_threads=${SLURM_CPUS_PER_TASK:-$lsched_threads}\n"
+                     "case $lsched_task in\n");
 }
 
 static void add_after(struct text *script, const char *before, const char *word)
@@ -114,9 +118,10 @@ static void add_surroundings(struct text *script, const lsched_job_spec *spec, c
     lsched__text_add(script, "; }\n");
 }
 
-void lsched__script_add_task(struct text *script, size_t task, uint64_t tag,
-                             const lsched_job_spec *spec, const struct sbatch_options *own_options)
+void lsched__script_add_task(struct text *script, size_t task, uint64_t tag, const struct job *job,
+                             const struct sbatch_options *own_options)
 {
+    const lsched_job_spec *spec = &job->spec;
     const char *name =
         spec->name != NULL ? spec->name : lsched__options_text(own_options, OPTION_JOB_NAME);
 
@@ -124,6 +129,8 @@ void lsched__script_add_task(struct text *script, size_t task, uint64_t tag,
                         task, tag, spec->max_requeues);
     add_surroundings(script, spec, lsched__options_text(own_options, OPTION_CHDIR));
     lsched__text_add(script, "set --");
+    if (job->hints.wants_thread_count)
+        lsched__text_add(script, " \"OMP_NUM_THREADS=$lsched_threads\"");
     if (name != NULL)
         add_after(script, " SLURM_JOB_NAME=", name);
     for (const char *const *entry = spec->environment; *entry != NULL; entry++)

@@ -19,8 +19,8 @@
 
 /* `state_directory` may be NULL. Tasks are added in order, from 0. */
 void lsched__script_begin(struct text *script, const char *state_directory);
-void lsched__script_add_task(struct text *script, size_t task, uint64_t tag,
-                             const lsched_job_spec *spec, const struct sbatch_options *own_options);
+void lsched__script_add_task(struct text *script, size_t task, uint64_t tag, const struct job *job,
+                             const struct sbatch_options *own_options);
 void lsched__script_end(struct text *script);
 
 #endif

@@ -87,6 +87,8 @@ static lsched_status submit(lsched_backend *backend, struct job *common)
     if (other != NULL)
         return lsched__fail(&backend->error, LSCHED_E_EXISTS, "job %" PRIu64 " has the same key",
                             other->job.spec.id);
+    if (slurm->discovery.discovered_at_ns != 0) /* Without memory, it gets one later. */
+        job->throttle = lsched__jobs_throttle(&slurm->jobs, slurm->plan.queue);
     if (!lsched__jobs_add(&slurm->jobs, job))
         return lsched__fail(&backend->error, LSCHED_E_NO_MEMORY, "no memory for job %" PRIu64,
                             spec->id);
@@ -161,6 +163,7 @@ static void destroy(lsched_backend *backend)
 
 static const struct backend_kind slurm_kind = {.backend_size = sizeof(struct slurm),
                                                .job_size = sizeof(struct slurm_job),
+                                               .has_queues = true,
                                                .submit = submit,
                                                .cancel = cancel,
                                                .reprioritize = reprioritize,
@@ -225,6 +228,7 @@ static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
                                       .name = slurm->planner.name};
     slurm->words.allocator = context->allocator;
     lsched__discovery_init(discovery, context, runner);
+    slurm->backend.capacity = &discovery->cluster.summary.total;
     lsched__pace_init(pace, context);
     lsched__jobs_init(jobs, context, pace);
     slurm->progress = (struct progress){context, discovery, pace, jobs};

@@ -10,6 +10,9 @@
 /* Every task reads the whole script, and Slurm refuses one of 4 MiB. */
 #define FULL_SCRIPT_BYTES ((size_t)1 << 20)
 
+/* By when a controller has usually tried to start a new job. */
+#define SLURM_FIRST_LOOK_NS (3 * LSCHED_SECOND)
+
 static int64_t due(const struct activity *activity)
 {
     const struct submission *submission = CONTAINER_OF(activity, struct submission, activity);
@@ -57,6 +60,7 @@ static size_t write_script(const struct submission *submission, const struct arr
                           submission->discovery->cluster.summary.max_array_size);
     size_t count = 0;
 
+    most = smaller(most, lsched__throttle_room(batch->throttle, submission->context->backend));
     lsched__script_begin(script, submission->context->state_directory);
     for (const struct slurm_job *job = batch->jobs; job != NULL; job = job->next) {
         if ((count > 0 && (count >= most || script->length >= FULL_SCRIPT_BYTES ||
@@ -64,7 +68,7 @@ static size_t write_script(const struct submission *submission, const struct arr
             !lsched__comment_add(comment, job->tag))
             break;
         lsched__plan_read(submission->plan, &job->job.spec, NULL);
-        lsched__script_add_task(script, count++, job->tag, &job->job.spec, &submission->plan->own);
+        lsched__script_add_task(script, count++, job->tag, &job->job, &submission->plan->own);
     }
     lsched__script_end(script);
     return count;
@@ -107,6 +111,19 @@ static void say_why_it_waits(const struct submission *submission, struct slurm_j
     lsched__job_pending(submission->context->backend, &job->job, LSCHED_WAIT_TURN, reason);
 }
 
+/* A driver with a full window looks for other work only once Slurm has given a reason for keeping a
+ * job waiting. So that is asked for early. */
+static void ask_why_they_wait(struct submission *submission)
+{
+    const struct slurm_context *context = submission->context;
+    const lsched_backend *backend = context->backend;
+
+    if (backend->window == 0 || HASH_COUNT(submission->jobs->all) < backend->window ||
+        lsched__backend_is_held_back(backend))
+        return;
+    lsched__pace_nudge(submission->pace, context->now_ns + SLURM_FIRST_LOOK_NS);
+}
+
 static void accept_jobs(struct submission *submission, struct sbatch_call *call, int64_t id)
 {
     char native_id[LSCHED_NATIVE_ID_SIZE];
@@ -123,6 +140,7 @@ static void accept_jobs(struct submission *submission, struct sbatch_call *call,
         if (job->job.cancelling)
             lsched__pace_hurry(submission->pace, submission->context->now_ns);
     }
+    ask_why_they_wait(submission);
 }
 
 static void fail_jobs(struct submission *submission, struct sbatch_call *call, const char *cause)

@@ -111,6 +111,17 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "lsched_driver_timeout_ns": (c_int64, DRIVER),
     "lsched_driver_is_idle": (c_int, DRIVER),
     "lsched_driver_start": (c_int, DRIVER, c_uint64, P(s.lsched_job_spec)),
+    "lsched_driver_map_qos": (c_int, DRIVER, c_char_p, c_char_p),
+    "lsched_driver_why": (
+        c_int,
+        DRIVER,
+        c_uint64,
+        P(s.lsched_blocker),
+        c_size_t,
+        c_size_t,
+        P(c_size_t),
+    ),
+    "lsched_driver_explain": (c_int, DRIVER, c_uint64, c_char_p, c_size_t),
     "lsched_driver_abandon": (c_int, DRIVER, c_uint64, c_char_p),
     "lsched_driver_settle": (
         c_int,

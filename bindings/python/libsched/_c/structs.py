@@ -303,6 +303,7 @@ class lsched_driver_options(Sized):
         ("allocator", POINTER(lsched_allocator)),
         ("window", c_uint32),
         ("batch", c_uint32),
+        ("max_in_flight", c_uint64),
     )
 
 
