@@ -88,6 +88,14 @@ static lsched_status next_driver_event(lsched_driver_event *event)
     return lsched_driver_next(driver, 0, event);
 }
 
+static lsched_status ask_driver_why(lsched_blocker *blocker, size_t size)
+{
+    size_t found;
+
+    assert_ok(lsched_driver_create(s, local, NULL, &driver, NULL));
+    return lsched_driver_why(driver, 2, blocker, size, 1, &found);
+}
+
 static lsched_status start_job(const lsched_job_spec *job)
 {
     lsched_driver_event event = {.size = sizeof event};
@@ -232,6 +240,7 @@ CALL(feed_peek, read_feed(it, size))
 CALL(get_stats, lsched_get_stats(s, it))
 CALL(task_get, lsched_task_get(s, 1, it))
 CALL(task_why, lsched_task_why(s, 2, it, size, 1, &count))
+CALL(driver_why, ask_driver_why(it, size))
 CALL(worker_get, lsched_worker_get(s, 1, it))
 CALL(get_options, lsched_get_options(s, it))
 CALL(resource_get, lsched_resource_get(s, LSCHED_RESOURCE_CORES, it))
@@ -260,6 +269,8 @@ CALL(backend_next_update, next_update(it))
 CALL(driver_next, next_driver_event_alike(it, size))
 CALL(slurm_discover, lsched_slurm_discover(host.backend, 0, it))
 CALL(slurm_list_jobs, lsched_slurm_list_jobs(host.backend, it, size, 2, &count))
+CALL(slurm_list_earlier, lsched_slurm_list_earlier_jobs(host.backend, it, size, 2, &count))
+CALL(backend_get_job, lsched_backend_get_job(host.backend, 0, it))
 CALL(slurm_get_stats, lsched_slurm_get_stats(host.backend, it))
 
 struct use {
@@ -316,6 +327,7 @@ static const struct use outputs[] = {
     {STRUCT(lsched_stats), get_stats, NULL, 1},
     {STRUCT(lsched_task_info), task_get, NULL, 1},
     {STRUCT(lsched_blocker), task_why, NULL, 1},
+    {STRUCT(lsched_blocker), driver_why, NULL, 1},
     {STRUCT(lsched_worker_info), worker_get, NULL, 1},
     {STRUCT(lsched_options), get_options, NULL, 1},
     {STRUCT(lsched_resource_info), resource_get, NULL, 1},
@@ -343,6 +355,8 @@ static const struct use outputs[] = {
     {STRUCT(lsched_driver_event), driver_next, NULL, 1},
     {STRUCT(lsched_slurm_cluster), slurm_discover, NULL, 1},
     {STRUCT(lsched_slurm_job), slurm_list_jobs, NULL, 2},
+    {STRUCT(lsched_slurm_earlier_job), slurm_list_earlier, NULL, 2},
+    {STRUCT(lsched_job_info), backend_get_job, NULL, 1},
     {STRUCT(lsched_slurm_stats), slurm_get_stats, NULL, 1},
 };
 
@@ -449,7 +463,8 @@ static int start_slurm(void **state)
     int result = host_set_up(state);
 
     make_stand_ins();
-    start_on_stand_ins((lsched_slurm_options){0});
+    write_file("jobs", "1 lsched:0000000000000001@run\n2 lsched:0000000000000002@run\n");
+    start_on_stand_ins((lsched_slurm_options){.name = "run"});
     submit_with(0, "true", "");
     submit_with(1, "true", "");
     run_until(waits_for(0, "Priority") && waits_for(1, "Priority"));

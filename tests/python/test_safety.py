@@ -135,6 +135,7 @@ def test_every_call_after_close_raises(tmp_path):
         "tasks": [], "assignments": [], "usage": libsched.Usage(used={}), "argv": ["true"],
         "native_ids": [], "priority": 1, "assignment": things[3], "outcome": "lost",
         "id": 1, "worker": things[1], "token": 1, "pool": "p", "count": 1, "size": 1,
+        "signal": 1, "job": "7",
     }  # fmt: skip
     for thing in *things, local, slurm, job, driver:
         assert repr(thing)

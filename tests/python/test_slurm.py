@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from support import EXAMPLES, PATIENCE, ends, run
 
 pytestmark = pytest.mark.skipif("LSCHED_CLUSTER" not in os.environ, reason="needs with-cluster")
 
+QOSES = ["cpu-qos", "gpu-qos"]
 SETTINGS = {"qos": "cpu-qos", "gpu_qos": "gpu-qos", "poll_interval": 0.2}
 
 
@@ -94,3 +96,53 @@ def test_a_driver_in_asyncio(tmp_path):
         asyncio.run(drive(driver))
     assert last.state is State.DONE
     assert (tmp_path / "log").read_text() == "cpu-qos 2\ngpu-qos\n"
+
+
+def test_a_job_is_controlled_and_a_later_backend_finds_it(tmp_path):
+    script = "trap 'exit 9' USR1; touch begun; while :; do sleep 0.1; done"
+    with SlurmBackend(name="control", **SETTINGS) as slurm:
+        job = slurm.submit(["sh", "-c", script], name="my job")
+        job.hold()
+        next(update for update in slurm if update.native_id and update.wait is Wait.HELD)
+        assert job.info().reason == "JobHeldUser"
+        with pytest.raises(libsched.StateError, match="it has not started"):
+            job.send_signal(signal.SIGUSR1)
+        job.release()
+        next(update for update in slurm if update.kind is UpdateKind.STARTED)
+        if os.stat(os.environ["SLURM_CONF"]).st_uid != os.getuid():
+            with pytest.raises(PermissionError, match="denied"):
+                job.suspend()
+
+    with SlurmBackend(name="control", **SETTINGS) as slurm:
+        (found,) = slurm.earlier_jobs(PATIENCE)
+        assert (found.name, found.state) == ("my job", libsched.JobState.RUNNING)
+        job = slurm.adopt(found)
+        while not (tmp_path / "begun").exists():
+            slurm.wait(0.1)
+        job.send_signal(signal.SIGUSR1)
+        assert [update.exit_code for update in ends(slurm)] == [9]
+        assert (job.info().outcome, job.info().native_id) == (Outcome.FAILED, found.native_id)
+
+
+def test_a_gpu_task_does_not_wait_behind_cpu_tasks_that_slurm_holds_back():
+    s = Scheduler()
+    with SlurmBackend(poll_interval=1) as slurm, Driver(s, slurm, slurm_qos=QOSES) as driver:
+        s.add_worker(resources=slurm.discover(PATIENCE).total, batch_queue=True)
+        for name in QOSES:
+            s.add_qos(name)
+        cpu = [s.submit(cores=1, qos="cpu-qos", data="sleep 600") for _ in range(2000)]
+        gpu = s.submit(gpus=1, qos="gpu-qos", data='[ "$SLURM_JOB_QOS" = gpu-qos ]')
+        for news in driver:
+            if isinstance(news, Assignment):
+                driver.start(news, ["sh", "-c", news.task.data])
+            if gpu.state.ended:
+                break
+        assert gpu.state is State.DONE
+        assert len(run("squeue", "--noheader", "--array").splitlines()) == 1000
+        (blocker,) = cpu[500].why()
+        assert blocker.reason is libsched.Reason.JOB_PENDING
+        assert "QOSMaxJobsPerUserLimit" in cpu[500].explain()
+        assert driver.job(cpu[500].assignment).info().reason == "QOSMaxJobsPerUserLimit"
+        driver.stop()
+        list(driver)
+    assert {task.state for task in cpu} == {State.CANCELLED}

@@ -14,6 +14,10 @@ def queue():
 
 class Slurm(anywhere.Anywhere, Case):
     common = "--slurm --poll 0.2"
+    node_pattern = r"c[12], in job \d+"
+
+    def check_job_and_node(self, in_name, in_job):
+        self.assertEqual(in_name, in_job)
 
     def tearDown(self):
         self.wait_until(lambda: not set(queue()) & {"RUNNING", "PENDING"})
@@ -45,6 +49,15 @@ class Slurm(anywhere.Anywhere, Case):
         (elapsed,) = re.findall(r"2 tasks in ([\d.]+)s", self.said) or [60]
         held = sum(map(float, re.findall(r"([\d.]+) core-seconds", self.said)))
         self.assertLess(held / 16, float(elapsed) - 3)
+
+    def test_gpu_task_does_not_wait_behind_cpu_tasks_that_slurm_holds_back(self):
+        self.write(*["sleep 600"] * 2000, "--gres=gpu:1 -- echo $SLURM_JOB_QOS >ran")
+        process = self.start("--cpu-qos cpu-qos --gpu-qos gpu-qos --poll 1")
+        self.wait_for_lines("ran")
+        self.assertEqual(self.lines("ran"), ["gpu-qos"])
+        self.assertEqual(queue().count("PENDING"), 996)
+        process.send_signal(signal.SIGINT)
+        self.finish(process, 1)
 
     def test_no_job_runs_twice_across_a_kill_and_a_hangup(self):
         task = "echo {0} >>ran; {1}; echo {0}".format
@@ -87,6 +100,17 @@ class Slurm(anywhere.Anywhere, Case):
             self.assert_said(f"with --scratch {self.folder}/s")
         self.run_tool("--log log --resume --scratch s --results r")
         self.assertEqual(self.lines("r/a/f"), ["data"])
+
+    def test_pending_jobs_are_withdrawn_after_too_many_failures(self):
+        self.write(
+            f"echo >started; {until('go')}; echo slow",
+            f"{until('started')}; false",
+            *["--begin=now+600 -- echo never"] * 3,
+        )
+        process = self.start("--max-failures 1 --log log")
+        self.wait_for_counts(failed=1, cancelled=3, running=1)
+        self.write(name="go")
+        self.assertEqual(self.finish(process, 1), "slow\n")
 
     def test_job_of_an_edited_line_is_cancelled_before_its_replacement_starts(self):
         self.write("echo >started; sleep 600")

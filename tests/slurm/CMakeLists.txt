@@ -4,7 +4,7 @@ target_compile_definitions(slurm_host PUBLIC _GNU_SOURCE)
 
 # These need no Slurm.
 foreach(name test_slurm_text test_slurm_verdict test_slurm_placement test_slurm_stand_ins
-        test_slurm_faults)
+        test_slurm_faults test_slurm_driver)
     lsched_add_test(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE slurm_host)
 endforeach()
@@ -26,6 +26,7 @@ lsched_add_cluster_test(test_slurm_jobs --conf MinJobAge=10)
 lsched_add_cluster_test(test_slurm_control --no-accounting
     --conf PreemptType=preempt/partition_prio --conf PreemptMode=CANCEL
     --conf "PartitionName=urgent Nodes=c2 PriorityTier=2")
+lsched_add_cluster_test(test_slurm_hosts --conf MinJobAge=5)
 lsched_add_cluster_test(test_slurm_outages --no-accounting
     --conf MessageTimeout=3 --conf MinJobAge=10)
 

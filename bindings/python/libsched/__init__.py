@@ -7,7 +7,7 @@
 from enum import Enum as _Enum
 
 from ._accounts import Account, AccountInfo, Load, Qos, QosInfo, Usage
-from ._backend import Backend, Job, LocalBackend, Update, detect_resources
+from ._backend import Backend, Job, JobInfo, LocalBackend, Update, detect_resources
 from ._blockers import Blocker
 from ._c import lib as _lib
 from ._categories import Category, CategoryInfo
@@ -18,6 +18,7 @@ from ._driver import Driver
 from ._enums import (
     Cause,
     EventKind,
+    JobState,
     Lack,
     Order,
     Outcome,
@@ -33,6 +34,7 @@ from ._errors import (
     CorruptError,
     CycleError,
     DamagedError,
+    DeniedError,
     Error,
     ExistsError,
     InUseError,
@@ -56,6 +58,7 @@ from ._figures import Demand, Options, ResourceInfo, Stats
 from ._replicas import Replica
 from ._scheduler import Scheduler
 from ._slurm import (
+    EarlierJob,
     SbatchRequest,
     SlurmBackend,
     SlurmCluster,
@@ -86,7 +89,9 @@ __all__ = [
     "Data",
     "DataInfo",
     "Demand",
+    "DeniedError",
     "Driver",
+    "EarlierJob",
     "Error",
     "Event",
     "EventKind",
@@ -95,6 +100,8 @@ __all__ = [
     "InUseError",
     "InvalidError",
     "Job",
+    "JobInfo",
+    "JobState",
     "Lack",
     "Load",
     "LocalBackend",

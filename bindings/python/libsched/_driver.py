@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Union, cast
 
 from . import _convert as convert
-from ._backend import Backend, Update, decode_update, encode_job
+from ._accounts import Qos
+from ._backend import Backend, Job, Update, decode_update, encode_job
 from ._c import blocking_lib, lib, structs
 from ._c import constants as c
 from ._convert import Path
@@ -31,7 +32,10 @@ class Driver(Source[News]):
     with `start` or `abandon`; an `Update` of its job; and the scheduler's `Event`.
 
     Args:
-        window: The most attempts in flight; 1,000 by default.
+        window: The most attempts in flight; 1,000 by default. On Slurm, in each QOS and partition.
+        max_in_flight: On Slurm, the most in all; 100,000 by default.
+        slurm_qos: The scheduler's QOSes whose tasks run under Slurm's QOS of the same name, or a
+            mapping from the one to the other. Other tasks get the backend's `qos` or `gpu_qos`.
         batch: A full window is refilled once this many have ended; by default a tenth of it.
         settle: If false, call `settle`, or report on the assignment, once its job has ended.
         set_environment: Give each job OMP_NUM_THREADS and CUDA_VISIBLE_DEVICES to suit its grant.
@@ -46,12 +50,15 @@ class Driver(Source[News]):
         batch: int | None = None,
         settle: bool = True,
         set_environment: bool = True,
+        max_in_flight: int | None = None,
+        slurm_qos: Iterable[str | Qos] | Mapping[Any, str] = (),
     ) -> None:
         self._core = core = convert.instance(scheduler, "scheduler", Scheduler)._core
         self._backend = convert.instance(backend, "backend", Backend)
         super().__init__(core.lock, backend._handle.lock)
         self._handle = Handle("driver", _Pointer, lib.lsched_driver_last_error)
         self._attempts: dict[int, Assignment] = {}  # By token, until their jobs have ended.
+        self._jobs: dict[int, Job] = {}  # Likewise, those that the program has asked for.
         self._event = structs.lsched_driver_event()  # Unless its kind is 0, it is still to be told.
         self._is_behind = False  # The books have changed, and C's driver has not looked yet.
         options = structs.lsched_driver_options(
@@ -59,7 +66,9 @@ class Driver(Source[News]):
             | (not set_environment) * c.DRIVER_NO_ENVIRONMENT,
             window=convert.positive(window, "window"),
             batch=convert.positive(batch, "batch"),
+            max_in_flight=convert.positive(max_in_flight, "max_in_flight"),
         )
+        qos_pairs = _encode_qos_pairs(slurm_qos)
         with self._lock, self._inner_lock:
             core.require_open()
             backend._handle.require_open()
@@ -67,6 +76,8 @@ class Driver(Source[News]):
                 raise StateError("the scheduler or the backend has a driver already")
             core.tick()
             self._handle.create(lib.lsched_driver_create, options, core, backend._handle)
+            for pair in qos_pairs:
+                self._handle.call(lib.lsched_driver_map_qos, *pair)
             self._handle.close_with(self)  # Until then the backend cannot end its children.
             core.driver = backend._driver = self
 
@@ -76,7 +87,7 @@ class Driver(Source[News]):
             if self._core.driver is self:
                 self._handle.close()
                 self._core.driver = self._backend._driver = None
-                self._attempts = {}
+                self._attempts, self._jobs = {}, {}
                 self._core.collect()
                 self._wake()
 
@@ -88,6 +99,19 @@ class Driver(Source[News]):
         """
         token = self._core.own(assignment, "assignment", Assignment)._token
         self._call(blocking_lib.lsched_driver_start, token, encode_job(argv, **settings))
+
+    def job(self, assignment: Assignment) -> Job:
+        """The job that `start` made for an assignment: to read its state, hold it or signal it.
+
+        Raises `NotFoundError` before `start`, and once the job's end has been taken.
+        """
+        token = self._core.own(assignment, "assignment", Assignment)._token
+        with self._lock, self._inner_lock:
+            self._handle.require_open()
+            job = self._jobs.get(token) or self._backend._new_job(token, assignment.task.data)
+            job.info()
+            self._jobs[token] = job
+            return job
 
     def abandon(self, assignment: Assignment, reason: str | None = None) -> None:
         """Give up an attempt whose job cannot be made or will never start. Its task fails."""
@@ -119,6 +143,14 @@ class Driver(Source[News]):
             self._handle.call(function, *arguments)
             self._core.read_feed()
 
+    def _why(self, *arguments: object) -> int:
+        with self._inner_lock:
+            return self._handle.call(lib.lsched_driver_why, *arguments)
+
+    def _explain(self, *arguments: object) -> int:
+        with self._inner_lock:
+            return self._handle.call(lib.lsched_driver_explain, *arguments)
+
     def _note_change(self) -> None:
         self._is_behind = True
         self._wake()
@@ -133,10 +165,15 @@ class Driver(Source[News]):
         while event.kind or self._handle.call(blocking_lib.lsched_driver_next, 0, event) == c.OK:
             item = self._decode(event)
             is_last = isinstance(item, Update) and item.kind is UpdateKind.ENDED
+            is_news = not isinstance(item, Update) or self._backend._note(
+                event.update[0], self._jobs.get(event.update[0].id)
+            )
             event.kind = 0
             if is_last:
                 del self._attempts[event.assignment[0].token]
-            self._news.append(item)
+                self._jobs.pop(event.assignment[0].token, None)
+            if is_news:
+                self._news.append(item)
         self._is_behind = False
         core.read_feed()
         core.let_go()
@@ -169,3 +206,13 @@ class Driver(Source[News]):
             return False
         counts = self._core.read(lib.lsched_get_stats, structs.lsched_stats).tasks
         return not concurrent or sum(counts) == counts[State.QUEUED.value]
+
+
+def _encode_qos_pairs(given: Any) -> list[tuple[bytes, bytes]]:
+    def encode(qos: object) -> bytes:
+        return convert.text(qos.name if isinstance(qos, Qos) else qos, "slurm_qos")
+
+    if isinstance(given, Mapping):
+        return [(encode(ours), encode(theirs)) for ours, theirs in given.items()]
+    names = [given] if isinstance(given, (str, Qos)) else given
+    return [(name, name) for name in map(encode, names)]

@@ -70,7 +70,7 @@ class EventKind(_Enum):
 
 
 class Reason(_Enum):
-    """Why a queued task cannot start."""
+    """Why a task cannot start."""
 
     HELD = 1
     NOT_BEFORE = 2
@@ -84,6 +84,7 @@ class Reason(_Enum):
     PAUSED = 10
     DECLINED = 11
     PREEMPTION = 12
+    JOB_PENDING = 13  #: Under a driver: its job waits in Slurm.
 
 
 class Scope(_Enum):
@@ -118,6 +119,16 @@ class UpdateKind(_Enum):
     REQUEUED = 3
     ENDED = 4
     NOTICE = 5
+    ANSWER = 6  #: Never given out: `Job.hold` and its like wait for it.
+
+
+class JobState(_Enum):
+    """Where a job is in its life."""
+
+    PENDING = 1
+    RUNNING = 2
+    SUSPENDED = 3
+    ENDED = 4
 
 
 class Wait(_Enum):

@@ -104,7 +104,10 @@ class Task(Numbered):
             return decode_info(core, info, self._read_spec())
 
     def why(self) -> list[Blocker]:
-        """Every reason for which it waits. There are none if it could start, or is not queued."""
+        """Every reason for which it waits. There are none if it could start, or has.
+
+        Under a `Driver`, a task whose job is pending has one, with Slurm's reason.
+        """
         return self._blockers()
 
     def _blockers(self, *reasons: Reason) -> list[Blocker]:
@@ -112,8 +115,9 @@ class Task(Numbered):
         with core.lock:
             if not self._read_now():
                 return []
-            call = partial(core.call, lib.lsched_task_why, self._id)
-            return decode_blockers(core, listing(structs.lsched_blocker, call), wanted)
+            why: Any = core.driver._why if core.driver else partial(core.call, lib.lsched_task_why)
+            found = listing(structs.lsched_blocker, partial(why, self._id))
+            return decode_blockers(core, found, wanted)
 
     def explain(self) -> str:
         """One line that says why it waits, or else what state it is in."""
@@ -121,7 +125,10 @@ class Task(Numbered):
             if not self._read_now():
                 return f"task {self._id} is {self.state.name}"
             text = ctypes.create_string_buffer(8 * c.MESSAGE_SIZE)
-            self._core.call(lib.lsched_task_explain, self._id, text, len(text))
+            if self._core.driver is not None:
+                self._core.driver._explain(self._id, text, len(text))
+            else:
+                self._core.call(lib.lsched_task_explain, self._id, text, len(text))
             return convert.message(text.value)
 
     def update(self, **changes: Any) -> None:

@@ -17,7 +17,8 @@ enum value_type {
     VALUE_TIME,
     VALUE_GRES,
     VALUE_GPUS,
-    VALUE_REFUSED
+    VALUE_REFUSED,
+    VALUE_REFUSED_FLAG /* Likewise, and it takes no value. */
 };
 
 /* The options that the library acts on. */
@@ -35,6 +36,7 @@ enum option_id {
     OPTION_GPUS_PER_SOCKET,
     OPTION_GPUS_PER_TASK,
     OPTION_GRES,
+    OPTION_HOLD,
     OPTION_INPUT,
     OPTION_JOB_NAME,
     OPTION_MEM,

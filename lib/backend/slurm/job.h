@@ -8,9 +8,6 @@
 
 #include <libsched/slurm.h>
 
-/* Why a job waits, until Slurm gives a reason. */
-#define REASON_SUBMITTED "submitted"
-
 /* What one verdict on a job leaves for the next. */
 struct job_history {
     /* Of the id that it is followed under. */
@@ -34,7 +31,9 @@ static inline void history_take_new_id(struct job_history *history, uint64_t boo
 
 struct slurm_job {
     struct job job;
-    uint64_t tag;
+    uint64_t tag; /* For an adopted job, only once `has_tag`. */
+    bool has_tag;
+    bool is_adopted;  /* By its id. It has no command, so it cannot be submitted. */
     int64_t own_nice; /* From its options. What we add comes on top. */
 
     /* job_table.c, which also writes job.native_id */
@@ -42,9 +41,11 @@ struct slurm_job {
     enum job_phase phase;
     struct slurm_job **list; /* The one that it is on, which its phase decides. */
     struct slurm_job *prev, *next;
+    uint64_t handle; /* Its tag, or for an adopted job that of its id. */
     UT_hash_handle hh;
+    UT_hash_handle adopted_hh;
     struct array_batch *batch;     /* While it is ready. */
-    struct qos_throttle *throttle; /* From when it was first ready. */
+    struct qos_throttle *throttle; /* Of its queue, once it has been planned on a cluster. */
     bool may_have_copy;   /* One that we do not know of: an earlier host's, or one on its way. */
     uint64_t known_since; /* Snapshots up to this one began before Slurm could have had it. */
 
@@ -64,6 +65,10 @@ struct slurm_job {
         LOOKUP_ASKED
     } lookup;
 
+    /* requests.c; a start lifts the hold */
+    enum lsched_job_action hold_wish; /* The host's last word on a hold, for sbatch; or 0. */
+    bool is_cleared;                  /* Its action may be sent, to the id that it has now. */
+
     /* control.c */
     bool was_sent_cancel;
     bool was_reniced;
@@ -78,6 +83,10 @@ static inline int compare_urgency(const struct slurm_job *a, const struct slurm_
 {
     if (a->job.spec.priority != b->job.spec.priority)
         return a->job.spec.priority > b->job.spec.priority ? -1 : 1;
+    for (size_t i = 0; i < RANK_KEYS; i++) {
+        if (a->job.hints.rank[i] != b->job.hints.rank[i])
+            return a->job.hints.rank[i] > b->job.hints.rank[i] ? -1 : 1;
+    }
     return a->sequence < b->sequence ? -1 : 1;
 }
 

@@ -1,5 +1,6 @@
 #include "backend/slurm/job_table.h"
 
+#include "backend/slurm/job_tag.h"
 #include "base/invariant.h"
 
 #include <stdio.h>
@@ -9,14 +10,17 @@ void lsched__jobs_init(struct job_table *jobs, const struct slurm_context *conte
                        struct poll_pace *pace)
 {
     *jobs =
-        (struct job_table){.context = context, .pace = pace, .ready.allocator = context->allocator};
+        (struct job_table){.context = context,
+                           .pace = pace,
+                           .ready = {.backend = context->backend, .allocator = context->allocator}};
 }
 
 void lsched__jobs_free(struct job_table *jobs)
 {
     const lsched_allocator *allocator = jobs->context->allocator;
 
-    HASH_CLEAR(hh, jobs->by_tag);
+    HASH_CLEAR(adopted_hh, jobs->adopted);
+    HASH_CLEAR(hh, jobs->all);
     lsched__batches_free(&jobs->ready);
 }
 
@@ -24,8 +28,33 @@ struct slurm_job *lsched__jobs_find(const struct job_table *jobs, uint64_t tag)
 {
     struct slurm_job *job;
 
-    HASH_FIND(hh, jobs->by_tag, &tag, sizeof tag, job);
+    HASH_FIND(hh, jobs->all, &tag, sizeof tag, job);
+    if (job == NULL)
+        HASH_FIND(adopted_hh, jobs->adopted, &tag, sizeof tag, job);
     return job;
+}
+
+/* The count that a job of a queue is in, or NULL. */
+static size_t *tally_of(const struct slurm_job *job)
+{
+    if (job->throttle == NULL)
+        return NULL;
+    if (job->phase == PHASE_READY)
+        return &job->throttle->ready;
+    return job->phase == PHASE_SENDING || lsched__phase_traits(job->phase)->is_expected
+               ? &job->throttle->sent
+               : NULL;
+}
+
+static void set_phase(struct slurm_job *job, enum job_phase phase)
+{
+    size_t *tally = tally_of(job);
+
+    if (tally != NULL)
+        --*tally;
+    job->phase = phase;
+    if ((tally = tally_of(job)) != NULL)
+        ++*tally;
 }
 
 /* A job that stays on its list keeps its place there, so a walk over the list may move it. */
@@ -35,7 +64,7 @@ static void enter(struct job_table *jobs, struct slurm_job *job, enum job_phase 
     ASSERT(lsched__phase_traits(job->phase)->next & 1u << phase);
     ASSERT((job->batch != NULL) == (job->phase == PHASE_READY));
     ASSERT(job->lookup == LOOKUP_NONE);
-    job->phase = phase;
+    set_phase(job, phase);
     job->may_have_copy |= phase == PHASE_UNCHECKED || phase == PHASE_SEARCHING;
     if (job->list == list)
         return;
@@ -51,16 +80,51 @@ static void enter(struct job_table *jobs, struct slurm_job *job, enum job_phase 
     jobs->arrivals += list == &jobs->fresh;
 }
 
-bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job)
+static bool add(struct job_table *jobs, struct slurm_job *job, uint64_t handle)
 {
     const lsched_allocator *allocator = jobs->context->allocator;
 
-    HASH_ADD(hh, jobs->by_tag, tag, sizeof job->tag, job);
+    job->handle = handle;
+    HASH_ADD(hh, jobs->all, handle, sizeof job->handle, job);
     if (!HASH_ADDED(job))
         return false;
     job->sequence = jobs->added++;
+    return true;
+}
+
+struct qos_throttle *lsched__jobs_throttle(struct job_table *jobs, const char *queue)
+{
+    return lsched__throttle_for(&jobs->ready.throttles, queue, jobs->context->allocator);
+}
+
+bool lsched__jobs_add(struct job_table *jobs, struct slurm_job *job)
+{
+    if (!add(jobs, job, job->tag))
+        return false;
+    job->has_tag = true;
     enter(jobs, job, job->job.spec.key != NULL ? PHASE_UNCHECKED : PHASE_FRESH, &jobs->fresh);
     return true;
+}
+
+bool lsched__jobs_adopt(struct job_table *jobs, struct slurm_job *job, const char *id,
+                        uint64_t boots)
+{
+    if (!add(jobs, job, lsched__job_tag_of_id(id)))
+        return false;
+    job->is_adopted = true;
+    lsched__jobs_follow(jobs, job, id, boots);
+    return true;
+}
+
+bool lsched__jobs_learn_tag(struct job_table *jobs, struct slurm_job *job, uint64_t tag)
+{
+    const lsched_allocator *allocator = jobs->context->allocator;
+
+    ASSERT(job->is_adopted && !job->has_tag);
+    job->tag = tag;
+    HASH_ADD(adopted_hh, jobs->adopted, tag, sizeof job->tag, job);
+    job->has_tag = job->adopted_hh.tbl != NULL;
+    return job->has_tag;
 }
 
 void lsched__jobs_make_fresh(struct job_table *jobs, struct slurm_job *job)
@@ -73,9 +137,9 @@ void lsched__jobs_make_ready(struct job_table *jobs, struct slurm_job *job,
                              struct array_batch *batch)
 {
     ASSERT(!job->job.cancelling);
+    job->throttle = batch->throttle;
     enter(jobs, job, PHASE_READY, &batch->jobs);
     job->batch = batch;
-    job->throttle = batch->throttle;
     lsched__batch_disorder(batch);
 }
 
@@ -107,7 +171,9 @@ void lsched__jobs_end(struct job_table *jobs, struct slurm_job *job, const struc
     if (job->throttle != NULL && job->phase == PHASE_FOLLOWED)
         lsched__throttle_end_delay(job->throttle); /* It has made room under a submit limit. */
     enter(jobs, job, PHASE_ENDED, NULL);
-    HASH_DEL(jobs->by_tag, job);
+    if (job->is_adopted && job->has_tag)
+        HASH_DELETE(adopted_hh, jobs->adopted, job);
+    HASH_DEL(jobs->all, job);
     lsched__job_ended(jobs->context->backend, &job->job, end);
 }
 

@@ -203,10 +203,11 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
     if (milligpus % LSCHED_GPU != 0)
         return lsched__fail(error, LSCHED_E_NEVER, "Slurm cannot give a part of a GPU");
 
+    plan->uses_gpus = milligpus > 0;
     options->count = 0;
     LSCHED_TRY(set_text(options, OPTION_OUTPUT, "output", "/dev/null", error));
     LSCHED_TRY(lsched__options_override_all(options, &planner->general.options, error));
-    if (milligpus > 0)
+    if (plan->uses_gpus)
         LSCHED_TRY(lsched__options_override_all(options, &planner->gpu.options, error));
     LSCHED_TRY(add_fields(plan, spec, &own, error));
     LSCHED_TRY(lsched__options_override_all(options, &plan->own, error));
@@ -221,17 +222,66 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
         error);
 }
 
+void lsched__make_listable(char *text)
+{
+    for (; *text != '\0'; text++) {
+        if ((unsigned char)*text < ' ' || *text == '|' || *text == '\x7f')
+            *text = '_';
+    }
+}
+
+void lsched__name_in_slurm(const lsched_job_spec *spec, const char *run_name,
+                           char name[LSCHED_NAME_SIZE])
+{
+    struct span wanted = lsched__span_trim(lsched__span(spec->name != NULL ? spec->name : ""));
+
+    if (wanted.length >= LSCHED_NAME_SIZE) {
+        wanted.length = LSCHED_NAME_SIZE - 1;
+        while (wanted.length > 0 && (wanted.start[wanted.length] & 0xc0) == 0x80) /* In UTF-8. */
+            wanted.length--;
+    }
+    wanted = lsched__span_trim(wanted);
+    lsched__span_copy(wanted.length > 0 ? wanted : lsched__span(run_name), name, LSCHED_NAME_SIZE);
+    lsched__make_listable(name);
+}
+
+lsched_status lsched__plan_hold(struct plan *plan, bool is_held, lsched_error *error)
+{
+    lsched__options_remove(&plan->options, OPTION_HOLD);
+    if (!is_held)
+        return LSCHED_OK;
+    return lsched__options_override(
+        &plan->options, &(struct sbatch_option){"hold", NULL, 0, VALUE_NONE, OPTION_HOLD}, error);
+}
+
+static void name_queue(struct plan *plan)
+{
+    static const enum option_id ids[] = {OPTION_QOS, OPTION_PARTITION, OPTION_ACCOUNT,
+                                         OPTION_RESERVATION};
+    struct text queue = FIXED_TEXT(plan->queue);
+
+    lsched__text_add(&queue, plan->uses_gpus ? "gpu" : "cpu");
+    for (size_t i = 0; i < sizeof ids / sizeof *ids; i++) {
+        const char *value = lsched__options_text(&plan->options, ids[i]);
+        lsched__text_format(&queue, " %.120s", value != NULL ? value : "");
+    }
+}
+
 lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
                            const struct cluster *cluster, const lsched_job_spec *spec,
                            lsched_error *error)
 {
     struct span partition;
 
+    lsched__name_in_slurm(spec, planner->name, plan->name);
+    plan->dependency = spec->slurm_dependency;
     LSCHED_TRY(lsched__plan_read(plan, spec, error));
     LSCHED_TRY(add_layers(plan, planner, spec, error));
     LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
     lsched__span_copy(partition, plan->partition, sizeof plan->partition);
-    return set_text(&plan->options, OPTION_PARTITION, "partition", plan->partition, error);
+    LSCHED_TRY(set_text(&plan->options, OPTION_PARTITION, "partition", plan->partition, error));
+    name_queue(plan);
+    return LSCHED_OK;
 }
 
 static void write_option(const struct sbatch_option *option, bool for_shell, struct text *text)
@@ -245,12 +295,13 @@ static void write_option(const struct sbatch_option *option, bool for_shell, str
 
 /* Options that we do not know come last, so that one that wants a value cannot swallow ours.
  * --chdir is left to the script. */
-void lsched__plan_write(const struct plan *plan, const struct planner *planner, bool for_shell,
-                        struct text *text)
+void lsched__plan_write(const struct plan *plan, bool for_shell, struct text *text)
 {
     write_option(&(struct sbatch_option){.name = "parsable"}, for_shell, text);
-    write_option(&(struct sbatch_option){.name = "job-name", .value = planner->name}, for_shell,
-                 text);
+    write_option(&(struct sbatch_option){.name = "job-name", .value = plan->name}, for_shell, text);
+    if (plan->dependency != NULL)
+        write_option(&(struct sbatch_option){.name = "dependency", .value = plan->dependency},
+                     for_shell, text);
     for (int others = 0; others <= 1; others++) {
         for (size_t i = 0; i < plan->options.count; i++) {
             const struct sbatch_option *option = &plan->options.items[i];

@@ -5,9 +5,13 @@
 #include "base/invariant.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Every task reads the whole script, and Slurm refuses one of 4 MiB. */
 #define FULL_SCRIPT_BYTES ((size_t)1 << 20)
+
+/* By when a controller has usually tried to start a new job. */
+#define SLURM_FIRST_LOOK_NS (3 * LSCHED_SECOND)
 
 static int64_t due(const struct activity *activity)
 {
@@ -29,6 +33,25 @@ static size_t largest_array(const struct submission *submission)
                : submission->context->options.max_array_size;
 }
 
+static bool may_share_array(const lsched_job_spec *a, const lsched_job_spec *b)
+{
+    return ((a->flags | b->flags) & LSCHED_JOB_NO_ARRAY) == 0 &&
+           strcmp(a->slurm_comment != NULL ? a->slurm_comment : "",
+                  b->slurm_comment != NULL ? b->slurm_comment : "") == 0;
+}
+
+/* What follows the tags in the comment: see job_tag.h. */
+static void write_comment_end(const lsched_job_spec *spec, const char *run, char *end, size_t size)
+{
+    const char *own = spec->slurm_comment;
+
+    *end = '\0';
+    if (spec->name != NULL || own != NULL)
+        snprintf(end, size, "%c%s%s%s", COMMENT_RUN_MARK, run, own != NULL ? " " : "",
+                 own != NULL ? own : "");
+    lsched__make_listable(end);
+}
+
 /* Writes the script and the comment for as many of the batch's first jobs as can go together. */
 static size_t write_script(const struct submission *submission, const struct array_batch *batch,
                            struct text *script, struct tag_comment *comment)
@@ -37,13 +60,15 @@ static size_t write_script(const struct submission *submission, const struct arr
                           submission->discovery->cluster.summary.max_array_size);
     size_t count = 0;
 
+    most = smaller(most, lsched__throttle_room(batch->throttle, submission->context->backend));
     lsched__script_begin(script, submission->context->state_directory);
     for (const struct slurm_job *job = batch->jobs; job != NULL; job = job->next) {
-        if ((count > 0 && (count >= most || script->length >= FULL_SCRIPT_BYTES)) ||
+        if ((count > 0 && (count >= most || script->length >= FULL_SCRIPT_BYTES ||
+                           !may_share_array(&batch->jobs->job.spec, &job->job.spec))) ||
             !lsched__comment_add(comment, job->tag))
             break;
         lsched__plan_read(submission->plan, &job->job.spec, NULL);
-        lsched__script_add_task(script, count++, job->tag, &job->job.spec, &submission->plan->own);
+        lsched__script_add_task(script, count++, job->tag, &job->job, &submission->plan->own);
     }
     lsched__script_end(script);
     return count;
@@ -55,15 +80,19 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     struct array_batch *batch =
         lsched__batches_first(&submission->jobs->ready, submission->context->now_ns);
     struct sbatch_call *call = &submission->calls[slot];
-    struct tag_comment comment = {0};
+    char end[LSCHED_NAME_SIZE + LSCHED_MAX_COMMENT_BYTES + 2];
 
+    write_comment_end(&batch->jobs->job.spec, submission->context->name, end, sizeof end);
+    struct tag_comment comment = {.kept_free = strlen(end)};
     ASSERT(call->jobs == NULL);
     call->count = write_script(submission, batch, &draft->input, &comment);
     call->throttle = batch->throttle;
     call->boots = submission->discovery->boots;
     lsched__draft_add(draft, "sbatch");
     lsched__text_add(&draft->words, "--comment=");
-    lsched__draft_add(draft, comment.text);
+    lsched__text_add(&draft->words, comment.text);
+    lsched__text_add(&draft->words, end);
+    lsched__text_end_word(&draft->words);
     if (call->count > 1) {
         lsched__text_format(&draft->words, "--array=0-%zu", call->count - 1);
         lsched__text_end_word(&draft->words);
@@ -82,6 +111,19 @@ static void say_why_it_waits(const struct submission *submission, struct slurm_j
     lsched__job_pending(submission->context->backend, &job->job, LSCHED_WAIT_TURN, reason);
 }
 
+/* A driver with a full window looks for other work only once Slurm has given a reason for keeping a
+ * job waiting. So that is asked for early. */
+static void ask_why_they_wait(struct submission *submission)
+{
+    const struct slurm_context *context = submission->context;
+    const lsched_backend *backend = context->backend;
+
+    if (backend->window == 0 || HASH_COUNT(submission->jobs->all) < backend->window ||
+        lsched__backend_is_held_back(backend))
+        return;
+    lsched__pace_nudge(submission->pace, context->now_ns + SLURM_FIRST_LOOK_NS);
+}
+
 static void accept_jobs(struct submission *submission, struct sbatch_call *call, int64_t id)
 {
     char native_id[LSCHED_NATIVE_ID_SIZE];
@@ -98,6 +140,7 @@ static void accept_jobs(struct submission *submission, struct sbatch_call *call,
         if (job->job.cancelling)
             lsched__pace_hurry(submission->pace, submission->context->now_ns);
     }
+    ask_why_they_wait(submission);
 }
 
 static void fail_jobs(struct submission *submission, struct sbatch_call *call, const char *cause)
