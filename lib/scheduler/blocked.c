@@ -7,7 +7,7 @@ const char *lsched_reason_name(uint32_t reason)
     static const char names[][20] = {
         "UNKNOWN",   "HELD",     "NOT_BEFORE", "DEPENDENCY",  "NO_MATCHING_WORKER",
         "TOO_LARGE", "CAPACITY", "LIMIT",      "RESERVATION", "DATA",
-        "PAUSED",    "DECLINED", "PREEMPTION"};
+        "PAUSED",    "DECLINED", "PREEMPTION", "JOB_PENDING"};
 
     return names[reason < sizeof names / sizeof names[0] ? reason : 0];
 }

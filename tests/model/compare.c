@@ -163,7 +163,7 @@ static void compare_slots(struct world *w, const struct worker *worker)
     for (int pool = 1; pool <= w->ref->pool_count; pool++) {
         lsched_slots_info info = {0};
 
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count && i < MOST_POOLS; i++)
             info = strcmp(infos[i].pool, w->ref->pools[pool]) == 0 ? infos[i] : info;
         EXPECT(worker->id, info.total, worker->slots[pool].total);
         EXPECT(worker->id, info.used, slots_in_use(worker, pool));

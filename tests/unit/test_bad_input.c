@@ -36,7 +36,7 @@ static void bad_options_create_nothing(void **state)
     assert_not_created(&(lsched_options){0}, LSCHED_E_INVALID, "use sizeof(lsched_options)");
     assert_not_created(OPTIONS(.flags = BAD_BIT), LSCHED_E_UNSUPPORTED, "0x100000");
     assert_not_created(OPTIONS(.order = 3), LSCHED_E_INVALID, "order 3");
-    assert_not_created(OPTIONS(.placement = 3), LSCHED_E_INVALID, "placement 3");
+    assert_not_created(OPTIONS(.placement = 99), LSCHED_E_INVALID, "placement 99");
     assert_not_created(OPTIONS(.now_ns = -7), LSCHED_E_INVALID, "now_ns is -7");
     assert_not_created(OPTIONS(.reserve_after_ns = -7), LSCHED_E_INVALID, "reserve_after_ns is -7");
     assert_not_created(OPTIONS(.half_life_ns = 7), LSCHED_E_INVALID, "half_life_ns is 7");

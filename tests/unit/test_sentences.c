@@ -154,7 +154,8 @@ static void sole_use_is_explained_from_both_sides(void **state)
     submit_copies(s, 2, TASK(.id = 1, .flags = LSCHED_TASK_FLAG_EXCLUSIVE));
     assert_starts(s, 1);
     assert_says(s, 2, "task 2 needs a worker to itself; worker 9 is busy");
-    assert_waits(s, "task 3 needs a worker; worker 9 runs an exclusive task", .id = 3);
+    assert_waits(s, "task 3 needs a worker; worker 9 runs an exclusive task; task 2 is ahead of it",
+                 .id = 3);
 }
 
 static void the_bounds_of_a_qos_are_quoted(void **state)
