@@ -71,6 +71,11 @@ void finish_and_retrieve(lsched *s, uint64_t id)
     retrieve(s, id);
 }
 
+void decline(lsched *s, uint64_t id, int64_t delay_ns)
+{
+    assert_ok(lsched_task_decline(s, id, token_of(s, id), delay_ns));
+}
+
 void at_second(lsched *s, int64_t second)
 {
     assert_ok(lsched_set_time(s, SECONDS(second)));
@@ -138,6 +143,14 @@ lsched_stats stats_of(lsched *s)
     return stats;
 }
 
+const char *explanation(lsched *s, uint64_t id)
+{
+    static char text[LSCHED_MESSAGE_SIZE];
+
+    assert_ok(lsched_task_explain(s, id, text, sizeof text));
+    return text;
+}
+
 static size_t read_blockers(lsched *s, uint64_t id, lsched_blocker blockers[MOST_BLOCKERS])
 {
     size_t count;
@@ -172,6 +185,33 @@ static void mix(uint64_t *hash, const void *bytes, size_t count)
         *hash = (*hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
 }
 
+/* Mixes in what a call of the form `list(..., infos, element_size, capacity, count)` gives. */
+#define MIX_LIST(hash, type, list, ...)                                                            \
+    do {                                                                                           \
+        type infos[MOST_LISTED];                                                                   \
+        size_t listed;                                                                             \
+        assert_ok(list(__VA_ARGS__, infos, sizeof *infos, MOST_LISTED, &listed));                  \
+        assert_true(listed <= MOST_LISTED);                                                        \
+        mix(hash, infos, listed * sizeof *infos);                                                  \
+    } while (0)
+
+static void mix_data(uint64_t *hash, lsched *s)
+{
+    uint64_t ids[MOST_LISTED], sum = 0; /* They come in no order. */
+    size_t count;
+
+    assert_ok(lsched_data_list(s, ids, MOST_LISTED, &count));
+    assert_true(count <= MOST_LISTED);
+    for (size_t i = 0; i < count; i++) {
+        lsched_data_info info = {.size = sizeof info};
+        uint64_t own = 1;
+        assert_ok(lsched_data_get(s, ids[i], &info));
+        mix(&own, &info, sizeof info);
+        sum += own;
+    }
+    mix(hash, &sum, sizeof sum);
+}
+
 static void mix_tasks_and_workers(uint64_t *hash, lsched *s)
 {
     uint64_t ids[MOST_LISTED];
@@ -191,6 +231,9 @@ static void mix_tasks_and_workers(uint64_t *hash, lsched *s)
     for (size_t i = 0; i < count; i++) {
         lsched_worker_info info = worker_info(s, ids[i]);
         mix(hash, &info, sizeof info);
+        MIX_LIST(hash, lsched_replica_info, lsched_replica_list, s, 0, ids[i]);
+        MIX_LIST(hash, lsched_slots_info, lsched_worker_list_slots, s, ids[i]);
+        MIX_LIST(hash, lsched_pause_info, lsched_worker_list_pauses, s, ids[i]);
     }
 }
 
@@ -223,5 +266,7 @@ uint64_t fingerprint(lsched *s)
     mix(&hash, &stats, sizeof stats);
     mix_tasks_and_workers(&hash, s);
     mix_policy(&hash, s);
+    mix_data(&hash, s);
+    MIX_LIST(&hash, lsched_category_info, lsched_category_list, s);
     return hash;
 }

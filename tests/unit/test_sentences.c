@@ -1,16 +1,6 @@
 /* What `why` and `explain` say, word for word. */
 #include "support/story.h"
 
-static const char *explanation(lsched *s, uint64_t id)
-{
-    static char text[LSCHED_MESSAGE_SIZE];
-
-    assert_ok(lsched_task_explain(s, id, text, sizeof text));
-    return text;
-}
-
-#define assert_says(s, id, expected) assert_string_equal(explanation(s, id), expected)
-
 /* Submits a task, and checks what is said of it. */
 #define assert_waits(s, expected, ...)                                                             \
     do {                                                                                           \
