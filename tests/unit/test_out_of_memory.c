@@ -1,6 +1,5 @@
 /* Every allocation of a tour of the core API fails in turn. */
-#include "support/faulty_allocator.h"
-#include "support/story.h"
+#include "support/tour.h"
 
 #include <stdio.h>
 
@@ -11,65 +10,6 @@ enum {
     BACKLOG = 40,
     FIRST_IN_BACKLOG = 100
 };
-
-struct tour {
-    struct faulty_allocator faulty;
-    lsched *s;
-    long fail_at;
-    size_t calls;
-    uint64_t *books; /* The fingerprint before each call, as a tour without failures noted it. */
-};
-
-/* Looks at the scheduler without counting or failing the allocations that this takes. */
-static uint64_t inspect(struct tour *tour)
-{
-    long calls = tour->faulty.calls, fail_at = tour->faulty.fail_at;
-
-    tour->faulty.fail_at = 0;
-    assert_ok(lsched_audit(tour->s));
-    uint64_t books = fingerprint(tour->s);
-    tour->faulty.calls = calls;
-    tour->faulty.fail_at = fail_at;
-    return books;
-}
-
-enum {
-    MOST_CALLS = 400
-};
-
-static void before_call(struct tour *tour)
-{
-    assert_true(++tour->calls < MOST_CALLS);
-    if (tour->fail_at == 0)
-        tour->books[tour->calls] = inspect(tour);
-    tour->faulty.fail_at = tour->fail_at;
-}
-
-/* After a failure, the call is let through once, so that the tour can go on. */
-static bool must_repeat(struct tour *tour, lsched_status status, bool may_make_holds)
-{
-    if (status != LSCHED_E_NO_MEMORY) {
-        assert_true(status >= LSCHED_OK);
-        return false;
-    }
-    assert_true(tour->faulty.fail_at != 0);
-    assert_contains(lsched_last_error(tour->s), "memory");
-    /* With every later allocation failing too, a look at each failure would take too long. */
-    if (tour->faulty.failures == 1 && !may_make_holds)
-        assert_int_equal(inspect(tour), tour->books[tour->calls]);
-    tour->faulty.fail_at = 0;
-    return true;
-}
-
-#define MAY_FAIL(call)                                                                             \
-    for (before_call(tour); must_repeat(tour, call, false);)                                       \
-    continue
-
-#define CANNOT_FAIL(call)                                                                          \
-    do {                                                                                           \
-        before_call(tour);                                                                         \
-        assert_ok(call);                                                                           \
-    } while (0)
 
 static const char *const labels[] = {"ssd", "east", "avx"};
 
@@ -112,18 +52,6 @@ static void add_workers_and_tasks(struct tour *tour, lsched *s)
         backlog[i] = *TASK(.id = FIRST_IN_BACKLOG + (uint64_t)i, .account = "user0",
                            .request = {.millicores = CORES(1) - i, .memory_bytes = GIB(i)});
     MAY_FAIL(lsched_task_submit_many(s, backlog, sizeof *backlog, BACKLOG));
-}
-
-static void schedule(struct tour *tour, lsched *s)
-{
-    lsched_assignment assignment = {.size = sizeof assignment};
-    lsched_status status;
-
-    do {
-        before_call(tour);
-        while (must_repeat(tour, status = lsched_next(s, &assignment), true))
-            continue;
-    } while (status == LSCHED_OK);
 }
 
 static void change_everything(struct tour *tour, lsched *s)
@@ -181,62 +109,27 @@ static void give_everything_back(struct tour *tour, lsched *s)
         CANNOT_FAIL(lsched_worker_remove(s, id));
 }
 
-/* Returns a hash of the final books and of every event. */
-static uint64_t take_tour(struct tour *tour)
+static void route(struct tour *tour, lsched *s)
 {
-    const lsched_options *options = OPTIONS(.allocator = &tour->faulty.allocator);
-    lsched_error error;
-
-    tour->faulty.fail_at = tour->fail_at;
-    while (lsched_create(options, &tour->s, &error) != LSCHED_OK) {
-        assert_true(tour->s == NULL && tour->faulty.live == 0 && tour->faulty.fail_at != 0);
-        assert_contains(error.message, "memory");
-        tour->faulty.fail_at = 0;
-    }
-    set_up_policy(tour, tour->s);
-    add_workers_and_tasks(tour, tour->s);
-    schedule(tour, tour->s);
-    change_everything(tour, tour->s);
-    schedule(tour, tour->s);
-    give_everything_back(tour, tour->s);
-    schedule(tour, tour->s);
-
-    uint64_t hash = inspect(tour);
-    for (lsched_event event = take_event(tour->s); event.kind != 0; event = take_event(tour->s))
-        hash += event.kind * (event.task + 1000 * event.worker);
-    lsched_destroy(tour->s);
-    assert_int_equal(tour->faulty.live, 0);
-    return hash;
-}
-
-static void fail_each_allocation(bool keep_failing)
-{
-    uint64_t books[MOST_CALLS];
-    struct tour clean = {.books = books};
-
-    faulty_allocator_init(&clean.faulty);
-    uint64_t expected = take_tour(&clean);
-    assert_true(clean.faulty.calls > 100);
-
-    for (long fail_at = 1; fail_at <= clean.faulty.calls; fail_at++) {
-        struct tour tour = {.fail_at = fail_at, .books = books};
-        faulty_allocator_init(&tour.faulty);
-        tour.faulty.keep_failing = keep_failing;
-        assert_int_equal(take_tour(&tour), expected);
-        assert_true(tour.faulty.failures > 0);
-    }
+    set_up_policy(tour, s);
+    add_workers_and_tasks(tour, s);
+    schedule(tour, s);
+    change_everything(tour, s);
+    schedule(tour, s);
+    give_everything_back(tour, s);
+    schedule(tour, s);
 }
 
 static void one_failed_allocation_changes_nothing(void **state)
 {
     (void)state;
-    fail_each_allocation(false);
+    fail_each_allocation(route, false);
 }
 
 static void resources_are_given_back_after_memory_has_run_out(void **state)
 {
     (void)state;
-    fail_each_allocation(true);
+    fail_each_allocation(route, true);
 }
 
 /* Under `strict`, the answer depends on the head, which only the index can find. */
