@@ -1,4 +1,5 @@
 lsched_add_test(test_alibaba test_alibaba.c)
+lsched_add_test(test_nextflow test_nextflow.c)
 
 if(LSCHED_BUILD_EXAMPLES)
     lsched_add_script_test(starts-equal-oracle lsched-replay)
