@@ -124,6 +124,28 @@ static bool best_is_right(const struct node *node)
     return ranking_is_behind(above->account) || node->best == lsched__best_below(node);
 }
 
+static void add_requests(const struct node *node, u128 *sums)
+{
+    for (uint32_t i = 0; i < node->count && !node->is_leaf; i++)
+        add_requests(node->slots[i].child, sums);
+    for (uint32_t i = 0; i < node->count && node->is_leaf; i++) {
+        const struct task *task = CONTAINER_OF(node->slots[i].item, struct task, rank);
+
+        FOR_EACH_BIT (r, task->nonzero)
+            sums[r] += widen(task_amount(task, r));
+    }
+}
+
+static bool sums_are_right(const struct lane *lane)
+{
+    u128 sums[LSCHED_MAX_RESOURCES] = {0};
+
+    if (lane->sums == NULL)
+        return true;
+    add_requests(lane->base.node, sums);
+    return memcmp(sums, lane->sums, sizeof sums) == 0;
+}
+
 /* For the node of an account, a fork or a lane. */
 static lsched_status check_lanes(struct index_audit *audit, const struct node *node, size_t width,
                                  lsched_error *error)
@@ -138,6 +160,7 @@ static lsched_status check_lanes(struct index_audit *audit, const struct node *n
         LSCHED_TRY(check_tree(&walk, node, error));
         AUDIT(((const struct lane *)account)->tasks == walk.items,
               "a lane's count of tasks is wrong");
+        AUDIT(sums_are_right((const struct lane *)account), "a lane's sums of demand are wrong");
         audit->tasks += walk.items;
         return LSCHED_OK;
     }

@@ -120,12 +120,67 @@ static void a_wrong_index_is_noticed(void **state)
         complains(s, -IDLE_MEMORY, -1, "worker 8 is indexed wrongly")); /* Room is negated. */
 }
 
+#define DATA_BYTES INT64_C(500000041)
+#define OTHER_DATA_BYTES INT64_C(6000011)
+#define CATEGORY_MEMORY INT64_C(40000003)
+#define SLOTS_USED 13
+#define READERS 11
+
+static void wrong_data_slots_and_sizes_are_noticed(void **state)
+{
+    lsched *s = open_watched(state);
+
+    add_worker(s, .id = 7, .total.disk_bytes = GIB(1));
+    assert_ok(lsched_worker_set_slots(s, 7, "a", 99, 0));
+    add_data(s, .id = 5, .bytes = DATA_BYTES);
+    add_data(s, .id = 6, .bytes = OTHER_DATA_BYTES);
+    assert_ok(lsched_data_add_replica(s, 6, 7));
+    for (uint64_t i = 0; i < SLOTS_USED; i++)
+        submit(s, .id = 100 + i, .request.stated = LSCHED_STATED_CORES, .slot = "a",
+               .inputs = IDS(5), .input_count = i < READERS);
+    assert_int_equal(start_all(s), SLOTS_USED);
+    add_category(s, .name = "c", .request.memory_bytes = CATEGORY_MEMORY);
+    submit_copies(s, 17, TASK(.id = 200, .category = "c"));
+
+    assert_true(complains(s, DATA_BYTES, 1, "the replicas on worker 7 are charged wrongly"));
+    assert_true(complains(s, DATA_BYTES + OTHER_DATA_BYTES, 1, "the sums over the data are wrong"));
+    assert_true(complains(s, READERS, -1, "the counts of data 5 are wrong"));
+    assert_true(complains(s, SLOTS_USED, -1, "the slots of worker 7 are counted wrongly"));
+    assert_true(complains(s, CATEGORY_MEMORY, 1, "task 200 has the wrong size"));
+    assert_true(complains(s, 17, -1, "the counts of the categories' tasks are wrong"));
+}
+
+static void an_alarm_that_was_missed_is_noticed(void **state)
+{
+    lsched *s = open_watched(state);
+
+    assert_ok(lsched_task_decline(s, 2, token_of(s, 2), DEADLINE + 9));
+    assert_ok(lsched_worker_pause(s, 8, "a", DEADLINE + 20));
+    submit(s, .id = 4, .not_after_ns = DEADLINE + 29);
+    assert_true(complains(s, DEADLINE + 10, -DEADLINE - 9, "alarms and vetoes are wrong"));
+    assert_true(complains(s, DEADLINE + 20, -DEADLINE - 19, "a pause of worker 8 is out of place"));
+    assert_true(complains(s, DEADLINE + 30, -DEADLINE - 29, "an alarm of task 4 is out of place"));
+}
+
+static void wrong_sums_of_demand_are_noticed(void **state)
+{
+    lsched *s = open_watched(state);
+    lsched_demand demand = {.size = sizeof demand};
+
+    submit(s, .id = 4, .qos = "normal", .account = "ana", .request.memory_bytes = IDLE_MEMORY);
+    assert_ok(lsched_get_demand(s, NULL, &demand));
+    assert_true(complains(s, QUEUED_MEMORY + IDLE_MEMORY, 1, "sums of demand are wrong"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         story(a_wrong_sum_is_noticed_in_every_book),
         story(a_wrong_grant_or_deadline_is_noticed),
         story(a_wrong_index_is_noticed),
+        story(wrong_data_slots_and_sizes_are_noticed),
+        story(an_alarm_that_was_missed_is_noticed),
+        story(wrong_sums_of_demand_are_noticed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
