@@ -18,15 +18,16 @@ static inline void mark_stale(struct index *index, struct worker_entry *entry)
         list_append_once(&index->stale_potentials, &tree->stale);
 }
 
+/* A worker's entries in one shard stay together: this one goes before `next` in its list. */
 static void entry_create(struct index *index, struct worker_tree *tree, struct worker *worker,
-                         int64_t tags)
+                         int64_t tags, struct list *next)
 {
     struct worker_entry *entry = index_alloc(index, sizeof *entry);
 
     if (entry == NULL)
         return;
     *entry = (struct worker_entry){.first.worker = worker, .tree = tree, .tags = tags};
-    list_append(&worker->entries, &entry->of_worker);
+    list_append(next, &entry->of_worker);
     list_append(&tree->entries, &entry->of_tree);
     list_init(&entry->stale);
     mark_stale(index, entry);
@@ -77,7 +78,7 @@ struct worker_tree *lsched__worker_tree_create(struct index *index, struct shard
     list_init(&tree->stale);
     if (shard->trees[VIEW_ROOM] != NULL) {
         LIST_FOR_EACH (struct worker_entry, known, &shard->trees[VIEW_ROOM]->entries, of_tree)
-            entry_create(index, tree, known->first.worker, known->tags);
+            entry_create(index, tree, known->first.worker, known->tags, &known->of_worker);
     }
     return shard->trees[view] = tree;
 }
@@ -106,8 +107,11 @@ void lsched__worker_admit(struct index *index, struct shard *shard, struct worke
     LIST_FOR_EACH (struct worker_entry, entry, &worker->entries, of_worker) {
         int64_t tags = (entry->tags & ~asked) | admitted;
 
-        if (entry->tree->shard != shard)
+        if (entry->tree->shard != shard) {
+            if (has_entries)
+                return;
             continue;
+        }
         has_entries = true;
         if (tags == 0) {
             entry_free(index, entry);
@@ -116,9 +120,10 @@ void lsched__worker_admit(struct index *index, struct shard *shard, struct worke
             mark_stale(index, entry);
         }
     }
+    /* The newest shard goes first, as the one most likely to get another tag. */
     for (enum view view = 0; !has_entries && admitted != 0 && view < VIEWS; view++) {
         if (shard->trees[view] != NULL)
-            entry_create(index, shard->trees[view], worker, admitted);
+            entry_create(index, shard->trees[view], worker, admitted, worker->entries.next);
     }
 }
 

@@ -93,8 +93,12 @@ void turn_one_task_over(struct cluster *c)
 void end_the_task_that_is_due(struct cluster *c)
 {
     lsched_event event = {.size = sizeof event};
-    while (lsched_next_event(c->s, &event) != LSCHED_OK)
+    while (lsched_next_event(c->s, &event) != LSCHED_OK) {
         CALL(c, lsched_set_time, lsched_next_deadline(c->s));
+        if (lsched_next_event(c->s, &event) == LSCHED_OK)
+            break;
+        schedule(c);
+    }
     CALL(c, lsched_task_finished, event.task, event.token, LSCHED_DISK_AS_GRANTED);
     CALL(c, lsched_task_retrieved, event.task, event.token);
     CALL(c, lsched_task_forget, event.task);
