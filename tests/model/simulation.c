@@ -59,6 +59,8 @@ static const struct {
     {step_add_category, 1},
     {step_change_category, 4},
     {step_measure, 6},
+    {step_run_out_of_memory, 8},
+    {step_submit_scavengers, 10},
 };
 
 void disagree(struct world *w, const char *format, ...)
@@ -133,68 +135,6 @@ void agree(struct world *w, const char *call, lsched_status status, refusals ref
     after_change(w->ref);
 }
 
-static void choose_character(struct world *w)
-{
-    /* Several rules turn on an hour or three. */
-    static const int64_t time_units[] = {LSCHED_SECOND, 5 * LSCHED_MINUTE, 20 * LSCHED_MINUTE};
-    uint32_t richness = 2 + below(w, 7);
-
-    for (int feature = 0; feature < FEATURES; feature++)
-        w->uses[feature] = below(w, 10) < richness;
-    w->uses[USE_FAILING_ALLOCATOR] = one_in(w, 4);
-    w->uses[USE_DEEP_ACCOUNTS] = !w->large && one_in(w, 16);
-    w->contended = one_in(w, 2);
-    w->uses[USE_LIMITS] |= w->contended && !one_in(w, 4);
-    w->uses[USE_ROOMY_WORKERS] = w->contended && w->uses[USE_LIMITS] && one_in(w, 2);
-    w->uses[USE_ACCOUNTS] |= w->uses[USE_ROOMY_WORKERS];
-    w->uses[USE_QOSES] |= w->uses[USE_ROOMY_WORKERS] || w->uses[USE_PREEMPTION];
-    w->uses[USE_DISK] |= w->uses[USE_DATA] && !one_in(w, 8);
-    w->uses[USE_QOSES] |= w->contended && one_in(w, 2);
-    w->uses[USE_TIME_LIMITS] |= w->contended && one_in(w, 2);
-    w->uses[USE_QOS_BOUNDS] &= !w->contended || one_in(w, 4);
-    w->uses[USE_ACCOUNTS] |= w->uses[USE_DEEP_ACCOUNTS] || (w->large && one_in(w, 2));
-    /* With nothing to set them apart, all tasks share one deep tree. */
-    if (w->large && one_in(w, 2))
-        w->uses[USE_ACCOUNTS] = w->uses[USE_QOSES] = w->uses[USE_LABELS] = w->uses[USE_PINS] =
-            false;
-    w->allocator_choices = choices_from_seed(below(w, 256));
-    w->byte_unit = one_in(w, 3) ? 1 : one_in(w, 4) ? LSCHED_TIB : LSCHED_GIB;
-
-    w->time_unit = time_units[below(w, COUNT_OF(time_units))];
-    if (!w->large && sometimes(w, USE_EXTREMES, 2))
-        w->byte_unit = INT64_C(1) << 47; /* The reference's sums still fit in 64 bits. */
-
-    w->worker_target = !w->large ? 1 + below(w, 6) : one_in(w, 2) ? 620 : 20 + below(w, 80);
-    w->task_target = w->large ? 700 + below(w, 2000) : 10 + below(w, 80);
-    w->account_target = w->large ? 100 + below(w, 60) : 1 + below(w, 10);
-    if (!w->large && one_in(w, 16)) {
-        w->worker_target = 10 + below(w, 60);
-        w->task_target = 100 + below(w, 200);
-        w->account_target = 10 + below(w, 30);
-    }
-    if (w->uses[USE_DEEP_ACCOUNTS])
-        w->account_target = 40;
-}
-
-static lsched_options draw_options(struct world *w)
-{
-    const int64_t unit = w->time_unit;
-    const int64_t half_lives[] = {0, LSCHED_NEVER, 60 * unit, 7 * unit + 5, unit, 3600 * unit};
-    lsched_options options = {.size = sizeof options, .allocator = &w->allocator};
-
-    options.flags = below(w, 8);
-    options.flags |= one_in(w, 4) ? LSCHED_OPT_SHORT_FIRST : 0;
-    options.order = w->contended && !one_in(w, 8) ? LSCHED_ORDER_BACKFILL : below(w, 3);
-    options.placement = below(w, 4);
-    options.now_ns = one_in(w, 2) ? 0 : (1 + below(w, 90)) * LSCHED_SECOND * 1000003;
-    options.half_life_ns = half_lives[below(w, COUNT_OF(half_lives))];
-    if (one_in(w, 2))
-        options.flags |= LSCHED_OPT_RESERVE_AT_ONCE;
-    else if (!one_in(w, 4))
-        options.reserve_after_ns = draw_span(w);
-    return options;
-}
-
 static void create_both(struct world *w)
 {
     lsched_options options = draw_options(w);
@@ -223,12 +163,14 @@ static void set_the_stage(struct world *w)
     repeat(w, step_define_resource, one_in(w, 8) ? 13 : 2);
     repeat(w, step_set_shared_total, 4);
     repeat(w, step_add_qos, 1 + below(w, 3));
+    step_set_up_preemption(w);
     repeat(w, step_add_account, w->account_target);
     repeat(w, step_add_worker, w->worker_target);
     repeat(w, step_set_slots, w->worker_target);
     repeat(w, step_add_data, 2 + below(w, MOST_DATA / 2));
     repeat(w, step_add_replica, 2 + below(w, 12));
     repeat(w, step_add_category, 1 + below(w, 3));
+    step_submit_scavengers(w);
     if (w->large || one_in(w, 2))
         repeat(w, step_submit, w->task_target);
 }
@@ -263,7 +205,7 @@ static void take_steps(struct world *w)
 
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         total += steps[i].weight * emphases[below(w, COUNT_OF(emphases))];
-        total += steps[i].take != step_turn_over ? 0 : w->contended ? 200 : 1;
+        total += steps[i].take != step_turn_over ? 0 : w->contended ? 400 : 1;
         weight_up_to[i] = total;
     }
     for (uint32_t left = 50 + below(w, 250); left > 0 && !choices_are_spent(w->choices); left--) {

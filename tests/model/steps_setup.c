@@ -107,6 +107,21 @@ void step_add_qos(struct world *w)
         set_default_qoses(w);
 }
 
+/* The built-in QOS, which most tasks have, comes to be above a preemptible one. */
+void step_set_up_preemption(struct world *w)
+{
+    lsched_qos_spec spec;
+
+    if (w->theme != PREEMPTING)
+        return;
+    draw_qos(w, &spec);
+    spec.name = SCAVENGER;
+    spec.priority = -1;
+    spec.flags |= LSCHED_QOS_PREEMPTIBLE;
+    spec.limit = spec.per_account = (lsched_limit){0};
+    ON_BOTH(w, qos_add, "Q", &spec);
+}
+
 void step_change_qos(struct world *w)
 {
     const char *name = pick_qos(w);

@@ -70,6 +70,26 @@ void step_submit_rival(struct world *w)
     ON_BOTH(w, task_submit, "T", &spec);
 }
 
+/* Many small preemptible tasks, which take whatever room there is. */
+void step_submit_scavengers(struct world *w)
+{
+    int64_t part = one_in(w, 2) ? 4 : 1;
+
+    if (w->theme != PREEMPTING || w->ref->task_count + MOST_BATCHED > MOST_TASKS / 2)
+        return;
+    for (uint32_t left = below(w, 40); left > 0; left--) {
+        struct task_draft draft;
+
+        draw_task(w, &draft);
+        draft.spec.qos = SCAVENGER;
+        draft.spec.request.millicores = (1 + below(w, 3)) * LSCHED_CORE / part;
+        draft.spec.request.memory_bytes /= part;
+        draft.spec.request.disk_bytes /= part;
+        ON_BOTH(w, task_submit, "T", &draft.spec);
+    }
+    step_next_until_idle(w);
+}
+
 void step_update_task(struct world *w)
 {
     uint32_t fields = draw_fields(w, 13);
@@ -188,6 +208,18 @@ static void requeue(struct world *w, struct attempt_id attempt)
         RELEASE_ON_BOTH(w, task_requeue, "uuR", attempt.id, attempt.token, passed);
 }
 
+void step_run_out_of_memory(struct world *w)
+{
+    const lsched_requeue how = {.size = sizeof how, .cause = LSCHED_CAUSE_OUT_OF_MEMORY};
+
+    if (!w->uses[USE_CATEGORIES])
+        return;
+
+    struct attempt_id attempt = pick_attempt(w, STARTING);
+    if (attempt.id != 0)
+        RELEASE_ON_BOTH(w, task_requeue, "uuR", attempt.id, attempt.token, &how);
+}
+
 void step_give_up_attempt(struct world *w)
 {
     uint32_t way = below(w, 6);
@@ -230,19 +262,33 @@ void step_forget(struct world *w)
         RELEASE_ON_BOTH(w, task_forget, "u", id);
 }
 
+static bool is_hopeless(struct world *w, const struct task *task)
+{
+    struct reasons reasons;
+
+    ref_task_why(w->ref, task, NULL, &reasons);
+    for (size_t i = 0; i < reasons.count; i++) {
+        if (reasons.list[i].reason == LSCHED_REASON_TOO_LARGE ||
+            reasons.list[i].reason == LSCHED_REASON_NO_MATCHING_WORKER)
+            return true;
+    }
+    return false;
+}
+
 /* Or else they would come to fill the queue, and little would happen. */
 void step_cancel_hopeless(struct world *w)
 {
-    uint32_t left = 20;
+    uint64_t ids[20];
+    size_t count = 0;
 
     recount(w->ref);
     EACH_TASK (w->ref, task) {
-        if (task->state == LSCHED_TASK_QUEUED && left > 0 &&
-            (alone_breaks_a_limit(task) || !fits_some_total(w->ref, task))) {
-            RELEASE_ON_BOTH(w, task_cancel, "u", task->id);
-            left--;
-        }
+        if (count < COUNT_OF(ids) && task->state == LSCHED_TASK_QUEUED &&
+            (!w->large || one_in(w, 16)) && is_hopeless(w, task))
+            ids[count++] = task->id;
     }
+    for (size_t i = 0; i < count; i++)
+        RELEASE_ON_BOTH(w, task_cancel, "u", ids[i]);
 }
 
 /* Cancels nearly all, scattered, so that trees lose their levels and accounts their forks. Then

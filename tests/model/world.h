@@ -10,6 +10,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+#define SCAVENGER "scavenger" /* The name of a QOS. */
+
 #define STARTING (IN(ASSIGNED) | IN(RUNNING))
 #define ENDED (IN(DONE) | IN(FAILED) | IN(CANCELLED))
 
@@ -55,6 +57,16 @@ enum feature {
     FEATURES
 };
 
+enum theme {
+    ANYTHING,
+    BACKFILLING,
+    SHARING,
+    LIMITING,
+    PREEMPTING,
+    MANAGING,
+    THEMES
+};
+
 enum {
     MOST_TOKENS = 32768,
     MOST_BATCHED = 64
@@ -71,6 +83,7 @@ struct world {
     jmp_buf on_failure;
 
     bool large;
+    enum theme theme;
     bool contended; /* Most tasks could run and limits bind, so that reservations are common. */
     bool uses[FEATURES];
     int64_t byte_unit, time_unit;
@@ -118,6 +131,10 @@ void agree(struct world *w, const char *call, lsched_status status, refusals ref
         lsched_status call_status = lsched_##call((w)->s, __VA_ARGS__);                            \
         agree(w, #call, call_status, ref_##call((w)->ref, __VA_ARGS__));                           \
     } while (0)
+
+/* character.c */
+void choose_character(struct world *w);
+lsched_options draw_options(struct world *w);
 
 /* trace.c */
 void trace_create(const struct world *w, const lsched_options *options);
@@ -221,6 +238,8 @@ void step_cancel_hopeless(struct world *w);
 void step_empty_the_queue(struct world *w);
 void step_turn_over(struct world *w);
 void step_submit_rival(struct world *w);
+void step_submit_scavengers(struct world *w);
+void step_run_out_of_memory(struct world *w);
 
 /* steps_next.c */
 void note_token(struct world *w, uint64_t token);
@@ -260,6 +279,7 @@ void step_set_shared_total(struct world *w);
 void step_set_weight(struct world *w);
 void step_add_qos(struct world *w);
 void step_change_qos(struct world *w);
+void step_set_up_preemption(struct world *w);
 void step_pinch_an_owner(struct world *w);
 void step_add_account(struct world *w);
 void step_change_account(struct world *w);
