@@ -46,14 +46,21 @@ void compare_assignment(struct world *w, const lsched_assignment *got, const str
     expect_amounts(w, "the grant of task", task->id, &got->grant, task->attempt.held);
 }
 
-static void expect_stated(struct world *w, const char *what, uint64_t id,
-                          const lsched_resources *library, const int64_t *reference)
+void expect_stated(struct world *w, const char *what, uint64_t id, const lsched_resources *library,
+                   const int64_t *reference, int64_t unstated)
 {
     int64_t amounts[RESOURCES];
 
-    read_amounts(amounts, library, UNSTATED);
+    read_amounts(amounts, library, unstated);
     for (int r = 0; r < RESOURCES; r++)
         expect_equal(w, what, id, amounts[r], reference[r]);
+}
+
+uint32_t flags_of(const struct task *task)
+{
+    return (task->on_hold ? LSCHED_TASK_FLAG_HELD : 0) |
+           (task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0) |
+           (task->fills_in ? LSCHED_TASK_FLAG_FILL_IN : 0);
 }
 
 static uint64_t worker_kept_for(const struct task *task)
@@ -89,15 +96,12 @@ static void compare_task(struct world *w, const struct task *task)
     if (has_ended(task))
         return;
     EXPECT(id, info.flags,
-           (task->on_hold ? LSCHED_TASK_FLAG_HELD : 0) |
-               (task->exclusive ? LSCHED_TASK_FLAG_EXCLUSIVE : 0) |
-               (task->fills_in ? LSCHED_TASK_FLAG_FILL_IN : 0) |
-               (is_preemptible(w->ref, task) ? LSCHED_TASK_FLAG_PREEMPTIBLE : 0) |
+           flags_of(task) | (is_preemptible(w->ref, task) ? LSCHED_TASK_FLAG_PREEMPTIBLE : 0) |
                (is_preempted(task) ? LSCHED_TASK_FLAG_PREEMPTED : 0));
     EXPECT(id, info.not_before_ns, task->not_before > w->ref->now ? task->not_before : 0);
     EXPECT(id, info.started_ns, task->attempt.started);
     EXPECT(id, info.reserved_worker, worker_kept_for(task));
-    expect_stated(w, "a stated amount of task", id, &info.request, task->own);
+    expect_stated(w, "a stated amount of task", id, &info.request, task->own, UNSTATED);
     expect_amounts(w, "the needs of task", id, &info.needs, task->request);
 }
 
@@ -283,7 +287,8 @@ static void compare_categories(struct world *w)
         EXPECT(count, info->flags, category->learns ? LSCHED_CATEGORY_LEARN : 0);
         EXPECT(count, info->peak_memory_bytes, category->peak);
         EXPECT(count, info->tasks, count_members(w->ref, category));
-        expect_stated(w, "an amount of category", count, &info->request, category->request);
+        expect_stated(w, "an amount of category", count, &info->request, category->request,
+                      UNSTATED);
     }
     EXPECT(0, listed_count, count);
 }

@@ -187,6 +187,8 @@ static void check_everything(struct world *w)
                  (int64_t)(index_visits(w) - visits), 0);
     if (one_in(w, 2))
         compare_candidates(w);
+    if (one_in(w, 4))
+        compare_some_specs(w);
     if (one_in(w, 6))
         compare_demand(w);
     if (one_in(w, 16))

@@ -198,10 +198,16 @@ void expect_equal(struct world *w, const char *what, uint64_t id, int64_t librar
                   int64_t reference);
 void expect_amounts(struct world *w, const char *what, uint64_t id, const lsched_resources *library,
                     const int64_t *reference);
+void expect_stated(struct world *w, const char *what, uint64_t id, const lsched_resources *library,
+                   const int64_t *reference, int64_t unstated);
+uint32_t flags_of(const struct task *task);
 void expect_ok(struct world *w, lsched_status status);
 void expect_name(struct world *w, const char *library, const char *reference);
 void compare_assignment(struct world *w, const lsched_assignment *got, const struct task *task);
 void compare_books(struct world *w);
+
+/* compare_specs.c */
+void compare_some_specs(struct world *w);
 
 /* compare_data.c */
 void compare_replicas_on(struct world *w, const struct worker *worker);
