@@ -6,7 +6,7 @@
 #define GIVEN_UP (TO(QUEUED) | TO(FAILED))
 
 static const struct state_properties state_table[STATE_COUNT] = {
-    [LSCHED_TASK_QUEUED] = {"QUEUED", TO(ASSIGNED) | TO(FAILED) | TO(CANCELLED)},
+    [LSCHED_TASK_QUEUED] = {"QUEUED", .leads_to = TO(ASSIGNED) | TO(FAILED) | TO(CANCELLED)},
     [LSCHED_TASK_ASSIGNED] = {"ASSIGNED",
                               TO(RUNNING) | TO(WAITING_RETRIEVAL) | TO(CANCELLING) | GIVEN_UP,
                               .has_attempt = true, .is_active = true},
