@@ -179,6 +179,9 @@ static bool some_worker_offers(const struct index *index, const struct subqueue 
     const struct shard *shard = subqueue->shard;
     int64_t offer[MAX_WIDTH];
 
+    /* Its other trees may not have been made. */
+    if (list_is_empty(&shard->trees[VIEW_ROOM]->entries))
+        return false;
     FOR_EACH_BIT (view, start_views(index, shard)) {
         const struct worker_tree *tree = shard->trees[view];
 
