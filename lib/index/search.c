@@ -273,7 +273,7 @@ static bool search_subqueue(struct descent *descent, struct subqueue *subqueue)
         return false;
     if (!index->effort.failed)
         descend_within(descent, root, offers, FIRST_LEVEL);
-    return true;
+    return descent->rival != NULL;
 }
 
 void lsched__search_startable(struct search *search)
