@@ -5,7 +5,7 @@
 
 enum {
     MOST_COMPARED = 48,
-    SAMPLE_WHEN_SMALL = 48,
+    SAMPLE_WHEN_SMALL = 16,
     SAMPLE_WHEN_LARGE = 12
 };
 
