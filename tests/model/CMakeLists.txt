@@ -9,7 +9,7 @@ add_executable(simulate main.c)
 target_link_libraries(simulate PRIVATE simulation)
 
 # Sanitizers make it several times slower, and fewer seeds may miss a rare path.
-set(arguments 201 400)
+set(arguments --expect-rare-paths 201 400)
 if(LSCHED_SANITIZE)
     set(arguments 301 400)
 endif()

@@ -33,7 +33,7 @@ static void choose_theme(struct world *w)
         break;
     case PREEMPTING:
         uses[USE_PREEMPTION] = true;
-        uses[USE_LIMITS] |= one_in(w, 2);
+        uses[USE_LIMITS] = uses[USE_ACCOUNTS] = one_in(w, 2);
         uses[USE_GPUS] |= one_in(w, 3);
         uses[USE_ROOMY_WORKERS] = one_in(w, 2);
         break;

@@ -345,7 +345,9 @@ void draw_account(struct world *w, lsched_account_spec *spec)
     else if (one_in(w, w->large ? 5 : 2))
         spec->parent = pick_account(w);
     spec->shares = one_in(w, 30) ? UINT32_MAX : below(w, 4);
-    if (!w->uses[USE_DEEP_ACCOUNTS] || one_in(w, 8))
+    if (w->theme == PREEMPTING && one_in(w, 2))
+        spec->limit.resources.millicores = (4 + below(w, 8)) * LSCHED_CORE * (w->large ? 20 : 1);
+    else if (!w->uses[USE_DEEP_ACCOUNTS] || one_in(w, 8))
         draw_limit(w, &spec->limit, w->large && one_in(w, 2) ? 20 : 1);
 }
 

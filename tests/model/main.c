@@ -8,7 +8,8 @@
 static const char usage[] =
     "usage: simulate [--trace] [--expect-rare-paths] FIRST_SEED [LAST_SEED]\n"
     "  --trace              print every call as a C statement\n"
-    "  --expect-rare-paths  fail if one of the counted paths was never taken\n"
+    "  --expect-rare-paths  fail if one of the counted paths was never taken; the rarest\n"
+    "                       count only over 1000 seeds or more\n"
     "Seeds that end in 00 make large histories; those that end in 50 take their choices from\n"
     "a string of bytes, as a fuzzer's do.\n";
 
@@ -31,14 +32,22 @@ static bool run_seed(uint64_t seed, FILE *trace, struct outcome *outcome)
     return simulate(&choices, seed % 100 == 0 ? SCALE_LARGE : SCALE_SMALL, trace, outcome);
 }
 
-static bool report_rare_paths(const struct outcome *outcome)
+/* A few hundred seeds take these only a few times, so any change to a rule might make it none. */
+static bool needs_many_seeds(int path)
+{
+    return path == RARE_LIMIT_BY_PATIENCE || path == RARE_LIMIT_TAKEOVER ||
+           path == RARE_DISPLACED || path == RARE_GREEDY_VICTIMS || path == RARE_PROMISE_BROKEN ||
+           path == RARE_FREE_RETRY || path == RARE_BUSY_ACCOUNT_MOVED;
+}
+
+static bool report_rare_paths(const struct outcome *outcome, uint64_t seed_count)
 {
     bool all_taken = true;
 
     printf("%12" PRIu64 " steps\n", outcome->steps);
     for (int path = 0; path < RARE_PATHS; path++) {
         printf("%12" PRIu64 " %s\n", outcome->rare[path], rare_path_names[path]);
-        all_taken &= outcome->rare[path] != 0;
+        all_taken &= outcome->rare[path] != 0 || (needs_many_seeds(path) && seed_count < 1000);
     }
     return all_taken;
 }
@@ -83,7 +92,7 @@ int main(int argc, char **argv)
         return 1;
     }
     fprintf(stderr, "seeds %" PRIu64 " to %" PRIu64 " agree\n", first, last);
-    if (!tracing && !report_rare_paths(&outcome) && expect_rare_paths) {
+    if (!tracing && !report_rare_paths(&outcome, last - first + 1) && expect_rare_paths) {
         fputs("a counted path was never taken\n", stderr);
         return 1;
     }

@@ -51,7 +51,7 @@ void step_submit_many(struct world *w)
     ON_BOTH(w, task_submit_many, "B", specs, sizeof *specs, count);
 }
 
-/* A task like an owner but perhaps of another QOS or priority, which may then take over its room.
+/* A task like an owner but perhaps of another QOS or priority, which may then take its room.
  */
 void step_submit_rival(struct world *w)
 {
@@ -61,23 +61,25 @@ void step_submit_rival(struct world *w)
     if (owner == NULL || w->ref->task_count == MOST_TASKS)
         return;
     spec.id = ++w->last_id;
-    spec.qos = pick_qos(w);
+    spec.qos = one_in(w, 2) ? pick_qos(w) : owner->qos->name;
     spec.account = owner->account->name;
     spec.priority = owner->priority;
     spec.priority += sometimes(w, USE_PRIORITIES, 2) && spec.priority < INT64_MAX;
     for (uint32_t r = 0; r < (uint32_t)w->ref->resource_count; r++)
         lsched_resources_set(&spec.request, r, owner->request[r]);
+    if (one_in(w, 3))
+        spec.request.millicores /= 2;
     ON_BOTH(w, task_submit, "T", &spec);
 }
 
 /* Many small preemptible tasks, which take whatever room there is. */
 void step_submit_scavengers(struct world *w)
 {
-    int64_t part = one_in(w, 2) ? 4 : 1;
+    int64_t part = one_in(w, 3) ? 1 : one_in(w, 2) ? 4 : 10;
 
     if (w->theme != PREEMPTING || w->ref->task_count + MOST_BATCHED > MOST_TASKS / 2)
         return;
-    for (uint32_t left = below(w, 40); left > 0; left--) {
+    for (uint32_t left = below(w, 10 + 5 * (size_t)part); left > 0; left--) {
         struct task_draft draft;
 
         draw_task(w, &draft);
@@ -323,6 +325,8 @@ void step_turn_over(struct world *w)
     }
     if (one_in(w, 8))
         step_cancel_hopeless(w);
+    if (one_in(w, w->theme == LIMITING ? 2 : 8))
+        step_submit_rival(w);
     if (one_in(w, 2))
         step_stop_a_victim(w);
     if (one_in(w, 4))
