@@ -14,11 +14,6 @@ enum overtaking {
 /* For a start whose task and worker are set. It notes there whether the task overtakes. */
 enum overtaking lsched__protect_overtaken(struct policy *policy, struct start *start);
 
-/* The first task before `task` that has no reservation, has room in its limits and would fit the
- * worker's potential; or NULL. */
-struct task *lsched__first_in_line(struct policy *policy, struct worker *worker,
-                                   const struct task *task);
-
 /* Lets time pass for the credit of idle cores. Call it before the books' clock moves. */
 void lsched__spend_credit(struct policy *policy, int64_t elapsed);
 

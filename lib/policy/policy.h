@@ -2,13 +2,16 @@
  *
  *   choose.h        one turn of `next`
  *   refresh.h       works out again what the books' changes have made stale, and decides nothing
- *   forecast.h      sums over a worker's or a limit's tasks: when they end, which could be
- * preempted rooms.h         the room that one task sees on a worker and in a limit offers.h the
- * same for all tasks at once, as the index asks for it filing.h        how each task is put in the
- * index;  watch.h: those that offers do not describe placement.h     a task's worker;  grant.h:
- * what it is charged there reservations.h  making, binding and ending them;  review.h: which have
- * to end overtaking.h    who gets one preemption.h    victims changes.h       what to call when
- * settings change why.h, demand.h questions */
+ *   forecast.h      sums over a worker's or a limit's tasks: when they end, which are preemptible
+ *   rooms.h         the room that one task sees on a worker and in a limit
+ *   offers.h        the same for all tasks at once, as the index asks for it
+ *   filing.h        how each task is put in the index;  watch.h: those that offers do not describe
+ *   placement.h     a task's worker;  grant.h: what it is charged there
+ *   reservations.h  making, binding and ending them;  review.h: which have to end
+ *   overtaking.h    who gets one;  line.h: who is overtaken;  sites.h: which worker is reserved
+ *   preemption.h    victims
+ *   changes.h       what to call when settings change
+ *   why.h, demand.h questions */
 #ifndef LSCHED_POLICY_POLICY_H
 #define LSCHED_POLICY_POLICY_H
 

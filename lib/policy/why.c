@@ -3,7 +3,7 @@
 #include "index/task_index.h"
 #include "index/worker_index.h"
 #include "policy/choose.h"
-#include "policy/overtaking.h"
+#include "policy/line.h"
 #include "policy/placement.h"
 #include "policy/refresh.h"
 #include "policy/rooms.h"

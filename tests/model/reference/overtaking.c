@@ -7,6 +7,7 @@
 
 enum {
     IDLE_PART = 20,
+    FAR_PART = 5,
     WORKERS_COMPARED = 8
 };
 
@@ -35,8 +36,10 @@ static bool has_credit(const struct reference *ref)
     return ref->credit_used <= credit_growth(ref) * LSCHED_HOUR;
 }
 
-static bool is_owed(const struct reference *ref, const struct task *waiting,
-                    const struct task *starting)
+/* Whether its side would still lead after running it; with `far`, by a part of the other's score.
+ */
+static bool is_behind(const struct reference *ref, const struct task *waiting,
+                      const struct task *starting, bool far)
 {
     if (are_peers(ref, waiting, starting))
         return false;
@@ -44,7 +47,14 @@ static bool is_owed(const struct reference *ref, const struct task *waiting,
     struct branch ours = branch_of(ref, waiting->account, starting->account);
     struct branch theirs = branch_of(ref, starting->account, waiting->account);
     u128 run = (u128)rate_of(ref, waiting->request, waiting->qos->factor) * OWED_RUN;
-    return (ours.score + run) * theirs.shares <= theirs.score * ours.shares;
+    u128 level = theirs.score * ours.shares / theirs.shares;
+    return ours.score + run <= level - (far ? level / FAR_PART : 0);
+}
+
+static bool is_owed(const struct reference *ref, const struct task *waiting,
+                    const struct task *starting)
+{
+    return is_behind(ref, waiting, starting, false);
 }
 
 static size_t count_reserved_workers(const struct reference *ref)
@@ -99,7 +109,8 @@ static bool qualifies(struct reference *ref, const struct task *task, const stru
     if (shadow_time(ref, worker, claim_on(task, worker)) != LSCHED_NEVER)
         return true;
 
-    bool is_affordable = count_reserved_workers(ref) == 0 || has_credit(ref);
+    bool is_affordable =
+        count_reserved_workers(ref) == 0 || has_credit(ref) || is_behind(ref, task, starting, true);
     bool has_grounds = task->qos->priority > starting->qos->priority ||
                        are_peers(ref, task, starting) || is_owed(ref, task, starting);
     if (is_affordable && has_grounds)
@@ -159,22 +170,58 @@ static bool has_more_cores_free(const struct worker *a, const struct worker *b)
     return of_a != of_b ? of_a > of_b : a < b;
 }
 
+static bool is_contested(const struct reference *ref, const struct task *task,
+                         const struct worker *worker)
+{
+    EACH_ON(worker->tasks, other)
+    {
+        if (is_active(other) && outranks(ref, other, task))
+            return true;
+    }
+    return false;
+}
+
+static int64_t expected_start(const struct reference *ref, const struct task *task, int64_t shadow,
+                              bool contested)
+{
+    return contested
+               ? after(greater(shadow, ref->now), greater(PATIENCE, ref->now - task->overtaken_at))
+               : shadow;
+}
+
+/* `intruder` is about to start here, or is NULL. */
 static struct worker *worker_to_reserve(const struct reference *ref, const struct task *task,
-                                        struct worker *here)
+                                        struct worker *here, const struct task *intruder)
 {
     bool is_only = count_reserved_workers(ref) == 0;
+    bool contested = intruder != NULL || is_contested(ref, task, here);
     int64_t earliest = shadow_time(ref, here, claim_on(task, here));
+
+    if (intruder != NULL)
+        earliest = greater(earliest, time_limit_of(intruder) == 0
+                                         ? LSCHED_NEVER
+                                         : from_now(ref, time_limit_of(intruder)));
+    earliest = expected_start(ref, task, earliest, contested);
+
     struct worker *best = here, *other = NULL;
 
-    if (!is_only && (earliest <= from_now(ref, SOON) || !some_task_has_a_deadline(ref)))
+    if (!is_only && !contested &&
+        (earliest <= from_now(ref, SOON) || !some_task_has_a_deadline(ref)))
         return here;
     for (int i = 0; i < WORKERS_COMPARED && (other = next_to_empty(ref, task, other)); i++) {
-        int64_t shadow = shadow_time(ref, other, claim_on(task, other));
-        bool wins_tie = (is_only || best != here) && has_more_cores_free(other, best);
+        struct line ahead = {.worker = other, .room = other->potential, .before = task};
+        bool other_contested = is_contested(ref, task, other);
+        int64_t start = expected_start(ref, task, shadow_time(ref, other, claim_on(task, other)),
+                                       other_contested);
+        bool wins_tie = other_contested != contested
+                            ? contested
+                            : (is_only || best != here) && has_more_cores_free(other, best);
 
-        if (shadow < earliest || (shadow == earliest && wins_tie)) {
+        if ((start < earliest || (start == earliest && wins_tie)) &&
+            (intruder != NULL || first_in_line(ref, &ahead) == NULL)) {
             best = other;
-            earliest = shadow;
+            earliest = start;
+            contested = other_contested;
         }
     }
     return best;
@@ -238,7 +285,7 @@ static bool is_last_chance(const struct reference *ref, const struct task *task,
 static void give_a_worker(struct reference *ref, struct task *task, const struct task *starting,
                           struct worker *here)
 {
-    struct worker *worker = worker_to_reserve(ref, task, here);
+    struct worker *worker = worker_to_reserve(ref, task, here, NULL);
     uint64_t devices = devices_to_reserve(ref, task, worker);
 
     ref->rare[RARE_WORKER_RESERVATION]++;
@@ -249,21 +296,28 @@ static void give_a_worker(struct reference *ref, struct task *task, const struct
     reserve_worker(ref, worker, task, devices,
                    ref->owners.count > 0 || is_last_chance(ref, task, starting)
                        ? ref->now
-                       : due_time(ref, task, starting));
+                       : greater(ref->now, due_time(ref, task, starting)));
 }
 
-static bool protect_on_worker(struct reference *ref, const struct task *starting,
-                              struct worker *worker)
+static bool may_take_over(const struct reference *ref, const struct task *task,
+                          const struct task *owner)
 {
-    struct line line = {.worker = worker,
-                        .room = offer_of(worker, starting),
-                        .before = starting,
-                        .owner = worker->reservation.owner};
+    return ref->now - task->overtaken_at >= PATIENCE && task->overtaken_at < owner->overtaken_at &&
+           task->qos->priority >= owner->qos->priority;
+}
+
+/* With `by_age`, the owner whom a task may replace for having been overtaken before it. */
+static bool offer_down_the_line(struct reference *ref, struct worker *worker, struct line line,
+                                const struct task *by_age)
+{
+    const struct task *starting = line.before;
 
     for (struct task *first; (first = first_in_line(ref, &line)) != NULL;) {
         note_overtaken(ref, first);
-        if (qualifies(ref, first, starting, worker)) {
-            ref->rare[RARE_RESERVED_WITHIN] += line.within != NULL;
+        if (by_age != NULL ? may_take_over(ref, first, by_age)
+                           : qualifies(ref, first, starting, worker)) {
+            ref->rare[by_age != NULL ? RARE_TAKEOVER_BY_AGE : RARE_RESERVED_WITHIN] +=
+                line.within != NULL;
             give_a_worker(ref, first, starting, worker);
             return true;
         }
@@ -272,6 +326,40 @@ static bool protect_on_worker(struct reference *ref, const struct task *starting
         line.within = branch_of(ref, starting->account, first->account).account;
     }
     return false;
+}
+
+static bool protect_on_worker(struct reference *ref, const struct task *starting,
+                              struct worker *worker)
+{
+    const struct task *owner = worker->reservation.owner;
+    struct line line = {
+        .worker = worker, .room = offer_of(worker, starting), .before = starting, .owner = owner};
+
+    if (offer_down_the_line(ref, worker, line, NULL))
+        return true;
+    if (owner == NULL || worker->reservation.due >= ref->now || !has_fair_share(ref) ||
+        is_within(owner->account, starting->account))
+        return false;
+    line.owner = NULL;
+    line.within = branch_of(ref, starting->account, owner->account).account;
+    return offer_down_the_line(ref, worker, line, owner);
+}
+
+static bool move_intruded(struct reference *ref, const struct task *starting, struct worker *here)
+{
+    struct task *owner = here->reservation.owner;
+
+    if (owner == NULL || ref->now - here->reservation.due < PATIENCE ||
+        fit_on(ref, claim_on(starting, here), here) != FITS_BY_INTRUDING)
+        return false;
+
+    struct worker *worker = worker_to_reserve(ref, owner, here, starting);
+    if (worker == here)
+        return false;
+    ref->rare[RARE_MOVED]++;
+    here->reservation = (struct reservation){0};
+    reserve_worker(ref, worker, owner, devices_to_reserve(ref, owner, worker), ref->now);
+    return true;
 }
 
 /* As the limit is, or with `taker` once that has started. */
@@ -334,7 +422,7 @@ bool protect_overtaken(struct reference *ref, const struct task *starting, struc
 
     if (!reserves(ref) || starting->promise != NULL)
         return false;
-    if (protect_on_worker(ref, starting, worker))
+    if (move_intruded(ref, starting, worker) || protect_on_worker(ref, starting, worker))
         return true;
     for (size_t i = 0; i < count; i++) {
         if (protect_in_limit(ref, starting, limits[i]))

@@ -14,6 +14,8 @@
     PATH(RESERVED_BY_PATIENCE, "of those, only for having waited long")                            \
     PATH(RESERVED_DEVICES, "of those, with devices")                                               \
     PATH(WORKER_TAKEOVER, "of those, taken over")                                                  \
+    PATH(TAKEOVER_BY_AGE, "of those, for a task that was overtaken first")                         \
+    PATH(MOVED, "reservations moved from an intruder")                                             \
     PATH(OWED, "tasks owed their room")                                                            \
     PATH(NOT_OWED, "tasks passed over as not owed")                                                \
     PATH(NO_CREDIT, "tasks passed over for want of credit")                                        \
