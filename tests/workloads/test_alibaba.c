@@ -32,6 +32,7 @@ struct pod {
 
 struct packing {
     lsched *s;
+    enum lsched_placement placement;
     bool scanning; /* Whether each choice is checked against a scan, which is slow. */
     struct node nodes[NODES];
     struct pod pods[PODS];
@@ -195,8 +196,10 @@ static void offer(struct packing *p, uint64_t id, const struct pod *pod)
 
     lsched_assignment made = {.size = sizeof made};
     lsched_status status = lsched_next(p->s, &made);
-    if (p->scanning)
+    if (p->scanning && p->placement == LSCHED_PLACEMENT_PACK)
         assert_int_equal(status == LSCHED_OK ? made.worker : 0, scan_for_worker(p, pod));
+    else if (p->scanning)
+        assert_int_equal(status == LSCHED_OK, scan_for_worker(p, pod) != 0);
     if (status == LSCHED_NONE) {
         assert_ok(lsched_task_cancel(p->s, id));
         return;
@@ -207,7 +210,7 @@ static void offer(struct packing *p, uint64_t id, const struct pod *pod)
 }
 
 /* Returns the mean percentage of the GPUs that is filled. */
-static double pack(const char *pod_list, uint32_t *placed_by_model)
+static double pack(const char *pod_list, enum lsched_placement placement, uint32_t *placed_by_model)
 {
     static struct packing p;
     double sum = 0;
@@ -215,7 +218,9 @@ static double pack(const char *pod_list, uint32_t *placed_by_model)
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         memset(&p, 0, sizeof p);
         p.scanning = seed == 1;
-        assert_ok(lsched_create(NULL, &p.s, NULL));
+        p.placement = placement;
+        lsched_options options = {.size = sizeof options, .placement = placement};
+        assert_ok(lsched_create(&options, &p.s, NULL));
         add_nodes(&p);
         read_pods(&p, pod_list);
         draw_offers(&p, seed);
@@ -237,15 +242,27 @@ static void pack_fills_the_gpus_and_overfills_no_device(void **state)
 {
     (void)state;
     uint32_t placed_by_model;
-    assert_true(pack("openb_pod_list_default.csv", &placed_by_model) >= 93.5);
+    assert_true(pack("openb_pod_list_default.csv", LSCHED_PLACEMENT_PACK, &placed_by_model) >=
+                93.5);
 }
 
 static void no_pod_gets_a_wrong_model(void **state)
 {
     (void)state;
     uint32_t placed_by_model;
-    pack("openb_pod_list_gpuspec33.csv", &placed_by_model);
+    pack("openb_pod_list_gpuspec33.csv", LSCHED_PLACEMENT_PACK, &placed_by_model);
     assert_true(placed_by_model > 1000 * SEEDS);
+}
+
+/* The best that the trace's authors published is 95.39% and 94.55%. */
+static void gpu_pack_fills_more(void **state)
+{
+    (void)state;
+    uint32_t placed_by_model;
+    assert_true(pack("openb_pod_list_default.csv", LSCHED_PLACEMENT_GPU_PACK, &placed_by_model) >=
+                95.8);
+    assert_true(pack("openb_pod_list_gpuspec33.csv", LSCHED_PLACEMENT_GPU_PACK, &placed_by_model) >=
+                95.7);
 }
 
 int main(void)
@@ -253,6 +270,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pack_fills_the_gpus_and_overfills_no_device),
         cmocka_unit_test(no_pod_gets_a_wrong_model),
+        cmocka_unit_test(gpu_pack_fills_more),
     };
     const char *workloads = getenv("LSCHED_WORKLOADS");
     if (workloads == NULL || *workloads == '\0') {
