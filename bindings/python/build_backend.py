@@ -24,7 +24,8 @@ from pathlib import Path
 
 PACKAGE = Path("bindings/python/libsched")
 LIBRARY = "libsched.so.0"
-SOURCES = ("CMakeLists.txt", "LICENSE", "pyproject.toml", "bindings", "include", "lib")
+TOOLS = Path("examples/tools")
+SOURCES = ("CMakeLists.txt", "LICENSE", "pyproject.toml", "bindings", "include", "lib", str(TOOLS))
 MOST_JOBS = 8  # A login node has many cores, and many users.
 PIP_ISOLATION = ("PYTHONPATH", "PYTHONNOUSERSITE")
 YEAR_1980 = 315532800  # The earliest time that a zip file can hold.
@@ -33,9 +34,15 @@ YEAR_1980 = 315532800  # The earliest time that a zip file can hold.
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
-    """Compile the library, and pack it inside the package. One wheel serves every Python 3."""
+    """Pack the package, the library and the tools. One wheel serves every Python 3."""
     files = {str(path.relative_to(PACKAGE.parent)): path.read_bytes() for path in _walk(PACKAGE)}
-    files[f"libsched/{LIBRARY}"] = _compile()
+    pages = sorted(TOOLS.glob("*/*.1"))
+    library, tools = _compile([page.stem for page in pages])
+    files[f"libsched/{LIBRARY}"] = library
+    scripts = f"{_release()}.data/scripts/"
+    for page in pages:
+        files[scripts + page.stem] = tools[page.stem]
+        files[f"{_release()}.data/data/share/man/man1/{page.name}"] = page.read_bytes()
     tag = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
     info = f"{_release()}.dist-info"
     files[f"{info}/licenses/LICENSE"] = Path("LICENSE").read_bytes()
@@ -51,7 +58,7 @@ def build_wheel(
     with zipfile.ZipFile(wheel, "w") as archive:
         for name, data in files.items():
             entry = zipfile.ZipInfo(name, time.gmtime(_timestamp())[:6])
-            entry.external_attr = 0o100644 << 16
+            entry.external_attr = (0o100755 if name.startswith(scripts) else 0o100644) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return wheel.name
 
@@ -72,16 +79,18 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     return sdist.name
 
 
-def _compile() -> bytes:
+def _compile(tools: list[str]) -> tuple[bytes, dict[str, bytes]]:
     _require_tools()
     with tempfile.TemporaryDirectory() as build:
         configure = ["-S", ".", "-B", build, "-DLSCHED_BUILD_EXAMPLES=OFF", "-DLSCHED_INSTALL=OFF"]
+        configure.append("-DLSCHED_BUILD_TOOLS=ON")
         if not shutil.which("make"):
             configure.append("-GNinja")
         _cmake(*configure, *shlex.split(os.environ.get("CMAKE_ARGS", "")))
         jobs = min(os.cpu_count() or 1, MOST_JOBS)
-        _cmake("--build", build, "--target", "libsched", "--parallel", str(jobs))
-        return Path(build, "lib", LIBRARY).read_bytes()
+        _cmake("--build", build, "--target", "libsched", *tools, "--parallel", str(jobs))
+        programs = {tool: Path(build, "bin", tool).read_bytes() for tool in tools}
+        return Path(build, "lib", LIBRARY).read_bytes(), programs
 
 
 def _require_tools() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -70,6 +71,14 @@ class Install(unittest.TestCase):
     def test_the_tools_run(self):
         for tool in self.prefix.glob("bin/*"):
             self.assertIn(tool.name, run(tool, "--help"))
+
+    def test_each_tools_man_page_has_all_its_options(self):
+        for name in "lsched-run", "lsched-replay":
+            page = (self.prefix / f"share/man/man1/{name}.1").read_text().replace("\\-", "-")
+            usage = run(self.prefix / "bin" / name, "--help")
+            options = set(re.findall(r"--[a-z][a-z-]+", usage))
+            self.assertGreater(len(options), 5)
+            self.assertEqual(options - set(re.findall(r"--[a-z][a-z-]+", page)), set())
 
     def test_find_package(self):
         self.configure(f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DWANTED=0.1")

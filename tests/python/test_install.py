@@ -59,8 +59,12 @@ class Environment:
             self.run("-c", sample)
         assert "physics" in self.run(EXAMPLES / "fair_share.py")
         assert "--qos=g" in self.run(EXAMPLES / "slurm_qos.py", "--dry-run", "--gpu-qos=g")
+        tools = [self.python.with_name(name) for name in ("lsched-run", "lsched-replay")]
+        for tool in tools:
+            assert f"Usage: {tool.name}" in self.run("--help", python=tool)
+            assert (self.folder / f"venv/share/man/man1/{tool.name}.1").exists()
         self.pip("uninstall", "--yes", "libsched")
-        assert not package.exists()
+        assert not any(path.exists() for path in (package, *tools))
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +77,7 @@ def bare(tmp_path_factory):
 def source(tmp_path_factory):
     """A copy of the source tree as it is now, committed or not."""
     copy = tmp_path_factory.mktemp("source")
-    for name in "bindings", "docs", "include", "lib":
+    for name in "bindings", "docs", "examples/tools", "include", "lib":
         shutil.copytree(ROOT / name, copy / name)
     for name in "CMakeLists.txt", "LICENSE", "pyproject.toml":
         shutil.copy(ROOT / name, copy)

@@ -7,4 +7,5 @@ add_executable(lsched-replay die.c input.c jobs.c main.c names.c report.c simula
 target_link_libraries(lsched-replay PRIVATE job_log)
 if(LSCHED_INSTALL)
     install(TARGETS lsched-replay)
+    install(FILES lsched-replay.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()

@@ -11,4 +11,5 @@ target_link_libraries(lsched-run PRIVATE lsched_run_formats)
 
 if(LSCHED_INSTALL)
     install(TARGETS lsched-run)
+    install(FILES lsched-run.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
