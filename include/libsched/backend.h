@@ -89,6 +89,9 @@ typedef struct lsched_job_spec {
     const char *slurm_dependency;
     /** Follows the backend's own tag and a blank in Slurm's comment, with `_` as in `name`. */
     const char *slurm_comment;
+    /** The node to run on, for @ref srun "steps"; see lsched_srun_node. Other backends ignore it.
+     */
+    uint64_t worker;
 } lsched_job_spec;
 
 /** What an update says. A host should ignore kinds that it does not know. */

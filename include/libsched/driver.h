@@ -17,8 +17,9 @@ extern "C" {
  * @defgroup driver The driver
  *
  * A driver runs a scheduler's tasks on a backend. Give the scheduler one worker: this machine (see
- * lsched_local_detect()), or a cluster as an ::LSCHED_WORKER_BATCH_QUEUE. Submit tasks as usual, at
- * any time. Then take events, and answer each assignment with the job to run:
+ * lsched_local_detect()), or a cluster as an ::LSCHED_WORKER_BATCH_QUEUE. Or give it the nodes of
+ * an @ref srun "allocation". Submit tasks as usual, at any time. Then take events, and answer each
+ * assignment with the job to run:
  *
  * @code
  * lsched_driver_event event = {.size = sizeof event};
@@ -167,7 +168,8 @@ LSCHED_API int lsched_driver_is_idle(const lsched_driver *driver);
  * @brief Hand the job of an assignment to the backend. Fails as lsched_backend_submit() does.
  *
  * The job's id is the token, whatever `job->id` says. If it states no resources it gets the grant,
- * and with no time limit the assignment's. A `key` must differ from one attempt to the next.
+ * and with no time limit or worker the assignment's. A `key` must differ from one attempt to the
+ * next.
  *
  * Two settings are added to its environment, unless it has them. `OMP_NUM_THREADS` is its cores,
  * rounded up, unless the host's environment has that too. `CUDA_VISIBLE_DEVICES` lists its GPUs

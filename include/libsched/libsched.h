@@ -17,6 +17,7 @@
 #include <libsched/sbatch.h>
 #include <libsched/scheduler.h>
 #include <libsched/slurm.h>
+#include <libsched/srun.h>
 #include <libsched/task.h>
 #include <libsched/units.h>
 #include <libsched/usage.h>

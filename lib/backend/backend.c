@@ -258,6 +258,11 @@ const lsched_resources *lsched__backend_capacity(const lsched_backend *backend)
     return backend->capacity;
 }
 
+bool lsched__backend_has_own_gpus(const lsched_backend *backend)
+{
+    return backend->kind->has_own_gpus;
+}
+
 void lsched__backend_hint(lsched_backend *backend, uint64_t id, const struct job_hints *hints)
 {
     struct job *job = find_job(backend, id);

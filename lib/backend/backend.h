@@ -62,7 +62,8 @@ struct job_end {
 struct backend_kind {
     size_t backend_size; /* Of the kind's own structs. */
     size_t job_size;
-    bool has_queues; /* Then it keeps to the backend's window; see queueing.h. */
+    bool has_queues;   /* Then it keeps to the backend's window; see queueing.h. */
+    bool has_own_gpus; /* Its jobs run elsewhere, so the host's list of GPUs is not theirs. */
     /* Takes on a job, whose own part is zeroed. A failure, explained in backend->error, must leave
      * no trace; the job is then freed. */
     lsched_status (*submit)(lsched_backend *backend, struct job *job);

@@ -20,9 +20,12 @@ struct job_hints {
     /* Of jobs of equal priority, the highest by the first key that differs is sent first. */
     int64_t rank[RANK_KEYS];
     bool wants_thread_count; /* OMP_NUM_THREADS, from what it is given in the end. */
+    bool has_gpu_devices;    /* For a backend with its own GPUs: show the job only these. */
+    uint64_t gpu_devices;
 };
 
 bool lsched__backend_has_queues(const lsched_backend *backend);
+bool lsched__backend_has_own_gpus(const lsched_backend *backend);
 
 /* At most `size` jobs are sent to one queue, and a full one is refilled when `batch` have ended. It
  * holds until the backend has no jobs. */

@@ -492,17 +492,21 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
     if (ours.qos == NULL || ours.qos[0] == '\0')
         ours.qos = lsched__qos_mapping_find(driver->qos_mappings, attempt->qos);
     if ((driver->flags & LSCHED_DRIVER_NO_ENVIRONMENT) == 0) {
+        bool gets_devices = has_devices(driver->s, assignment->worker);
         attempt->hints.wants_thread_count = lsched__job_lacks_thread_count(&ours);
+        attempt->hints.has_gpu_devices =
+            gets_devices && lsched__backend_has_own_gpus(driver->backend);
+        attempt->hints.gpu_devices = assignment->gpu_devices;
         LSCHED_TRY(lsched__job_add_environment(
-            &ours, assignment, has_devices(driver->s, assignment->worker), !driver->has_queues,
+            &ours, assignment, gets_devices && !attempt->hints.has_gpu_devices, !driver->has_queues,
             &driver->storage, &driver->error));
     }
     LSCHED_TRY(from_backend(driver, lsched_backend_submit(driver->backend, &ours)));
     attempt->has_job = true;
-    if (driver->has_queues) {
+    if (driver->has_queues)
         lsched__backend_set_window(driver->backend, driver->window, driver->batch);
+    if (driver->has_queues || attempt->hints.has_gpu_devices)
         lsched__backend_hint(driver->backend, token, &attempt->hints);
-    }
     return LSCHED_OK;
 }
 

@@ -17,6 +17,8 @@
 void lsched__job_inherit(lsched_job_spec *job, const lsched_assignment *assignment)
 {
     job->id = assignment->token;
+    if (job->worker == 0)
+        job->worker = assignment->worker;
     if (memcmp(&job->resources, &(lsched_resources){0}, sizeof job->resources) == 0) {
         job->resources = assignment->grant;
         job->resources.stated = 0; /* To Slurm, a stated memory of 0 is all of it. */

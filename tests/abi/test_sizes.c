@@ -57,6 +57,23 @@ static lsched_status create(const lsched_options *options)
     return status;
 }
 
+/* Free disk differs from one call to the next, so the node is given a folder that has none. */
+static lsched_status create_srun(const lsched_srun_options *options, lsched_srun_node *nodes,
+                                 size_t size)
+{
+    lsched_backend *made = NULL;
+    size_t found;
+
+    stand_in_for_srun("export TMPDIR=/proc; echo @node 1 2 0 1024 0 n2");
+    setenv("SLURM_JOB_NUM_NODES", "2", 1);
+
+    lsched_status status = lsched_srun_create(options, &made, NULL);
+    if (status == LSCHED_OK && nodes != NULL)
+        status = lsched_srun_list_nodes(made, nodes, size, 2, &found);
+    lsched_backend_destroy(made);
+    return status;
+}
+
 static lsched_status create_backend(const lsched_local_options *for_local,
                                     const lsched_slurm_options *for_slurm)
 {
@@ -175,6 +192,8 @@ CALL(account_add, lsched_account_add(s, it))
 CALL(account_update, lsched_account_update(s, it, LSCHED_ACCOUNT_SET_LIMIT))
 CALL(account_set_usage, lsched_account_set_usage(s, "a", it))
 CALL(local_create, create_backend(it, NULL))
+CALL(srun_create, create_srun(it, NULL, 0))
+CALL(srun_list_nodes, create_srun(NULL, it, size))
 CALL(slurm_create, create_backend(NULL, it))
 CALL(driver_create, lsched_driver_create(s, local, it, &driver, NULL))
 CALL(driver_start, start_job(it))
@@ -237,6 +256,7 @@ static const struct use inputs[] = {
     {STRUCT(lsched_account_spec), account_update, &(lsched_account_spec){.name = "a"}, 0},
     {STRUCT(lsched_usage), account_set_usage, &(lsched_usage){0}, 0},
     {STRUCT(lsched_local_options), local_create, &(lsched_local_options){0}, 0},
+    {STRUCT(lsched_srun_options), srun_create, &(lsched_srun_options){0}, 0},
     {STRUCT(lsched_slurm_options), slurm_create, &(lsched_slurm_options){0}, 0},
     {STRUCT(lsched_driver_options), driver_create, &(lsched_driver_options){0}, 0},
     {STRUCT(lsched_job_spec), driver_start, &a_job, 0},
@@ -266,6 +286,7 @@ static const struct use outputs[] = {
     {STRUCT(lsched_job_update), backend_next_update, NULL, 1},
     {STRUCT(lsched_driver_event), driver_next, NULL, 1},
     {STRUCT(lsched_slurm_cluster), slurm_discover, NULL, 1},
+    {STRUCT(lsched_srun_node), srun_list_nodes, NULL, 2},
     {STRUCT(lsched_slurm_job), slurm_list_jobs, NULL, 2},
     {STRUCT(lsched_slurm_earlier_job), slurm_list_earlier, NULL, 2},
     {STRUCT(lsched_job_info), backend_get_job, NULL, 1},

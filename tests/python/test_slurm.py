@@ -146,3 +146,28 @@ def test_a_gpu_task_does_not_wait_behind_cpu_tasks_that_slurm_holds_back():
         driver.stop()
         list(driver)
     assert {task.state for task in cpu} == {State.CANCELLED}
+
+
+def test_steps_in_an_allocation_see_only_their_own_gpus(tmp_path, monkeypatch):
+    command = "sbatch --parsable -o/dev/null -pgpu -qgpu-qos --gres=gpu:t4:2 -c3 --wrap 'sleep 600'"
+    job = subprocess.check_output(command, shell=True, text=True).strip()
+    try:
+        while subprocess.check_output(["squeue", "-hj", job, "-o%T"]) != b"RUNNING\n":
+            pass
+        monkeypatch.setenv("SLURM_JOB_ID", job)
+        monkeypatch.setenv("SLURM_JOB_NUM_NODES", "1")
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # As on a first node that has none.
+        with Scheduler() as s, libsched.SrunBackend() as steps:
+            (node,) = steps.nodes()
+            assert (node.name, node.total["cores"], node.total["gpus"]) == ("g1", 3, 2)
+            assert s.add_worker(**node.total).id == node.worker
+            tasks = [s.submit(gpus=gpus) for gpus in (1, 1, 0)]
+            driver = Driver(s, steps)
+            for event in driver:
+                if isinstance(event, Assignment):
+                    show = ["sh", "-c", 'echo "[$CUDA_VISIBLE_DEVICES]"']
+                    driver.start(event, show, stdout="seen", append=True)
+            assert {task.state for task in tasks} == {State.DONE}
+    finally:
+        subprocess.check_call(["scancel", job])
+    assert sorted((tmp_path / "seen").read_text().split()) == ["[2]", "[3]", "[]"]

@@ -3,7 +3,7 @@
 import signal
 from collections import Counter
 
-from harness import until
+from harness import hold, until
 
 LIMITS = """--cores 5 --gpus 2 --mem 1G --cpu-qos cpu-qos --gpu-qos gpu-qos
     --define-qos 'cpu-qos Priority=5 GrpTRES=cpu=3' --define-qos 'gpu-qos Priority=10'
@@ -192,3 +192,35 @@ class Anywhere:
         self.write(name="go")
         self.assertEqual(self.finish(process, 1), "so far\n")
         self.assert_said("  line 1, index 1 (sweep): for 0:", "1 succeeded, 1 failed, 4 unfinished")
+
+
+class Measured:
+    def test_peaks_are_logged_and_wrong_requests_named(self):
+        self.write(
+            f"-J greedy --mem=20M -- {hold(100)}",
+            f"-J fair --mem=120M -- {hold(100)}",
+            f"-J wasteful --mem=1G -- {hold(30)}",
+        )
+        self.run_tool("--log log --mem 2G")
+        for record in self.records():
+            least = 30 if record["name"] == "wasteful" else 100
+            self.assertIn(int(record["peak_memory"]) >> 20, range(least, least + 25))
+            self.assertGreater(float(record["cpu_seconds"]), 0)
+        self.assertRegex(
+            self.said,
+            r"1 task took far more memory.*\n.*\(greedy\): took 1.* MiB, asked for 20 MiB\n"
+            r".*1 task took far less memory.*\n.*\(wasteful\): took .* MiB, asked for 1 GiB\n",
+        )
+
+    def test_retry_after_running_out_of_memory_gets_twice_as_much(self):
+        show = "echo $LSCHED_ATTEMPT $SLURM_MEM_PER_CPU"
+        self.write(
+            f"-c2 --mem-per-cpu=10M -- {show}; {hold(70)}; [ $LSCHED_ATTEMPT = 4 ] || kill -9 $$",
+            "--mem=200M -- [ $LSCHED_ATTEMPT = 2 ] || kill -9 $$",
+        )
+        output = self.run_tool("--log log --retries 3 --cores 3 --mem 300M")
+        granted = sorted((r["line"], r["attempt"], int(r["memory"]) >> 20) for r in self.records())
+        self.assertEqual([memory for *_, memory in granted], [20, 40, 80, 160, 200, 200])
+        self.assert_said("it will run again with 40 MiB of memory")
+        if "--slurm" in self.common:
+            self.assertEqual(output.splitlines(), ["1 10", "2 20", "3 40", "4 80"])

@@ -21,6 +21,12 @@ def until(name):
     return f"until [ -e {name} ] || [ ! -e tasks ]; do sleep 0.02; done"
 
 
+def hold(mebibytes, seconds=0.3):
+    """A command that takes about that much memory for a while."""
+    wait = f"head -c1 >/dev/null; sleep {seconds}"  # dd holds its block while the pipe is full.
+    return f"dd if=/dev/zero bs={mebibytes}M count=1 2>/dev/null | ({wait})"
+
+
 def is_alive(pid):
     try:
         return ") Z " not in Path(f"/proc/{int(pid)}/stat").read_text()

@@ -90,7 +90,8 @@ class Log(Case):
         self.assertRegex(record.pop("start"), r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")
         self.assertRegex(record.pop("seconds"), r"^\d+\.\d{3}$")
         self.assertEqual(list(record)[-2:], ["peak_memory", "cpu_seconds"])
-        del record["peak_memory"], record["cpu_seconds"]
+        self.assertRegex(record.pop("peak_memory"), r"^\d*$")
+        self.assertRegex(record.pop("cpu_seconds"), r"^\d+\.\d{3}$")
         self.assertRegex(record.pop("job"), r"^\d+:\d+:")
         self.assertEqual(
             " ".join(f"{name}={value}" for name, value in record.items()),

@@ -1,7 +1,10 @@
 #include "slurm/stand_ins.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const struct {
     const char *command;
@@ -42,6 +45,20 @@ void stand_in(const char *command, const char *body)
         snprintf(script, sizeof script, "#!/bin/sh\nusual() {\n%s\n}\n%s\n", usual[i].body, body);
         write_file(command, script);
     }
+}
+
+void stand_in_for_srun(const char *before)
+{
+    char text[2 * PATH_MAX], here[PATH_MAX];
+
+    snprintf(text, sizeof text,
+             "#!/bin/sh\n%s\nSLURM_NODEID=0 SLURM_CPUS_ON_NODE=2 SLURMD_NODENAME=n1 exec bash -s\n",
+             before);
+    write_file("srun", text);
+    snprintf(text, sizeof text, "%s:/usr/bin:/bin", getcwd(here, sizeof here));
+    setenv("PATH", text, 1);
+    setenv("SLURM_JOB_ID", "7", 1);
+    setenv("SLURM_JOB_NUM_NODES", "1", 1);
 }
 
 void show_jobs_as(const char *row)

@@ -24,6 +24,10 @@ void write_file(const char *name, const char *content);
 void make_stand_ins(void);
 void add_accounting(void);
 
+/* Makes this process seem to be in an allocation of one node, "n1", whose srun runs `before` and
+ * then the step, on this machine. */
+void stand_in_for_srun(const char *before);
+
 /* Starts a backend on the stand-ins, polling very quickly. */
 void start_on_stand_ins(lsched_slurm_options options);
 

@@ -58,6 +58,7 @@ from ._slurm import (
     parse_sbatch,
     tres_per_node,
 )
+from ._srun import SrunBackend, SrunNode
 from ._task import Assignment, Blocker, Task, TaskInfo
 from ._worker import Worker, WorkerInfo
 
@@ -106,6 +107,8 @@ __all__ = [
     "SlurmCluster",
     "SlurmJob",
     "SlurmStats",
+    "SrunBackend",
+    "SrunNode",
     "StaleError",
     "State",
     "StateError",

@@ -198,6 +198,7 @@ class Backend(Source[Update]):
             array: Whether it may share a job array with others.
             slurm_dependency: For sbatch's ``--dependency``, in Slurm's ids.
             slurm_comment: Follows the backend's own tag in Slurm's comment.
+            worker: For `SrunBackend`, the `SrunNode.worker` to run on. A driver fills it in.
         """
         spec = encode_job(argv, **settings)
 
@@ -377,6 +378,7 @@ def encode_job(
     array: bool = True,
     slurm_dependency: str | None = None,
     slurm_comment: str | None = None,
+    worker: int = 0,
     **unknown: object,
 ) -> structs.lsched_job_spec:
     for keyword in unknown:
@@ -397,6 +399,7 @@ def encode_job(
         resources=structs.lsched_resources.from_buffer_copy(request),
         time_limit_ns=convert.period(time_limit, "time_limit"),
         priority=convert.integer(priority, "priority"),
+        worker=convert.integer(worker, "worker", convert.COUNT),
         max_requeues=convert.integer(max_requeues, "max_requeues", (0, c.MAX_REQUEUES)),
         name=convert.optional_text(name, "name"),
         slurm_dependency=convert.optional_text(slurm_dependency, "slurm_dependency"),

@@ -108,6 +108,8 @@ void job_describe(struct run *run, const struct task *task, bool is_bundled, str
         job->spec.sbatch_options = job->options;
         job->spec.directory = NULL; /* The options have it. */
     }
+    if (run->uses_steps)
+        job->spec.name = task->name;
     if (run->options.dry_run)
         return;
 

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* A smaller difference from the request is not worth a word. */
 #define LEAST_EXCESS (64 * LSCHED_MIB)
@@ -23,6 +24,7 @@ enum {
 struct misfit {
     const struct task *task;
     int64_t asked, peak;
+    bool is_bound; /* The peak was no more than that. */
 };
 
 /* Tasks that asked for the wrong amount, with those that were furthest off first. */
@@ -81,13 +83,22 @@ static void add_misfit(struct misfits *misfits, struct misfit misfit)
 void memory_note(struct run *run, const struct attempt *attempt)
 {
     int64_t asked = asked_by(run, attempt->task), peak = attempt->end.peak_memory_bytes;
-    struct misfit misfit = {attempt->task, asked, peak};
+    bool is_bound = peak == 0;
+    struct rusage own;
 
     /* A task that failed may have stopped short of its peak. */
-    if (peak == 0 || !attempt_succeeded(attempt))
+    if (!attempt_succeeded(attempt))
         return;
-    if (asked > 0 ? peak >= asked + asked / 2 && peak >= asked + LEAST_EXCESS
-                  : peak >= LEAST_UNASKED)
+
+    /* A brief local task has no peak only if it was about as small as we are; see local.h. */
+    if (is_bound && (asked == 0 || is_remote(run) || getrusage(RUSAGE_SELF, &own) != 0))
+        return;
+    if (is_bound)
+        peak = (own.ru_maxrss * LSCHED_KIB / 16 * 17 / LSCHED_MIB + 2) * LSCHED_MIB;
+
+    struct misfit misfit = {attempt->task, asked, peak, is_bound};
+    if (!is_bound && (asked > 0 ? peak >= asked + asked / 2 && peak >= asked + LEAST_EXCESS
+                                : peak >= LEAST_UNASKED))
         add_misfit(&run->memory->took_more, misfit);
     else if (peak <= asked / 4 && peak <= asked - LEAST_WASTE)
         add_misfit(&run->memory->took_less, misfit);
@@ -174,8 +185,8 @@ static void report_misfits(struct run *run, const struct misfits *misfits, const
             misfits->count > MISFITS_LISTED ? ", above all:" : ":");
     for (size_t i = 0; i < misfits->count && i < MISFITS_LISTED; i++) {
         const struct misfit *misfit = &misfits->worst[i];
-        say("  %s: took %s, asked for %s", title_of(run, misfit->task).text,
-            lsched_format_size(misfit->peak, peak, sizeof peak),
+        say("  %s: took %s%s, asked for %s", title_of(run, misfit->task).text,
+            misfit->is_bound ? "under " : "", lsched_format_size(misfit->peak, peak, sizeof peak),
             misfit->asked > 0 ? lsched_format_size(misfit->asked, asked, sizeof asked) : "none");
     }
 }

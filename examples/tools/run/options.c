@@ -27,6 +27,7 @@ void print_help(void)
           "      --mem SIZE          memory to hand out, such as 16G\n"
           "      --disk SIZE         disk to hand out to tasks that ask with --tmp\n"
           "      --gpus N            GPUs to use\n"
+          "      --local             in a Slurm allocation, use this node alone and not all\n"
           "Limits:\n"
           "      --define-qos 'NAME SETTING...'\n"
           "                          define a QOS in sacctmgr's words: Priority=, GrpTRES=,\n"
@@ -227,6 +228,7 @@ static const struct {
     {"results", 0, read_text, FIELD(results)},
     {"shell", 0, read_text, FIELD(shell)},
     {"grace", 0, read_time, FIELD(grace_ns)},
+    {"local", 0, read_flag, FIELD(local)},
     {"bundle", 0, read_bundle, FIELD(bundle)},
     {"by-command", 0, read_flag, FIELD(by_command)},
     {"max-failures", 0, read_failures, FIELD(max_failures)},

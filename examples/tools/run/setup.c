@@ -6,6 +6,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static bool find_shell(struct run *run)
@@ -13,8 +14,8 @@ static bool find_shell(struct run *run)
     const char *name = run->options.shell;
     bool has_bash = find_program("bash", &run->redirector);
 
-    if (!has_bash || run->options.slurm)
-        run->redirector = path_of(run->options.slurm ? "/bin/bash" : "/bin/sh");
+    if (!has_bash || is_remote(run))
+        run->redirector = path_of(is_remote(run) ? "/bin/bash" : "/bin/sh");
     if (name == NULL)
         name = has_bash ? "bash" : "sh";
     if (run->options.slurm && strchr(name, '/') == NULL) {
@@ -38,10 +39,29 @@ static bool create_local(const struct run *run, lsched_backend **backend)
     return lsched_local_create(&options, backend, &error) == LSCHED_OK || fail("%s", error.message);
 }
 
+static unsigned long number_in(const char *variable, unsigned long otherwise)
+{
+    const char *text = getenv(variable);
+
+    return text != NULL ? strtoul(text, NULL, 10) : otherwise;
+}
+
+/* A copy of us that srun has started, as on every node or as one of our own tasks, keeps to its
+ * node. A shell on a terminal is a step too, but its user means the whole allocation. */
+static bool has_several_nodes(void)
+{
+    const unsigned long first_special_step = 0xfffffff0;
+    bool is_in_step = number_in("SLURM_STEP_ID", first_special_step) < first_special_step &&
+                      getenv("SLURM_PTY_PORT") == NULL;
+
+    return getenv("SLURM_JOB_ID") != NULL && number_in("SLURM_JOB_NUM_NODES", 0) > 1 && !is_in_step;
+}
+
 bool set_up_surroundings(struct run *run)
 {
     const struct options *options = &run->options;
 
+    run->uses_steps = !options->slurm && !options->local && has_several_nodes();
     if (getcwd(run->origin.text, sizeof run->origin.text) == NULL)
         return fail("cannot tell the working directory: %s", strerror(errno));
     if (options->scratch != NULL && !options->dry_run &&
@@ -112,22 +132,78 @@ static bool use_slurm(struct run *run, lsched_worker_spec *worker)
     return true;
 }
 
-static bool add_worker(struct run *run)
+static bool add_node(struct run *run, const char *name, lsched_worker_spec *worker)
 {
     const lsched_resources *given = &run->options.capacity;
-    lsched_worker_spec worker = {.size = sizeof worker, .id = 1};
 
-    if (!(run->options.slurm ? use_slurm(run, &worker) : use_this_machine(run, &worker)))
-        return false;
     for (uint32_t i = 0; i < LSCHED_RESOURCE_NAMED; i++) {
         if ((given->stated >> i & 1) != 0)
-            lsched_resources_set(&worker.total, i, lsched_resources_get(given, i));
+            lsched_resources_set(&worker->total, i, lsched_resources_get(given, i));
     }
-    run->nodes = allocate(run->node_count = 1, sizeof *run->nodes);
-    run->nodes[0].capacity = worker.total;
-    snprintf(run->nodes[0].name, sizeof run->nodes[0].name, "%.100s", this_host().text);
-    return lsched_worker_add(run->scheduler, &worker) == LSCHED_OK ||
+    run->nodes = make_room(run->nodes, run->node_count, sizeof *run->nodes);
+
+    struct node *node = &run->nodes[run->node_count++];
+    node->capacity = worker->total;
+    snprintf(node->name, sizeof node->name, "%.127s", name);
+    worker->id = run->node_count;
+    return lsched_worker_add(run->scheduler, worker) == LSCHED_OK ||
            fail("%s", lsched_last_error(run->scheduler));
+}
+
+static bool add_nodes(struct run *run, const lsched_srun_node *nodes, size_t count)
+{
+    const lsched_resources *given = &run->options.capacity;
+    lsched_resources here = {0};
+
+    if (run->scratch.text[0] != '\0')
+        lsched_local_detect(run->scratch.text, &here, NULL);
+    for (size_t i = 0; i < count; i++) {
+        lsched_worker_spec worker = {.size = sizeof worker, .total = nodes[i].total};
+        if (here.disk_bytes > 0) /* The nodes share that folder. */
+            worker.total.disk_bytes = here.disk_bytes / (int64_t)count;
+        if (given->milligpus > worker.total.milligpus)
+            return fail("--gpus asks for more GPUs than the allocation has on %s", nodes[i].name);
+        if (!add_node(run, nodes[i].name, &worker))
+            return false;
+    }
+    return true;
+}
+
+static bool use_allocation(struct run *run)
+{
+    lsched_srun_options options = {.size = sizeof options, .grace_ns = run->options.grace_ns};
+    struct rlimit descriptors;
+    lsched_error error;
+    size_t count;
+
+    /* The usual soft limit would do for only 340 steps. */
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
+    if (lsched_srun_create(&options, &run->backend, &error) != LSCHED_OK)
+        return fail("%s", error.message);
+    if (lsched_srun_list_nodes(run->backend, NULL, sizeof(lsched_srun_node), 0, &count) !=
+        LSCHED_OK)
+        return fail("cannot use the allocation's nodes: %s; --local keeps to this one",
+                    lsched_backend_last_error(run->backend));
+
+    lsched_srun_node *nodes = allocate(count, sizeof *nodes);
+    lsched_srun_list_nodes(run->backend, nodes, sizeof *nodes, count, &count);
+
+    bool ok = add_nodes(run, nodes, count);
+    free(nodes);
+    if (ok && !run->options.quiet)
+        say("using the %zu nodes of this allocation; --local keeps to this one", count);
+    return ok;
+}
+
+static bool add_workers(struct run *run)
+{
+    lsched_worker_spec worker = {.size = sizeof worker};
+
+    if (run->uses_steps)
+        return use_allocation(run);
+    return (run->options.slurm ? use_slurm(run, &worker) : use_this_machine(run, &worker)) &&
+           add_node(run, this_host().text, &worker);
 }
 
 int64_t largest_capacity(const struct run *run, uint32_t resource)
@@ -190,12 +266,15 @@ bool set_up_scheduling(struct run *run)
     lsched_driver_options driver = {
         .size = sizeof driver, .flags = LSCHED_DRIVER_HOST_SETTLES, .window = run->options.window};
     /* The accounts are only the limits of arrays. */
-    lsched_options scheduler = {.size = sizeof scheduler, .flags = LSCHED_OPT_NO_FAIR_SHARE};
+    lsched_options scheduler = {.size = sizeof scheduler,
+                                .flags = LSCHED_OPT_NO_FAIR_SHARE,
+                                .placement = run->uses_steps ? LSCHED_PLACEMENT_SPREAD
+                                                             : LSCHED_PLACEMENT_PACK};
     lsched_error error;
 
     if (lsched_create(&scheduler, &run->scheduler, &error) != LSCHED_OK)
         return fail("%s", error.message);
-    if (!add_qoses(run) || !add_worker(run))
+    if (!add_qoses(run) || !add_workers(run))
         return false;
     return lsched_driver_create(run->scheduler, run->backend, &driver, &run->driver, &error) ==
                LSCHED_OK ||

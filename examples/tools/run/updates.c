@@ -23,7 +23,9 @@ static lsched_status ask_driver(struct run *run, struct update *update)
         update->decision = *event.decision;
 
     /* This cannot wait: if we are killed, the next run must find the process. */
-    if (update->job.kind == LSCHED_UPDATE_STARTED && !run->options.slurm && !run->is_broken &&
+    uint32_t first_with_process = run->uses_steps ? LSCHED_UPDATE_PENDING : LSCHED_UPDATE_STARTED;
+    if (update->job.kind == first_with_process && update->job.native_id[0] != '\0' &&
+        !run->options.slurm && !run->is_broken &&
         !mark_process(run, task_with_id(&run->file, update->task), update->job.native_id))
         run->is_broken = true;
     return LSCHED_OK;

@@ -101,7 +101,8 @@ static void add_redirection(struct text *script, int stream, const char *path, b
 
 /* The script changes directory and opens the files, because Slurm expands patterns in their names
  * and runs a job in /tmp if its directory is missing. */
-static void add_surroundings(struct text *script, const lsched_job_spec *spec, const char *chdir)
+void lsched__script_add_surroundings(struct text *script, const lsched_job_spec *spec,
+                                     const char *chdir)
 {
     bool appends = spec->flags & LSCHED_JOB_APPEND;
 
@@ -118,6 +119,16 @@ static void add_surroundings(struct text *script, const lsched_job_spec *spec, c
     lsched__text_add(script, "; }\n");
 }
 
+void lsched__script_add_command(struct text *script, const lsched_job_spec *spec)
+{
+    for (const char *const *entry = spec->environment; *entry != NULL; entry++)
+        add_after(script, " ", *entry);
+    if (spec->argv[0][0] == '-' || strchr(spec->argv[0], '=') != NULL) /* env would misread it. */
+        lsched__text_add(script, " \"$BASH\" -p -c 'exec -- \"$@\"' job");
+    for (const char *const *argument = spec->argv; *argument != NULL; argument++)
+        add_after(script, " ", *argument);
+}
+
 void lsched__script_add_task(struct text *script, size_t task, uint64_t tag, const struct job *job,
                              const struct sbatch_options *own_options)
 {
@@ -127,18 +138,13 @@ void lsched__script_add_task(struct text *script, size_t task, uint64_t tag, con
 
     lsched__text_format(script, "%zu) lsched_tag=" TAG_FORMAT " lsched_requeues=%" PRIu64 "\n",
                         task, tag, spec->max_requeues);
-    add_surroundings(script, spec, lsched__options_text(own_options, OPTION_CHDIR));
+    lsched__script_add_surroundings(script, spec, lsched__options_text(own_options, OPTION_CHDIR));
     lsched__text_add(script, "set --");
     if (job->hints.wants_thread_count)
         lsched__text_add(script, " \"OMP_NUM_THREADS=$lsched_threads\"");
     if (name != NULL)
         add_after(script, " SLURM_JOB_NAME=", name);
-    for (const char *const *entry = spec->environment; *entry != NULL; entry++)
-        add_after(script, " ", *entry);
-    if (spec->argv[0][0] == '-' || strchr(spec->argv[0], '=') != NULL) /* env would misread it. */
-        lsched__text_add(script, " \"$BASH\" -p -c 'exec -- \"$@\"' job");
-    for (const char *const *argument = spec->argv; *argument != NULL; argument++)
-        add_after(script, " ", *argument);
+    lsched__script_add_command(script, spec);
     lsched__text_add(script, " ;;\n");
 }
 

@@ -23,4 +23,10 @@ void lsched__script_add_task(struct text *script, size_t task, uint64_t tag, con
                              const struct sbatch_options *own_options);
 void lsched__script_end(struct text *script);
 
+/* These parts serve srun steps too. The first defines the functions lsched_enter and lsched_open;
+ * the second adds the job's settings and arguments as words for env. */
+void lsched__script_add_surroundings(struct text *script, const lsched_job_spec *spec,
+                                     const char *chdir);
+void lsched__script_add_command(struct text *script, const lsched_job_spec *spec);
+
 #endif

@@ -134,6 +134,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "lsched_driver_stop": (c_int, DRIVER),
     "lsched_local_create": (c_int, P(s.lsched_local_options), P(BACKEND), ERROR),
+    "lsched_srun_create": (c_int, P(s.lsched_srun_options), P(BACKEND), ERROR),
+    "lsched_srun_list_nodes": (
+        c_int, BACKEND, P(s.lsched_srun_node), c_size_t, c_size_t, P(c_size_t),
+    ),
     "lsched_local_detect": (c_int, c_char_p, P(s.lsched_resources), ERROR),
     "lsched_local_end_orphans": (c_int, BACKEND, P(c_char_p), c_size_t, P(c_size_t)),
     "lsched_sbatch_parse": (c_int, c_char_p, P(s.lsched_sbatch_request), c_void_p, c_size_t, ERROR),

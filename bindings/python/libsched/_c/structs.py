@@ -224,6 +224,7 @@ class lsched_job_spec(Sized):
         ("name", c_char_p),
         ("slurm_dependency", c_char_p),
         ("slurm_comment", c_char_p),
+        ("worker", c_uint64),
     )
 
 
@@ -326,6 +327,25 @@ class lsched_local_options(Sized):
         ("flags", c_uint32),
         ("allocator", POINTER(lsched_allocator)),
         ("grace_ns", c_int64),
+    )
+
+
+class lsched_srun_options(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("allocator", POINTER(lsched_allocator)),
+        ("grace_ns", c_int64),
+    )
+
+
+class lsched_srun_node(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("worker", c_uint64),
+        ("total", lsched_resources),
+        ("name", c_char * 128),
     )
 
 

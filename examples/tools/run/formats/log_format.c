@@ -71,6 +71,16 @@ uint32_t log_take_index(const char **command)
     return index;
 }
 
+static void print_measures(FILE *out, const struct log_record *record)
+{
+    putc('\t', out);
+    if (record->peak_memory_bytes > 0)
+        fprintf(out, "%" PRId64, record->peak_memory_bytes);
+    putc('\t', out);
+    if (record->peak_memory_bytes > 0 || record->cpu_time_ns > 0)
+        fprintf(out, "%.3f", (double)record->cpu_time_ns / LSCHED_SECOND);
+}
+
 void log_print_record(FILE *out, const struct log_record *record, bool has_measures)
 {
     char *command = log_command(record->command, record->index);
@@ -92,11 +102,8 @@ void log_print_record(FILE *out, const struct log_record *record, bool has_measu
     print_text(out, record->name);
     print_text(out, command);
     free(command);
-    if (has_measures && record->peak_memory_bytes > 0)
-        fprintf(out, "\t%" PRId64 "\t%.3f", record->peak_memory_bytes,
-                (double)record->cpu_time_ns / LSCHED_SECOND);
-    else if (has_measures)
-        fputs("\t\t", out);
+    if (has_measures)
+        print_measures(out, record);
     putc('\n', out);
 }
 
@@ -248,7 +255,7 @@ static bool read_record(struct log_entry *entry, uint64_t line, struct problem *
         return complain(problem, line, "the third field is not an outcome");
     entry->succeeded = is(fields[COLUMN_OUTCOME], LOG_SUCCESS);
 
-    /* A peak with nothing after it may have lost digits. */
+    /* A peak with nothing after it was torn, and may have lost digits. */
     entry->has_measures = entry->has_measures && memchr(text.start, '\t', text.length) != NULL;
     return true;
 }

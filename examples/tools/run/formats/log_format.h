@@ -24,7 +24,7 @@ struct log_record {
     uint32_t index; /* In its array, or NO_INDEX. */
     const char *name;
     const char *command;
-    int64_t peak_memory_bytes; /* 0 if it was not measured; then neither was the next. */
+    int64_t peak_memory_bytes; /* 0 if it was not measured, and likewise the next. */
     int64_t cpu_time_ns;
 };
 
