@@ -33,7 +33,7 @@ static void check_plan(const struct cluster *cluster, const char *options,
     }
 
     /* sbatch would take any other word for the script. */
-    lsched__plan_write(&plan, &planner, false, &words);
+    lsched__plan_write(&plan, false, &words);
     for (const char *word = words.data; word < words.data + words.length; word += strlen(word) + 1)
         REQUIRE(strncmp(word, "--", 2) == 0 && word[2] != '\0');
     lsched__text_free(&words);
