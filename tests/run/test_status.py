@@ -58,6 +58,15 @@ class Status(Case):
         self.assertEqual(counts(with_file), {"succeeded": 3, "failed": 1, "skipped": 1})
         self.assertEqual(self.names(), ["log"])
 
+    def test_measures_are_read_as_a_spreadsheet_saves_them(self):
+        self.write("sleep 0.1; false")
+        self.run_tool("--log log", 1)
+        before, log = self.status()["failed"], self.folder / "log"
+        text = log.read_text().replace("peak_memory\tcpu_seconds", "Peak Memory\tCPU Seconds")
+        log.write_text(text.replace("\t0.", "\t0,"))
+        self.assertEqual(self.status()["failed"], before)
+        self.assertGreater(before[0]["last_attempt"]["peak_memory"], 0)
+
     def test_tasks_from_a_pipe_are_counted_and_their_text_stays_text(self):
         command = ': "\x9b\\n"; [ $SLURM_ARRAY_TASK_ID = 1 ] #\x1b[2J'
         self.write(f"-a 1-3 -- {command}")

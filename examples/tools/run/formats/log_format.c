@@ -170,8 +170,13 @@ static bool is_header(struct piece text, const char *columns)
         cut(&names, '\t', &name);
         cut(&text, '\t', &field);
         field = bare(field);
-        if (field.length != name.length || strncasecmp(field.start, name.start, name.length) != 0)
+        if (field.length != name.length)
             return false;
+        for (size_t i = 0; i < name.length; i++) {
+            if ((field.start[i] == ' ' ? '_' : tolower((unsigned char)field.start[i])) !=
+                name.start[i])
+                return false;
+        }
     }
     return true;
 }
@@ -228,6 +233,11 @@ double log_entry_number(const struct log_entry *entry, enum column column, doubl
         return otherwise;
     memcpy(text, field.start, field.length);
     text[field.length] = '\0';
+
+    /* As a spreadsheet may have saved it. */
+    char *comma = strchr(text, ',');
+    if (comma != NULL && (column == COLUMN_SECONDS || column == COLUMN_CPU_SECONDS))
+        *comma = '.';
 
     double number = strtod(text, &end);
     return *end == '\0' && number >= -1 && number <= (double)LSCHED_MAX_AMOUNT ? number : otherwise;
