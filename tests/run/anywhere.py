@@ -121,6 +121,7 @@ class Anywhere:
         self.assertEqual(self.lines("log.failed/flaky.err"), ["try 1"])
         (failure,) = self.status()["failed"]
         self.assertEqual([self.lines(failure[s]) for s in ("output", "error")], [["out"], ["err"]])
+        self.assertIn("status 3\n      > err\n", self.show_status())
 
     def test_lines_own_files_take_sbatchs_patterns(self):
         (self.folder / "sub").mkdir()
@@ -199,7 +200,7 @@ class Measured:
         self.write(
             f"-J greedy --mem=20M -- {hold(100)}",
             f"-J fair --mem=120M -- {hold(100)}",
-            f"-J wasteful --mem=1G -- {hold(30)}",
+            f"-J wasteful -a 1-2 --mem=1G -- {hold(30)}",
         )
         self.run_tool("--log log --mem 2G")
         for record in self.records():
@@ -209,7 +210,7 @@ class Measured:
         self.assertRegex(
             self.said,
             r"1 task took far more memory.*\n.*\(greedy\): took 1.* MiB, asked for 20 MiB\n"
-            r".*1 task took far less memory.*\n.*\(wasteful\): took .* MiB, asked for 1 GiB\n",
+            r".*2 tasks took far less.*\n.*\(wasteful\) and 1 like it: took up to .* for 1 GiB\n",
         )
 
     def test_retry_after_running_out_of_memory_gets_twice_as_much(self):

@@ -44,6 +44,7 @@ class Status(Case):
         status = self.status()
         self.assertEqual(status["run"], "ended")
         self.assertEqual(counts(status), {"failed": 1, "skipped": 1, "unfinished": 2})
+        self.assertIn('Skipped:\n  line 2 (b): it needed "a" to succeed', self.show_status())
         self.assertIn('(b): skipped, as it needed "a" to succeed', self.show_status("--task b"))
 
         self.write("-J a -- true", "-J b -d afterok:a -- true", "-d afternotok:b -- true", "true")

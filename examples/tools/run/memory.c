@@ -17,20 +17,23 @@
 #define LEAST_UNASKED LSCHED_GIB
 
 enum {
-    MISFITS_LISTED = 3,
+    MISFITS_KEPT = 32,
+    MISFITS_LISTED = 5,
     MOST_HALVINGS = 8
 };
 
+/* Tasks of one name that asked for one amount, and were far off in one direction. */
 struct misfit {
-    const struct task *task;
+    const struct task *task; /* The one with the highest peak. */
     int64_t asked, peak;
     bool is_bound; /* The peak was no more than that. */
+    size_t count;
 };
 
-/* Tasks that asked for the wrong amount, with those that were furthest off first. */
+/* Only the kinds that were furthest off are kept. */
 struct misfits {
-    size_t count;
-    struct misfit worst[MISFITS_LISTED];
+    size_t count; /* Of tasks. */
+    struct misfit kinds[MISFITS_KEPT];
 };
 
 struct memory {
@@ -68,16 +71,28 @@ static int64_t error_of(const struct misfit *misfit)
     return llabs(misfit->peak - misfit->asked);
 }
 
+static bool are_alike(const struct misfit *a, const struct misfit *b)
+{
+    const char *first = a->task->name, *second = b->task->name;
+
+    return a->asked == b->asked && strcmp(first ? first : "", second ? second : "") == 0;
+}
+
 static void add_misfit(struct misfits *misfits, struct misfit misfit)
 {
+    struct misfit *least = misfits->kinds;
+
     misfits->count++;
-    for (size_t i = 0; i < MISFITS_LISTED; i++) {
-        struct misfit other = misfits->worst[i];
-        if (error_of(&misfit) > error_of(&other)) {
-            misfits->worst[i] = misfit;
-            misfit = other;
+    for (struct misfit *kind = least; kind < misfits->kinds + MISFITS_KEPT; kind++) {
+        if (kind->count > 0 && are_alike(kind, &misfit)) {
+            misfit.count = ++kind->count;
+            *kind = misfit.peak > kind->peak ? misfit : *kind;
+            return;
         }
+        least = error_of(kind) < error_of(least) ? kind : least;
     }
+    if (error_of(&misfit) > error_of(least))
+        *least = misfit;
 }
 
 void memory_note(struct run *run, const struct attempt *attempt)
@@ -96,7 +111,7 @@ void memory_note(struct run *run, const struct attempt *attempt)
     if (is_bound)
         peak = (own.ru_maxrss * LSCHED_KIB / 16 * 17 / LSCHED_MIB + 2) * LSCHED_MIB;
 
-    struct misfit misfit = {attempt->task, asked, peak, is_bound};
+    struct misfit misfit = {attempt->task, asked, peak, is_bound, 1};
     if (!is_bound && (asked > 0 ? peak >= asked + asked / 2 && peak >= asked + LEAST_EXCESS
                                 : peak >= LEAST_UNASKED))
         add_misfit(&run->memory->took_more, misfit);
@@ -175,19 +190,30 @@ void memory_raise_if_short(struct run *run, const struct attempt *attempt)
         memory_raise(run, attempt->task, had);
 }
 
-static void report_misfits(struct run *run, const struct misfits *misfits, const char *how)
+static int by_error(const void *a, const void *b)
 {
-    char peak[LSCHED_FORMAT_SIZE], asked[LSCHED_FORMAT_SIZE];
+    return compare((uint64_t)error_of(b), (uint64_t)error_of(a));
+}
 
+static void report_misfits(struct run *run, struct misfits *misfits, const char *how)
+{
+    char peak[LSCHED_FORMAT_SIZE], asked[LSCHED_FORMAT_SIZE], others[48];
+
+    qsort(misfits->kinds, MISFITS_KEPT, sizeof *misfits->kinds, by_error);
     if (misfits->count > 0)
         say("%zu task%s took far %s memory than %s asked for%s", misfits->count,
             plural(misfits->count), how, misfits->count == 1 ? "it" : "they",
-            misfits->count > MISFITS_LISTED ? ", above all:" : ":");
-    for (size_t i = 0; i < misfits->count && i < MISFITS_LISTED; i++) {
-        const struct misfit *misfit = &misfits->worst[i];
-        say("  %s: took %s%s, asked for %s", title_of(run, misfit->task).text,
-            misfit->is_bound ? "under " : "", lsched_format_size(misfit->peak, peak, sizeof peak),
-            misfit->asked > 0 ? lsched_format_size(misfit->asked, asked, sizeof asked) : "none");
+            misfits->kinds[MISFITS_LISTED].count > 0 ? ", above all:" : ":");
+    for (const struct misfit *kind = misfits->kinds;
+         kind < misfits->kinds + MISFITS_LISTED && kind->count > 0; kind++) {
+        snprintf(others, sizeof others, " and %zu like it", kind->count - 1);
+        say("  %s%s: took %s%s, asked for %s", title_of(run, kind->task).text,
+            kind->count > 1 ? others : "",
+            kind->is_bound    ? "under "
+            : kind->count > 1 ? "up to "
+                              : "",
+            lsched_format_size(kind->peak, peak, sizeof peak),
+            kind->asked > 0 ? lsched_format_size(kind->asked, asked, sizeof asked) : "none");
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "console.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -10,7 +11,9 @@
 
 enum {
     MOST_EXPLAINED = 5,
-    MOST_LISTED = 25
+    MOST_LISTED = 25,
+    MOST_SKIPPED_LISTED = 3,
+    EXCERPT_SIZE = 120
 };
 
 /* One line, with whatever came from users made harmless. */
@@ -102,26 +105,65 @@ static void print_output(const struct view *view, size_t position, const char *l
         print_line("%s%s%s%s", lead, out, *out && *err ? "  " : "", err);
 }
 
-static void print_list(const struct view *view, enum standing standing, const char *heading)
+/* Mostly the cause of a failure, which spares opening each file. */
+static void print_last_words(const struct view *view, size_t position)
 {
-    const struct survey *survey = view->survey;
+    struct output_files files = find_output(view->survey, position);
+    FILE *file = fopen(files.err.text[0] != '\0' ? files.err.text : files.out.text, "re");
+    char tail[4 * EXCERPT_SIZE], excerpt[EXCERPT_SIZE];
+
+    if (file == NULL)
+        return;
+    fseek(file, 1 - (long)sizeof tail, SEEK_END); /* A shorter file is read whole. */
+
+    size_t end = fread(tail, 1, sizeof tail - 1, file), start;
+    fclose(file);
+    while (end > 0 && isspace((unsigned char)tail[end - 1]))
+        end--;
+    for (start = end; start > 0 && strchr("\r\n", tail[start - 1]) == NULL;)
+        start--;
+    tail[end] = '\0';
+
+    bool is_cut = start + copy_printable(excerpt, sizeof excerpt, tail + start) < end;
+    if (start < end)
+        printf("      > %s%s\n", excerpt, is_cut ? "..." : "");
+}
+
+static struct phrase describe_listed(const struct view *view, enum standing standing,
+                                     size_t position)
+{
+    struct phrase phrase;
+
+    if (standing == STANDING_RUNNING)
+        return describe_running(view, sighting_of(view->survey, position));
+    if (standing == STANDING_FAILED)
+        return describe_end(view->survey, position);
+    snprintf(phrase.text, sizeof phrase.text, "it needed %.400s",
+             describe_obstacle(view->survey, position).text);
+    return phrase;
+}
+
+static void print_list(const struct view *view, enum standing standing, const char *heading,
+                       size_t most)
+{
     size_t total = view->standings[standing], listed = 0;
 
     if (total > 0)
         printf("\n%s:\n", heading);
-    for (size_t i = 0; i < view->count && listed < MOST_LISTED; i++) {
+    for (size_t i = 0; i < view->count && listed < most; i++) {
         size_t position = view->positions[i];
-        if (standing_of(survey, position) != standing)
+        if (standing_of(view->survey, position) != standing)
             continue;
         listed++;
         print_line("  %s: %s", title_at(view, position).text,
-                   standing == STANDING_RUNNING
-                       ? describe_running(view, sighting_of(survey, position)).text
-                       : describe_end(survey, position).text);
+                   describe_listed(view, standing, position).text);
+        if (standing == STANDING_FAILED)
+            print_last_words(view, position);
         print_output(view, position, "      ");
     }
     if (total > listed)
-        printf("  and %zu more; --json lists all\n", total - listed);
+        printf("  and %zu more%s\n", total - listed,
+               standing != STANDING_SKIPPED ? "; --json lists all" : "");
 }
 
 static void print_waiters(const struct view *view)
@@ -171,6 +213,8 @@ static void explain(const struct view *view, size_t position)
     print_line("  %s", task->text);
     if (survey->last[position].start != NULL)
         print_last_attempt(view, position);
+    if (standing == STANDING_FAILED)
+        print_last_words(view, position);
     print_output(view, position, "  output: ");
 }
 
@@ -183,7 +227,8 @@ void print_as_text(const struct view *view)
         return;
     }
     print_counts(view);
-    print_list(view, STANDING_RUNNING, "Running");
-    print_list(view, STANDING_FAILED, "Failed");
+    print_list(view, STANDING_RUNNING, "Running", MOST_LISTED);
+    print_list(view, STANDING_FAILED, "Failed", MOST_LISTED);
+    print_list(view, STANDING_SKIPPED, "Skipped", MOST_SKIPPED_LISTED);
     print_waiters(view);
 }
