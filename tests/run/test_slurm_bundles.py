@@ -115,6 +115,14 @@ class Bundles(Case):
         self.assert_said("2 succeeded, 4 unfinished")
         self.assertNotIn("log.state", self.names())
 
+    def test_interrupt_cancels_the_task_in_hand_and_leaves_the_rest(self):
+        self.write(*numbered(4, stuck=2))
+        process = self.start_and_reach(2)
+        process.send_signal(signal.SIGINT)
+        self.finish(process, 1)
+        self.assert_said("1 succeeded, 1 cancelled, 2 unfinished")
+        self.assertEqual(self.names(), ["log", "ran", "tasks"])
+
     def test_refusal_is_every_tasks(self):
         self.write(*["--constraint=absent -- true"] * 3)
         self.run_tool(RESUME, 1)

@@ -104,11 +104,26 @@ static void show_output(struct run *run, struct attempt *attempt)
         attempt_spoil(attempt, "output lost", "its output could not be written");
 }
 
+/* Before it had reached Slurm or the system. Thousands may wait in the backend, and a record of
+ * each would say nothing. */
+static bool was_taken_back(const struct run *run, const struct attempt *attempt)
+{
+    const struct task_state *state = state_of(run, attempt->task);
+
+    return attempt->was_stopped && attempt->end.outcome == LSCHED_OUTCOME_CANCELLED &&
+           attempt->end.native_id[0] == '\0' && state->flight->bundle == NULL &&
+           !state->left_on_slurm && !must_leave(run);
+}
+
 void attempt_end(struct run *run, struct attempt *attempt)
 {
     uint32_t outcome = attempt->end.outcome;
     int64_t ended_ns = attempt->ended_ns - read_clock(CLOCK_REALTIME) + read_clock(CLOCK_MONOTONIC);
 
+    if (was_taken_back(run, attempt)) {
+        attempt_withdraw(run, attempt->task);
+        return;
+    }
     attempt->outcome =
         outcome == LSCHED_OUTCOME_SUCCEEDED ? LOG_SUCCESS : lsched_job_outcome_name(outcome);
     show_output(run, attempt);

@@ -225,8 +225,8 @@ static int copy_tasks(const struct run *run)
 
     if (out == NULL)
         return -1;
-    for (const struct task *task = run->file.tasks; task < run->file.tasks + run->file.count;
-         task++) {
+    for (size_t i = 0; i < run->file.count; i++) {
+        const struct task *task = &run->file.tasks[i];
         for (; line < task->line; line++)
             fprintf(out, "%s\n", line + 1 == task->line ? task->text : "");
     }
