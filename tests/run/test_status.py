@@ -44,6 +44,7 @@ class Status(Case):
         status = self.status()
         self.assertEqual(status["run"], "ended")
         self.assertEqual(counts(status), {"failed": 1, "skipped": 1, "unfinished": 2})
+        self.assertIn('Skipped:\n  line 2 (b): it needed "a" to succeed', self.show_status())
         self.assertIn('(b): skipped, as it needed "a" to succeed', self.show_status("--task b"))
 
         self.write("-J a -- true", "-J b -d afterok:a -- true", "-d afternotok:b -- true", "true")
@@ -57,6 +58,15 @@ class Status(Case):
         with_file = self.status(str(HERE / "version-1.tasks"))
         self.assertEqual(counts(with_file), {"succeeded": 3, "failed": 1, "skipped": 1})
         self.assertEqual(self.names(), ["log"])
+
+    def test_measures_are_read_as_a_spreadsheet_saves_them(self):
+        self.write("sleep 0.1; false")
+        self.run_tool("--log log", 1)
+        before, log = self.status()["failed"], self.folder / "log"
+        text = log.read_text().replace("peak_memory\tcpu_seconds", "Peak Memory\tCPU Seconds")
+        log.write_text(text.replace("\t0.", "\t0,"))
+        self.assertEqual(self.status()["failed"], before)
+        self.assertGreater(before[0]["last_attempt"]["peak_memory"], 0)
 
     def test_tasks_from_a_pipe_are_counted_and_their_text_stays_text(self):
         command = ': "\x9b\\n"; [ $SLURM_ARRAY_TASK_ID = 1 ] #\x1b[2J'

@@ -67,6 +67,7 @@ from ._slurm import (
     parse_sbatch,
     tres_per_node,
 )
+from ._srun import SrunBackend, SrunNode
 from ._task import Assignment, Task
 from ._task_info import TaskInfo
 from ._worker import Slots, Worker, WorkerInfo
@@ -128,6 +129,8 @@ __all__ = [
     "SlurmCluster",
     "SlurmJob",
     "SlurmStats",
+    "SrunBackend",
+    "SrunNode",
     "StaleError",
     "State",
     "StateError",
