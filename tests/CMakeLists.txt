@@ -49,6 +49,7 @@ function(lsched_add_python_test name module)
 endfunction()
 
 add_subdirectory(unit)
+add_subdirectory(snapshot)
 add_subdirectory(run)
 add_subdirectory(model)
 add_subdirectory(outcomes)

@@ -21,6 +21,7 @@
 #include <libsched/sbatch.h>
 #include <libsched/scheduler.h>
 #include <libsched/slurm.h>
+#include <libsched/snapshot.h>
 #include <libsched/task.h>
 #include <libsched/units.h>
 #include <libsched/usage.h>

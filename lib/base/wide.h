@@ -30,10 +30,16 @@ static inline int64_t wrapping_sum(int64_t a, int64_t b)
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
-/* For a time and a duration, neither negative. Saturates at LSCHED_NEVER. */
+/* The duration is not negative. Saturates at LSCHED_NEVER. */
 static inline int64_t time_after(int64_t time, int64_t duration)
 {
-    return duration > INT64_MAX - time ? INT64_MAX : time + duration;
+    return time > INT64_MAX - duration ? INT64_MAX : time + duration;
+}
+
+/* Saturates too, since a time from before a restore may be negative. */
+static inline int64_t time_since(int64_t time, int64_t now)
+{
+    return time < now - INT64_MAX ? INT64_MAX : now - time;
 }
 
 #endif

@@ -32,6 +32,7 @@ struct task_class {
     struct association *association;
     size_t tasks;
     struct lane *lane; /* The index's: where its last task went; or NULL. */
+    size_t number;     /* While a snapshot is written. */
 };
 
 #define FOR_EACH_QUOTA(name, of_class)                                                             \

@@ -148,6 +148,26 @@ struct attempt *lsched__attempt_prepare(struct books *books, struct task *task,
     return attempt;
 }
 
+static inline void enter_books(struct books *books, struct attempt *attempt)
+{
+    attempt->min_run_time.kind = ALARM_MIN_RUN_TIME;
+    list_init(&attempt->undated);
+    list_init(&attempt->uncounted);
+    attempt->task->attempt = attempt;
+    books->attempts++;
+    charge(books, attempt, 1);
+    bill(books, attempt);
+}
+
+void lsched__attempt_resume(struct books *books, struct attempt *attempt)
+{
+    list_append(&attempt->worker->attempts, &attempt->on_worker);
+    enter_books(books, attempt);
+    if (attempt->deadline != LSCHED_NEVER)
+        task_set_timer(books, attempt->task, attempt->deadline);
+    lsched__attempt_watch_run_time(books, attempt);
+}
+
 void lsched__attempt_begin(struct books *books, struct attempt *attempt, const struct start *start)
 {
     struct task *task = start->task;
@@ -159,18 +179,12 @@ void lsched__attempt_begin(struct books *books, struct attempt *attempt, const s
     attempt->started = start->time;
     attempt->time_limit = start->time_limit;
     attempt->deadline = LSCHED_NEVER;
-    attempt->min_run_time.kind = ALARM_MIN_RUN_TIME;
     attempt->active = true;
     attempt->accruing = !worker->batch_queue;
     attempt->overtook = start->overtakes;
     attempt->borrows = start->borrows;
     attempt->charged = start->grant;
-    list_init(&attempt->undated);
-    list_init(&attempt->uncounted);
-    task->attempt = attempt;
-    books->attempts++;
-    charge(books, attempt, 1);
-    bill(books, attempt);
+    enter_books(books, attempt);
     if (!worker->batch_queue)
         start_clock(books, attempt, start->time);
     if (task->class->qos->set.preemptible)

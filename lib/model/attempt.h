@@ -67,6 +67,10 @@ void lsched__attempt_regrant(struct books *books, struct attempt *attempt,
 void lsched__attempt_finish(struct books *books, struct attempt *attempt, int64_t disk_bytes);
 void lsched__attempt_end(struct books *books, struct attempt *attempt);
 
+/* Charges one that comes from a snapshot, and sets its timers, for which there is room. The caller
+ * has set all that a snapshot holds, and its slot. */
+void lsched__attempt_resume(struct books *books, struct attempt *attempt);
+
 /* Sets or clears the alarm for the end of its least run time, as its QOS now has it. */
 void lsched__attempt_watch_run_time(struct books *books, struct attempt *attempt);
 

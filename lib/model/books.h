@@ -16,7 +16,9 @@
 struct books {
     lsched_allocator allocator;
     int64_t now;
-    int64_t tick_ns; /* Between decays of billed usage; LSCHED_NEVER for none. */
+    int64_t tick_ns;      /* Between decays of billed usage; LSCHED_NEVER for none. */
+    int64_t next_tick;    /* The first after now; or LSCHED_NEVER. */
+    uint64_t turn_offset; /* Added to a time to make a turn, so that turns outlast a new clock. */
     bool fair_share;
     struct catalog catalog;
 

@@ -11,6 +11,7 @@ struct category {
     int64_t peak_memory; /* 0 until a task has finished with one. */
     size_t task_count;
     struct list tasks; /* Of `struct category_part`. */
+    size_t number;     /* While a snapshot is written. */
     UT_hash_handle hh;
     char name[LSCHED_NAME_SIZE];
 };

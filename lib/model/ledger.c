@@ -20,7 +20,7 @@ static u128 capped(u128 billed)
 static u128 billed_at(const struct share *share, int64_t time)
 {
     return capped(share->settled +
-                  (u128)share->rates.accruing * (uint64_t)(time - share->settled_at));
+                  (u128)share->rates.accruing * (uint64_t)time_since(share->settled_at, time));
 }
 
 void lsched__share_init(const struct books *books, struct share *share)

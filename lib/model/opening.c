@@ -14,6 +14,7 @@ bool lsched__books_open(struct books *books)
 {
     struct id_table *const tables[] = ID_TABLES(books);
 
+    books->next_tick = time_after(books->now - books->now % books->tick_ns, books->tick_ns);
     list_init(&books->workers_by_age);
     list_init(&books->idle_selectors);
     list_init(&books->reservations);
@@ -89,11 +90,12 @@ void lsched__books_close(struct books *books)
 
 void lsched__books_advance(struct books *books, int64_t now)
 {
-    int64_t first = next_tick(books);
+    int64_t first = books->next_tick;
 
-    if (first <= now && first != LSCHED_NEVER) {
-        int64_t last = now - now % books->tick_ns;
+    if (first <= now) {
+        int64_t last = now - (now - first) % books->tick_ns;
 
+        books->next_tick = time_after(last, books->tick_ns);
         for (struct account *a = books->accounts; a != NULL; a = a->hh.next) {
             lsched__share_decay(books, &a->whole, first, last);
             lsched__share_decay(books, &a->own, first, last);

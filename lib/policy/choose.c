@@ -7,7 +7,6 @@
 #include "index/search.h"
 #include "index/task_index.h"
 #include "index/worker_index.h"
-#include "model/opening.h"
 #include "policy/grant.h"
 #include "policy/overtaking.h"
 #include "policy/placement.h"
@@ -126,6 +125,6 @@ int64_t lsched__choice_expires(const struct policy *policy)
         time = min64(time, lsched__next_staying(policy));
     /* A decay can change the rank, and so which task is the head. */
     if (policy->stalled && books->fair_share)
-        time = min64(time, next_tick(books));
+        time = min64(time, books->next_tick);
     return max64(time, books->now);
 }

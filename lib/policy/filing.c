@@ -105,3 +105,12 @@ bool lsched__build_index(struct policy *policy)
     }
     return policy->index.built;
 }
+
+bool lsched__build_index_of(struct policy *policy, struct task *const *tasks, size_t count)
+{
+    if (!lsched__index_open(&policy->index))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        lsched__file_task(policy, tasks[i]);
+    return policy->index.built;
+}

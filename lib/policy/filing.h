@@ -26,6 +26,9 @@ static inline void refile_task(struct policy *policy, struct task *task)
 /* Builds the index, which was dropped. False if memory ran out. */
 bool lsched__build_index(struct policy *policy);
 
+/* The same, given all queued tasks and none that is parked. Oldest first is the cheapest order. */
+bool lsched__build_index_of(struct policy *policy, struct task *const *tasks, size_t count);
+
 /* Lists the account as one in which some task may outrank an owner, if that is so. */
 static inline void note_contest(struct policy *policy, struct account *peers)
 {

@@ -199,7 +199,7 @@ void lsched__attempt_leaving(struct policy *policy, struct attempt *attempt, boo
     attempt_changing(policy, attempt);
     if (!list_is_empty(&attempt->undated)) {
         if (has_finished)
-            note_run_time(policy, policy->books->now - attempt->undated_since);
+            note_run_time(policy, time_since(attempt->undated_since, policy->books->now));
         list_remove(&attempt->undated);
         attempt->stays = false;
     }

@@ -127,7 +127,7 @@ static bool may_take_over(const struct policy *policy, const struct task *task, 
 {
     const struct standing_part *standing = task_part(owner, PART_STANDING);
 
-    return policy->books->now - since >= PATIENCE && since < standing->overtaken_at &&
+    return time_since(since, policy->books->now) >= PATIENCE && since < standing->overtaken_at &&
            task_qos_priority(task) >= task_qos_priority(owner);
 }
 
@@ -168,7 +168,8 @@ static enum overtaking offer_worker(struct policy *policy, struct task *task,
         usage != NOT_OWED || task_qos_priority(task) > task_qos_priority(line->starting);
     bool is_affordable = policy->on_workers == 0 || has_credit(policy) || usage == FAR_BEHIND;
 
-    if (here.shadow == LSCHED_NEVER && now - since < PATIENCE && !(has_grounds && is_affordable))
+    if (here.shadow == LSCHED_NEVER && time_since(since, now) < PATIENCE &&
+        !(has_grounds && is_affordable))
         return MAY_START;
 
     bool at_once = usage >= OWED || policy->binding > 0 || is_last_chance(line->starting, task);
@@ -183,7 +184,7 @@ static enum overtaking move_intruded(struct policy *policy, const struct start *
     struct claim claim;
     struct room room;
 
-    if (reservation == NULL || policy->books->now - reservation->due < PATIENCE)
+    if (reservation == NULL || time_since(reservation->due, policy->books->now) < PATIENCE)
         return MAY_START;
     task_claim_on(policy->books, start->task, start->worker, &claim);
     if (lsched__fit_on(policy, start->task, start->worker, &claim, &room) != FITS_BY_INTRUDING)
@@ -332,7 +333,7 @@ static enum overtaking protect_in_limit(struct policy *policy, struct task *star
         if (since == LSCHED_NEVER)
             return OUT_OF_MEMORY;
         crowd.taker = NULL;
-        if (policy->books->now - since < PATIENCE)
+        if (time_since(since, policy->books->now) < PATIENCE)
             task = quota->limit->most.stated != 0 ? first_in_crowd(&crowd, starting) : NULL;
     }
     if (task == NULL)

@@ -90,7 +90,7 @@ struct worker *lsched__worker_to_reserve(struct policy *policy, const struct tas
         return here.worker;
 
     struct survey survey = {policy, task, is_only ? NULL : here.worker,
-                            .penalty = max64(PATIENCE, now - standing->overtaken_at)};
+                            .penalty = max64(PATIENCE, time_since(standing->overtaken_at, now))};
     struct site best = here;
     const struct tag *tag = lsched__index_tag(&policy->index, task);
 

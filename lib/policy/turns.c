@@ -26,6 +26,6 @@ uint64_t lsched__short_first_turn(const struct books *books, const struct task *
         cores < all ? (uint64_t)((cores << 2 * ROOT_BITS) / all) : UINT64_C(1) << 2 * ROOT_BITS;
     u128 delay = (u128)limit * DELAY_FACTOR * square_root(part) >> ROOT_BITS;
 
-    return (uint64_t)books->now +
+    return (uint64_t)books->now + books->turn_offset +
            (limit != 0 && delay < (u128)LONGEST_DELAY ? (uint64_t)delay : (uint64_t)LONGEST_DELAY);
 }

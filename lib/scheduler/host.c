@@ -26,9 +26,9 @@ static struct worker *worker_to_keep(const lsched *s, const struct task *task, i
         return NULL;
     if (worker != task->attempt->worker)
         return worker;
-    return until != 0 && until - min64(standing->declined_since, s->books.now) <= LONGEST_KEPT_VETO
-               ? worker
-               : NULL;
+
+    int64_t since = min64(standing->declined_since, s->books.now);
+    return until != 0 && time_since(since, until) <= LONGEST_KEPT_VETO ? worker : NULL;
 }
 
 static void give_reservation_back(lsched *s, struct reservation *reservation,

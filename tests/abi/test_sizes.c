@@ -189,6 +189,32 @@ static void release(void *context, void *memory)
     free(memory);
 }
 
+static char snapshot[1024];
+
+static size_t save_to_snapshot(void)
+{
+    size_t bytes;
+
+    assert_ok(lsched_save_to_buffer(s, NULL, snapshot, sizeof snapshot, &bytes));
+    assert_true(bytes <= sizeof snapshot);
+    return bytes;
+}
+
+static lsched_status restore(const lsched_restore_options *options)
+{
+    lsched *made = NULL;
+    lsched_status status = lsched_restore(snapshot, save_to_snapshot(), options, &made, NULL);
+
+    lsched_destroy(made);
+    return status;
+}
+
+static int discard(void *context, const void *bytes, size_t byte_count)
+{
+    (void)context, (void)bytes, (void)byte_count;
+    return 0;
+}
+
 static char storage[LSCHED_SBATCH_STORAGE_SIZE];
 static const char *line;
 static size_t count;
@@ -214,6 +240,9 @@ CALL(task_list, lsched_task_list(s, it, ids, COUNT(ids), &count))
 CALL(count_reasons_of,
      lsched_count_reasons(s, it, &(lsched_reason_counts){.size = sizeof(lsched_reason_counts)}))
 CALL(task_adopt, lsched_task_adopt(s, it, 0))
+CALL(save, lsched_save(s, it))
+CALL(save_to_buffer, lsched_save_to_buffer(s, it, NULL, 0, &count))
+CALL(with_restore_options, restore(it))
 CALL(data_add, lsched_data_add(s, it))
 CALL(category_add, lsched_category_add(s, it))
 CALL(category_update, lsched_category_update(s, it, LSCHED_CATEGORY_SET_REQUEST))
@@ -244,6 +273,7 @@ CALL(driver_why, ask_driver_why(it, size))
 CALL(worker_get, lsched_worker_get(s, 1, it))
 CALL(get_options, lsched_get_options(s, it))
 CALL(resource_get, lsched_resource_get(s, LSCHED_RESOURCE_CORES, it))
+CALL(snapshot_get_info, lsched_snapshot_get_info(snapshot, save_to_snapshot(), it, NULL))
 CALL(get_demand, lsched_get_demand(s, NULL, it))
 CALL(count_reasons, lsched_count_reasons(s, NULL, it))
 CALL(task_get_spec, get_task_spec_alike(it, size))
@@ -299,6 +329,9 @@ static const struct use inputs[] = {
     {STRUCT(lsched_task_filter), count_reasons_of, &(lsched_task_filter){0}, 0},
     {STRUCT(lsched_assignment), task_adopt,
      &(lsched_assignment){.task = 3, .worker = 1, .token = 9}, 0},
+    {STRUCT(lsched_save_options), save, &(lsched_save_options){.write = discard}, 0},
+    {STRUCT(lsched_save_options), save_to_buffer, &(lsched_save_options){0}, 0},
+    {STRUCT(lsched_restore_options), with_restore_options, &(lsched_restore_options){0}, 0},
     {STRUCT(lsched_data_spec), data_add, &(lsched_data_spec){.id = 9}, 0},
     {STRUCT(lsched_category_spec), category_add, &(lsched_category_spec){.name = "new"}, 0},
     {STRUCT(lsched_category_spec), category_update, &(lsched_category_spec){.name = "c"}, 0},
@@ -331,6 +364,7 @@ static const struct use outputs[] = {
     {STRUCT(lsched_worker_info), worker_get, NULL, 1},
     {STRUCT(lsched_options), get_options, NULL, 1},
     {STRUCT(lsched_resource_info), resource_get, NULL, 1},
+    {STRUCT(lsched_snapshot_info), snapshot_get_info, NULL, 1},
     {STRUCT(lsched_demand), get_demand, NULL, 1},
     {STRUCT(lsched_reason_counts), count_reasons, NULL, 1},
     {STRUCT(lsched_task_spec), task_get_spec, NULL, 1},

@@ -61,6 +61,8 @@ static const struct {
     {step_measure, 6},
     {step_run_out_of_memory, 8},
     {step_submit_scavengers, 10},
+    {step_restart, 10},
+    {step_change_clock, 4},
 };
 
 void disagree(struct world *w, const char *format, ...)

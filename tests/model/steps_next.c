@@ -28,7 +28,7 @@ static void follow_next(struct world *w, const lsched_assignment *got)
     note_token(w, got->token);
 }
 
-static bool next_on_both(struct world *w)
+bool next_on_both(struct world *w)
 {
     lsched_assignment got = {.size = sizeof got};
     lsched_status status;

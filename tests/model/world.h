@@ -250,6 +250,7 @@ void step_run_out_of_memory(struct world *w);
 /* steps_next.c */
 void note_token(struct world *w, uint64_t token);
 uint64_t index_visits(struct world *w);
+bool next_on_both(struct world *w);
 void step_next(struct world *w);
 void step_next_many(struct world *w);
 void step_next_until_idle(struct world *w);
@@ -265,6 +266,10 @@ void step_mark_preemptible(struct world *w);
 void step_stop_a_victim(struct world *w);
 void step_pause(struct world *w);
 void step_set_slots(struct world *w);
+
+/* steps_restart.c */
+void step_restart(struct world *w);
+void step_change_clock(struct world *w);
 
 /* steps_data.c */
 void step_add_data(struct world *w);

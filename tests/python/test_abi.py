@@ -32,7 +32,7 @@ ENUMS = {
 NOT_CALLED = {
     "Python has its own names and numbers": "status_name state_name reason_name job_outcome_name "
     "format_milli version resource_find",
-    "done by a more general call": "next feed_next backend_wait task_forget",
+    "done by a more general call": "next feed_next backend_wait task_forget save",
     "called by a name that _named.py puts together": "qos_add qos_update qos_remove "
     "qos_get_usage qos_set_usage account_add account_update account_remove account_get_usage "
     "account_set_usage category_add category_update category_remove",

@@ -67,6 +67,7 @@ from ._slurm import (
     parse_sbatch,
     tres_per_node,
 )
+from ._snapshot import SnapshotInfo, snapshot_info
 from ._task import Assignment, Task
 from ._task_info import TaskInfo
 from ._worker import Slots, Worker, WorkerInfo
@@ -128,6 +129,7 @@ __all__ = [
     "SlurmCluster",
     "SlurmJob",
     "SlurmStats",
+    "SnapshotInfo",
     "StaleError",
     "State",
     "StateError",
@@ -151,6 +153,7 @@ __all__ = [
     "parse_duration",
     "parse_sbatch",
     "parse_size",
+    "snapshot_info",
     "tres_per_node",
 ]
 

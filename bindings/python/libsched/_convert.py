@@ -158,7 +158,7 @@ def span(nanoseconds: int) -> float:
 def reading(nanoseconds: int) -> float:
     """A reading of the clock at which this moment has come. The nearest float may be too early."""
     result = nanoseconds / c.SECOND
-    while _product(result, "a moment", c.SECOND, 2**64) < nanoseconds:
+    while result > 0 and _product(result, "a moment", c.SECOND, 2**64) < nanoseconds:
         result = math.nextafter(result, math.inf)
     return result
 

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -87,6 +88,8 @@ class Core(Handle):
             if clock is time.monotonic
             else lambda: convert.scaled(clock(), "the clock's time", c.SECOND)
         )
+        self.clock = clock
+        self.file_lock = threading.RLock()  # Taken before `lock`, while a snapshot is written.
         self._grain = GRAIN_NS if clock is time.monotonic else 0
         self.fresh_until = 0
         self.resources = Resources()
@@ -109,8 +112,8 @@ class Core(Handle):
         self._change_count = ctypes.c_size_t()
         self.event = lsched_event()  # Unless its kind is 0, it is still to be added to `events`.
 
-    def open(self, options: object) -> None:
-        self.create(lib.lsched_create, options)
+    def open(self, options: object, make: Any = lib.lsched_create) -> None:
+        self.create(make, options)
         self.call(lib.lsched_feed_open, _FOLLOWED, ctypes.byref(self._feed))
 
     def tick(self, now: int | None = None) -> int:

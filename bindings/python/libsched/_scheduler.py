@@ -7,10 +7,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, overload
 
 from . import _batch as batch
 from . import _convert as convert
+from . import _snapshot as snapshot
 from ._accounts import Account, Qos
 from ._c import constants as c
 from ._c import lib, listing, structs
@@ -77,9 +78,55 @@ class Scheduler:
             first_token=convert.integer(first_token, "first_token", (1, convert.INT64[1])),
         )
         core.open(options)
+        self._attach(core)
+
+    def _attach(self, core: Core) -> None:
         self._core = core
         chunk = (structs.lsched_assignment * _CHUNK)()
         self._buffers = chunk, memoryview(chunk).cast("B"), ctypes.c_size_t()
+
+    @overload
+    def save(self, *, note: bytes = ...) -> bytes: ...
+
+    @overload
+    def save(self, path: snapshot.Path, *, note: bytes = ...) -> None: ...
+
+    def save(self, path: snapshot.Path | None = None, *, note: bytes = b"") -> bytes | None:
+        """Return a snapshot, or put one in the place of a file, whole or not at all.
+
+        It holds all but the `data` of tasks, workers and data. Keep that by id, for instance in
+        `note`, which `snapshot_info` gives back.
+        """
+        if path is None:
+            return snapshot.save(self._core, note)
+        snapshot.save_to_file(self._core, note, path)
+        return None
+
+    @classmethod
+    def restore(
+        cls,
+        saved: snapshot.Source,
+        *,
+        clock: Callable[[], float] = time.monotonic,
+        elapsed: Duration | None = None,
+        first_token: int = 1,
+    ) -> Scheduler:
+        """A scheduler that goes on where a snapshot left off, with the same ids and tokens.
+
+        Raises `NotSnapshotError`, `TruncatedError`, `DamagedError` or, for a later version of the
+        format, `UnsupportedError`.
+
+        Args:
+            saved: The bytes that `save` returned, or the path of its file.
+            clock: Any clock: times in the books move to it, as after a reboot.
+            elapsed: Since it was saved. By default the time of day tells. A clock of your own that
+                it was saved with is taken to have run on, so give this if it has started again.
+            first_token: The least that the next token may be. It is in any case none that was given
+                out after the snapshot.
+        """
+        restored = cls.__new__(cls)
+        restored._attach(snapshot.restore(saved, clock, elapsed, first_token))
+        return restored
 
     def close(self) -> None:
         """Free it now, and not when it is collected. Further use raises `ClosedError`."""

@@ -7,6 +7,8 @@
     PATH(ASSIGNMENT, "assignments")                                                                \
     PATH(OVERTAKING, "overtakings")                                                                \
     PATH(STRICT_STOP, "stops behind the head")                                                     \
+    PATH(RESTORE, "restores")                                                                      \
+    PATH(NEW_CLOCK, "stays on another clock")                                                      \
     PATH(WORKER_RESERVATION, "reservations of a worker")                                           \
     PATH(FURTHER_RESERVATION, "of those, beside others")                                           \
     PATH(RESERVED_ELSEWHERE, "of those, away from the overtaking")                                 \

@@ -269,5 +269,16 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         P(s.lsched_assignment),
     ),
     "lsched_task_set_preemptible": (c_int, SCHEDULER, c_uint64, c_uint64, c_int),
+    "lsched_save": (c_int, SCHEDULER, P(s.lsched_save_options)),
+    "lsched_save_to_buffer": (
+        c_int,
+        SCHEDULER,
+        P(s.lsched_save_options),
+        c_void_p,
+        c_size_t,
+        P(c_size_t),
+    ),
+    "lsched_snapshot_get_info": (c_int, c_void_p, c_size_t, P(s.lsched_snapshot_info), ERROR),
+    "lsched_restore": (c_int, c_void_p, c_size_t, P(s.lsched_restore_options), P(SCHEDULER), ERROR),
     "lsched_task_adopt": (c_int, SCHEDULER, P(s.lsched_assignment), c_int64),
 }

@@ -654,3 +654,37 @@ class lsched_demand(Sized):
         ("total", lsched_resources),
         ("largest", lsched_resources),
     )
+
+
+class lsched_save_options(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("write", CFUNCTYPE(c_int32, c_void_p, c_void_p, c_size_t)),
+        ("context", c_void_p),
+        ("wall_time_ns", c_int64),
+        ("note", c_void_p),
+        ("note_bytes", c_size_t),
+    )
+
+
+class lsched_snapshot_info(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("version", c_uint32),
+        ("now_ns", c_int64),
+        ("wall_time_ns", c_int64),
+        ("note", c_void_p),
+        ("note_bytes", c_size_t),
+    )
+
+
+class lsched_restore_options(Sized):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("elapsed_ns", c_int64),
+        ("now_ns", c_int64),
+        ("first_token", c_uint64),
+        ("allocator", POINTER(lsched_allocator)),
+    )
