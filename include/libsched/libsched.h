@@ -21,6 +21,7 @@
 #include <libsched/sbatch.h>
 #include <libsched/scheduler.h>
 #include <libsched/slurm.h>
+#include <libsched/snapshot.h>
 #include <libsched/srun.h>
 #include <libsched/task.h>
 #include <libsched/units.h>

@@ -67,6 +67,7 @@ from ._slurm import (
     parse_sbatch,
     tres_per_node,
 )
+from ._snapshot import SnapshotInfo, snapshot_info
 from ._srun import SrunBackend, SrunNode
 from ._task import Assignment, Task
 from ._task_info import TaskInfo
@@ -129,6 +130,7 @@ __all__ = [
     "SlurmCluster",
     "SlurmJob",
     "SlurmStats",
+    "SnapshotInfo",
     "SrunBackend",
     "SrunNode",
     "StaleError",
@@ -154,6 +156,7 @@ __all__ = [
     "parse_duration",
     "parse_sbatch",
     "parse_size",
+    "snapshot_info",
     "tres_per_node",
 ]
 
