@@ -105,12 +105,27 @@ class Slurm(anywhere.Anywhere, Case):
         self.write(
             f"echo >started; {until('go')}; echo slow",
             f"{until('started')}; false",
-            *["--begin=now+600 -- echo never"] * 3,
+            "-a 1-40 --begin=now+600 -- echo never",
         )
-        process = self.start("--max-failures 1 --log log")
-        self.wait_for_counts(failed=1, cancelled=3, running=1)
+        process = self.start("--max-failures 1 --log log --output-dir out")
+        self.wait_for_counts(failed=1, cancelled=40, running=1)
         self.write(name="go")
         self.assertEqual(self.finish(process, 1), "slow\n")
+        self.assertEqual(len(self.names("out")), 4)
+
+    def test_job_that_starts_before_its_cancel_arrives_runs_nothing(self):
+        late = self.temporary / "scancel"
+        late.write_text(f'#!/bin/sh\nscontrol release "$(squeue -ho %i)"\n{until("go")}\n')
+        late.chmod(0o755)
+        self.environment["PATH"] = f"{self.temporary}:{self.environment['PATH']}"
+        self.write("--hold -- touch ran")
+        process = self.start("--log log")
+        self.wait_until(lambda: queue() == ["PENDING"])
+        process.send_signal(signal.SIGUSR2)
+        self.wait_until(lambda: not queue())
+        self.write(name="go")
+        self.finish(process, 1)
+        self.assertEqual((self.outcomes(), self.names()), (["cancelled"], ["go", "log", "tasks"]))
 
     def test_job_of_an_edited_line_is_cancelled_before_its_replacement_starts(self):
         self.write("echo >started; sleep 600")

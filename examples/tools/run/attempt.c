@@ -41,6 +41,7 @@ void attempt_withdraw(struct run *run, const struct task *task)
 {
     if (run->options.scratch != NULL)
         rmdir(scratch_path(run, task).text);
+    output_clear(run, task);
     clear_attempt(run, task);
     state_of(run, task)->left_on_slurm = false;
     flight_end(run, task);
@@ -82,12 +83,17 @@ struct attempt attempt_of(const struct run *run, const struct update *update)
 {
     int64_t age_ns = read_clock(CLOCK_MONOTONIC) - update->seen_ns;
 
-    return (struct attempt){.task = task_with_id(&run->file, update->task),
-                            .assignment = update->assignment,
-                            .end = update->job,
-                            .ended_ns = read_clock(CLOCK_REALTIME) - age_ns,
-                            .holds_grant = update->state != LSCHED_TASK_CANCELLED,
-                            .was_stopped = update->state == LSCHED_TASK_CANCELLED};
+    struct attempt attempt = {.task = task_with_id(&run->file, update->task),
+                              .assignment = update->assignment,
+                              .end = update->job,
+                              .ended_ns = read_clock(CLOCK_REALTIME) - age_ns,
+                              .holds_grant = update->state != LSCHED_TASK_CANCELLED,
+                              .was_stopped = update->state == LSCHED_TASK_CANCELLED};
+
+    /* It ran into our bar before the cancel reached it. */
+    if (attempt.was_stopped && attempt.end.outcome == LSCHED_OUTCOME_NOT_STARTED)
+        attempt.end.outcome = LSCHED_OUTCOME_CANCELLED;
+    return attempt;
 }
 
 static void show_output(struct run *run, struct attempt *attempt)

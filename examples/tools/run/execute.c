@@ -24,7 +24,7 @@ static void on_pending(struct run *run, const struct task *task, const struct up
     if (job->wait == LSCHED_WAIT_NEVER) {
         complain(&problem, 0, "Slurm would never start it: %s", job->message);
         lsched_driver_abandon(run->driver, update->assignment.token, problem.message);
-    } else if (job->wait == LSCHED_WAIT_HELD && !run->draining) {
+    } else if (job->wait == LSCHED_WAIT_HELD) {
         complain(&problem, 0, "job %s is held: %s", job->native_id, job->message);
         report_remark(run, task, problem.message);
     }
@@ -37,9 +37,7 @@ static void on_job_update(struct run *run, const struct update *update)
 
     if (kind == LSCHED_UPDATE_PENDING)
         on_pending(run, task, update);
-    if (kind == LSCHED_UPDATE_ANSWER) {
-        stop_take_answer(run, update);
-    } else if (state_of(run, task)->leads_bundle) {
+    if (state_of(run, task)->leads_bundle) {
         bundle_follow(run, task, update);
     } else if (kind == LSCHED_UPDATE_ENDED) {
         struct attempt attempt = attempt_of(run, update);

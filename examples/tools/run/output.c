@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define NOWHERE "/proc/taken back/output"
+
 enum {
     EXCERPT_SIZE = 40
 };
@@ -102,6 +104,11 @@ void output_prepare(const struct run *run, const struct task *task)
         if (earlier == 0 || access(aside.text, F_OK) == 0 || rename(path.text, aside.text) != 0)
             unlink(path.text);
     }
+}
+
+bool output_bar(const struct run *run, const struct task *task)
+{
+    return symlink(NOWHERE, output_path(run, task, STDOUT_FILENO).text) == 0;
 }
 
 int output_show(const struct run *run, const struct task *task, const char **place)
@@ -235,8 +242,11 @@ void output_clear(struct run *run, const struct task *task)
 {
     if (names_own_files(run, task))
         unlink(attempt_file(run, task, "paths").text);
-    if (run->options.output_dir == NULL) {
-        unlink(output_path(run, task, STDOUT_FILENO).text);
+    if (run->options.output_dir == NULL)
         unlink(output_path(run, task, STDERR_FILENO).text);
-    }
+
+    /* If nothing is found under that name, it may be a bar. */
+    struct path out = output_path(run, task, STDOUT_FILENO);
+    if (run->options.output_dir == NULL || access(out.text, F_OK) != 0)
+        unlink(out.text);
 }

@@ -19,6 +19,11 @@ struct output_files output_locate(struct run *run, const struct task *task);
 /* Call before a new attempt starts. */
 void output_prepare(const struct run *run, const struct task *task);
 
+/* Keeps a job on Slurm from running its command, unless it has begun to; says which. A job first
+ * creates its output file, and gives up if it cannot, so we take that name with a link to nowhere.
+ * Unlike a hold, that needs no word with Slurm for each job. */
+bool output_bar(const struct run *run, const struct task *task);
+
 /* Copies it to our own streams. Gives 0, or an errno and what could not be written to. */
 int output_show(const struct run *run, const struct task *task, const char **place);
 

@@ -3,6 +3,7 @@
 #include "bundle/bundle.h"
 #include "console.h"
 #include "flight.h"
+#include "output.h"
 #include "signals.h"
 
 bool must_leave(const struct run *run)
@@ -10,23 +11,16 @@ bool must_leave(const struct run *run)
     return interruptions() > 1 || (run->options.slurm && terminal_is_gone() && !run->stopping);
 }
 
-/* A job that we take for pending may have started since, so it is cancelled only once it is held.
- */
-static void hold_pending_jobs(struct run *run)
+/* A job that we take for pending may have started since, so it is cancelled only once it cannot. */
+static void take_back_pending_jobs(struct run *run)
 {
     for (size_t i = 0; i < run->file.count; i++) {
+        const struct task *task = &run->file.tasks[i];
         const struct flight *flight = run->states[i].flight;
-        if (flight != NULL && flight->phase == PHASE_PENDING && flight->bundle == NULL)
-            lsched_backend_control(run->backend, flight->token, LSCHED_ACTION_HOLD, 0);
+        if (flight != NULL && flight->phase == PHASE_PENDING && flight->bundle == NULL &&
+            output_bar(run, task))
+            lsched_task_cancel(run->scheduler, id_of(run, task));
     }
-}
-
-void stop_take_answer(struct run *run, const struct update *update)
-{
-    if (update->job.answer == LSCHED_ANSWER_DONE)
-        lsched_task_cancel(run->scheduler, update->task);
-    else if (update->job.answer == LSCHED_ANSWER_UNREACHABLE)
-        lsched_backend_control(run->backend, update->assignment.token, LSCHED_ACTION_HOLD, 0);
 }
 
 static void drain(struct run *run, const char *cause)
@@ -38,7 +32,7 @@ static void drain(struct run *run, const char *cause)
         lsched_worker_drain(run->scheduler, i + 1);
     bundles_close(run);
     if (run->options.slurm)
-        hold_pending_jobs(run);
+        take_back_pending_jobs(run);
     if (running > 0)
         say("%s, so nothing more starts; waiting for %zu running task%s", cause, running,
             plural(running));

@@ -2,13 +2,10 @@
 #ifndef RUN_STOP_H
 #define RUN_STOP_H
 
-#include "updates.h"
+#include "run.h"
 
 /* Begins to drain or to stop, if a signal or a failure calls for that. */
 void stop_if_asked(struct run *run);
-
-/* Takes Slurm's answer to a hold that draining has asked for. */
-void stop_take_answer(struct run *run, const struct update *update);
 
 /* Jobs on Slurm go on without us, and what has not been recorded is adopted by the next run. */
 bool must_leave(const struct run *run);
