@@ -99,8 +99,6 @@ static struct phrase describe_pending(const struct run *run, const struct flight
         return phrase_of("a turn in a bundle that runs");
     if (flight->reason[0] == '\0')
         return phrase_of(is_remote(run) ? "Slurm" : "a turn");
-    if (run->options.slurm && flight->job[0] == '\0')
-        return phrase_of("sending to Slurm (%s)", flight->reason);
     return phrase_of("%s: %s", is_remote(run) ? "Slurm" : "the system", flight->reason);
 }
 
