@@ -44,6 +44,9 @@ function(lsched_add_python_test name module)
         LSCHED_STATIC_LIBRARY=$<TARGET_FILE:libsched_static>
         PYTHONPATH=${PROJECT_SOURCE_DIR}/bindings/python:${PROJECT_SOURCE_DIR}/tests/python
         UTHASH_INCLUDE_DIR=${UTHASH_INCLUDE_DIR})
+    if(TARGET libsched_drmaa)
+        list(APPEND environment DRMAA_LIBRARY_PATH=$<TARGET_FILE:libsched_drmaa>)
+    endif()
     set_tests_properties(${name} PROPERTIES
         ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
@@ -55,6 +58,7 @@ add_subdirectory(replay)
 add_subdirectory(workloads)
 add_subdirectory(slurm)
 add_subdirectory(python)
+add_subdirectory(drmaa)
 add_subdirectory(fuzz)
 add_subdirectory(abi)
 add_subdirectory(install)

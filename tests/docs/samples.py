@@ -1,7 +1,7 @@
 """Finds the code samples in the manual, and builds or runs them.
 
 A `c` block with a `main` is built and run, and any other is compiled as it stands. Each `python`
-block is run by itself. Those in docs/slurm.md submit jobs, so they run only on the test cluster.
+block is run by itself. Those that submit jobs, as in docs/slurm.md, run only on the test cluster.
 """
 
 import os
@@ -26,7 +26,9 @@ class Sample(NamedTuple):
 
     @property
     def needs_cluster(self):
-        return self.page.name == "slurm.md"
+        return self.page.name == "slurm.md" or bool(
+            re.search("SlurmExecutor|import drmaa", self.code)
+        )
 
 
 def blocks_of(page):
@@ -45,7 +47,11 @@ def commands_for(sample):
     compiler = [os.environ["CC"], *C99, "sample.c"]
     if not re.search(r"\bint main\(", sample.code):
         return [[*compiler, "-fsyntax-only"]]
-    return [[*compiler, os.environ["LSCHED_STATIC_LIBRARY"], "-o", "sample"], ["./sample"]]
+    libraries = [os.environ["LSCHED_STATIC_LIBRARY"]]
+    if "<drmaa.h>" in sample.code:
+        drmaa = Path(os.environ["DRMAA_LIBRARY_PATH"])
+        libraries = [f"-I{TOP}/bindings/drmaa/include", drmaa, f"-Wl,-rpath,{drmaa.parent}"]
+    return [[*compiler, *libraries, "-o", "sample"], ["./sample"]]
 
 
 def failure_of(sample):

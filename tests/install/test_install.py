@@ -57,6 +57,15 @@ class Install(unittest.TestCase):
         self.assertIn("task 2 starts on worker 1", run(program, **settings))
         self.assertEqual("[libsched.so.0]" in run("readelf", "-d", program), is_shared)
 
+    def test_the_drmaa_library_stands_alone_and_exports_just_its_header(self):
+        library = self.lib / "libsched-drmaa.so"
+        header = (self.prefix / "include/libsched-drmaa/drmaa.h").read_text()
+        declared = set(re.findall(r"(?m)^\w.*\b(drmaa_\w+)\(", header))
+        exports = run("nm", "-D", "--defined-only", "--format=just-symbols", library)
+        self.assertEqual(set(exports.split()), declared)
+        self.assertEqual(len(declared), 36)
+        self.assertNotIn("libsched.so", run("readelf", "-d", library))
+
     def build_and_run(self):
         run(CMAKE, "--build", self.folder, "--parallel", "2")
         self.assert_works("shared", is_shared=True)

@@ -11,6 +11,7 @@ import pytest
 from support import EXAMPLES, ROOT, run
 
 SAMPLES = re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs" / "python.md").read_text())
+SAMPLES = [sample for sample in SAMPLES if "SlurmExecutor" not in sample]  # That needs a cluster.
 
 
 class Environment:

@@ -1,7 +1,8 @@
 """Scheduling and resource accounting for workflow managers.
 
 `Scheduler` decides what starts where. `LocalBackend` and `SlurmBackend` run commands, and a
-`Driver` joins the two. `Executor` admits Python calls by the resources that they need.
+`Driver` joins the two. `Executor` admits Python calls by the resources that they need, and
+`SlurmExecutor` runs them as jobs.
 """
 
 from enum import Enum as _Enum
@@ -58,6 +59,7 @@ from ._slurm import (
     parse_sbatch,
     tres_per_node,
 )
+from ._slurm_executor import JobError, SlurmExecutor
 from ._srun import SrunBackend, SrunNode
 from ._task import Assignment, Blocker, Task, TaskInfo
 from ._worker import Worker, WorkerInfo
@@ -85,6 +87,7 @@ __all__ = [
     "InUseError",
     "InvalidError",
     "Job",
+    "JobError",
     "JobInfo",
     "JobState",
     "Lack",
@@ -105,6 +108,7 @@ __all__ = [
     "Scope",
     "SlurmBackend",
     "SlurmCluster",
+    "SlurmExecutor",
     "SlurmJob",
     "SlurmStats",
     "SrunBackend",
