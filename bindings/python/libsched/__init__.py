@@ -1,7 +1,8 @@
 """Scheduling and resource accounting for workflow managers.
 
 `Scheduler` decides what starts where. `LocalBackend` and `SlurmBackend` run commands, and a
-`Driver` joins the two. `Executor` admits Python calls by the resources that they need.
+`Driver` joins the two. `Executor` admits Python calls by the resources that they need, and
+`SlurmExecutor` runs them as jobs.
 """
 
 from enum import Enum as _Enum
@@ -67,6 +68,7 @@ from ._slurm import (
     parse_sbatch,
     tres_per_node,
 )
+from ._slurm_executor import JobError, SlurmExecutor
 from ._snapshot import SnapshotInfo, snapshot_info
 from ._srun import SrunBackend, SrunNode
 from ._task import Assignment, Task
@@ -102,6 +104,7 @@ __all__ = [
     "InUseError",
     "InvalidError",
     "Job",
+    "JobError",
     "JobInfo",
     "JobState",
     "Lack",
@@ -128,6 +131,7 @@ __all__ = [
     "Slots",
     "SlurmBackend",
     "SlurmCluster",
+    "SlurmExecutor",
     "SlurmJob",
     "SlurmStats",
     "SnapshotInfo",
