@@ -142,6 +142,11 @@ class Anywhere:
         self.assertNotIn("never", self.names())
         self.check_job_and_node(errors.name.split("-", 2)[1:], errors.read_text().split())
 
+    def test_export_sets_variables(self):
+        self.write("--export='ALL,A=$x y,B=' -- echo \"$A|${B-unset}|$TERM\"")
+        self.assertEqual(self.run_tool("-q"), "$x y||xterm\n")
+        self.assertEqual(self.said, "")
+
     def test_sweep_runs_in_stages_and_each_index_resumes_by_itself(self):
         def write_tasks(indexes):
             self.write(

@@ -36,7 +36,7 @@ static void note_ignored(struct ignored *ignored, const char *options)
 {
     while (options != NULL && *options != '\0') {
         size_t length = strcspn(options, " "), used = strlen(ignored->words);
-        if (!has_word(ignored->words, options, length))
+        if (!has_word(ignored->words, options, length) && !has_word("--export", options, length))
             snprintf(ignored->words + used, sizeof ignored->words - used, " %.*s", (int)length,
                      options);
         options += length + (options[length] == ' ');

@@ -54,6 +54,27 @@ static void print_setting(FILE *out, const struct run *run, const char *variable
     putc('\n', out);
 }
 
+/* The settings in a value such as "ALL,SEED=7". */
+static void print_exports(FILE *out, const char *options)
+{
+    static const char *const name = "export";
+    struct request *rest = allocate(1, sizeof *rest);
+    const char *value = NULL;
+
+    rest->sbatch.size = sizeof rest->sbatch;
+    lsched_sbatch_parse_own(options, &name, &value, 1, &rest->sbatch, rest->storage,
+                            sizeof rest->storage, NULL);
+    for (char *list = (char *)value; list != NULL;) {
+        const char *entry = strsep(&list, ",");
+        if (strchr(entry, '=') == NULL)
+            continue;
+        fputs("export -- ", out);
+        print_quoted(out, entry);
+        fputs(" || exit\n", out);
+    }
+    free(rest);
+}
+
 static void print_script(FILE *out, const struct run *run, const struct pattern_values *values)
 {
     const char *const *own = run->request.own;
@@ -86,11 +107,14 @@ char *redirect_script(struct run *run, const struct task *task, bool is_bundled)
     char *script;
     size_t length;
 
-    task_read(task, &run->request);
-    if (own[OWN_INPUT] == NULL && own[OWN_OUTPUT] == NULL && own[OWN_ERROR] == NULL)
+    const char *options = task_read(task, &run->request)->options;
+    bool exports = !run->options.slurm && options != NULL && strstr(options, "--export=") != NULL;
+    if (own[OWN_INPUT] == NULL && own[OWN_OUTPUT] == NULL && own[OWN_ERROR] == NULL && !exports)
         return NULL;
 
     FILE *out = open_text(&script, &length);
+    if (exports)
+        print_exports(out, options);
     print_script(out, run,
                  &(struct pattern_values){
                      .task = task,

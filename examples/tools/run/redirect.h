@@ -1,4 +1,4 @@
-/* A line's own --input, --output and --error. */
+/* A line's own --input, --output and --error, and without Slurm the settings in its --export. */
 #ifndef RUN_REDIRECT_H
 #define RUN_REDIRECT_H
 
