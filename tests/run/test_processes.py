@@ -48,3 +48,10 @@ class Processes(Case):
         shell.write_bytes(b"\0" * 100)
         shell.chmod(0o700)
         self.assertIn("Exec format error", self.run_lines("true\n", f"--shell={shell}").stderr)
+
+    def test_the_tasks_of_a_task_that_is_itself_a_host_end_with_it(self):
+        Path(self.folder, "inner").write_text("echo $$ >pid; exec sleep 600\n")
+        line = f"'{PROGRAM}' inner & until [ -s pid ]; do sleep 0.02; done; kill -9 $!\n"
+        ended = self.run_lines(line, "--grace=0.1")
+        self.assertIn("left running", ended.stderr)
+        self.assertFalse(is_alive(Path(self.folder, "pid").read_text()))
