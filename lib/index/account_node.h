@@ -40,7 +40,8 @@ struct lane {
 
 /* The limits above its root, of the QOS and of the shared resources, are applied when it is
  * searched: they hide and show too much at a time to cut the frontier by them. A QOS whose limit
- * has room for any of its tasks needs no filter, and shares the subqueue of its priority. */
+ * has room for any of its tasks needs no filter, and shares the subqueue of its priority. Any other
+ * is set *apart*, unless it is so small that its limit can be the filter of each of its lanes. */
 struct subqueue {
     struct id_link link;
     struct account_node root; /* Its quota is that of the shared resources. */

@@ -21,32 +21,51 @@ static int64_t tags_below(const struct node *node, const int64_t *point, size_t 
     int64_t tags = 0;
 
     for (uint32_t run = 0; run < node_runs(node); run++) {
-        FOR_EACH_POINT (other, node_run(node, run), width)
+        FOR_EACH_POINT (other, node_run(node, run, point[TAGS]), width)
             tags |= point_equals(other, point, width) ? other[TAGS] : 0;
     }
     return tags;
 }
 
-static bool frontier_is_exact(const struct node *node, size_t width)
+static bool frontier_covers(const struct node *node, const struct points *points, size_t width)
 {
-    for (uint32_t run = 0; run < node_runs(node); run++) {
-        FOR_EACH_POINT (point, node_run(node, run), width) {
-            if (node_passes(node, point, width) &&
-                tags_undominated(&node->frontier, point, point[TAGS], width) != 0)
-                return false;
-        }
+    FOR_EACH_POINT (point, points, width) {
+        if (node_passes(node, point, width) &&
+            tags_undominated(node_part(node, point[TAGS]), point, point[TAGS], width) != 0)
+            return false;
     }
-    FOR_EACH_POINT (point, &node->frontier, width) {
-        if (point[TAGS] == 0 || (point[TAGS] & ~tags_below(node, point, width)) != 0 ||
+    return true;
+}
+
+static bool part_is_needed(const struct node *node, const struct points *part, size_t width)
+{
+    FOR_EACH_POINT (point, part, width) {
+        if (point[TAGS] == 0 || node_part(node, point[TAGS]) != part ||
+            (point[TAGS] & ~tags_below(node, point, width)) != 0 ||
             !node_passes(node, point, width))
             return false;
-        FOR_EACH_POINT (other, &node->frontier, width) {
-            if (other != point &&
-                (point_fits(other, point, width) || point_equals(other, point, width)))
+        FOR_EACH_POINT (other, part, width) {
+            if (other != point && point_fits(other, point, width))
                 return false;
         }
     }
     return true;
+}
+
+static bool frontier_is_exact(const struct node *node, size_t width)
+{
+    bool is_exact = frontier_covers(node, &node->points, width);
+
+    for (uint32_t i = 0; i < node->count && !node->is_leaf; i++) {
+        FOR_EACH_PART (part, node->slots[i].child, ALL_TAGS)
+            is_exact &= frontier_covers(node, part, width);
+    }
+    FOR_EACH_PART (part, node, ALL_TAGS)
+        is_exact &= part_is_needed(node, part, width);
+    for (uint64_t tag = 1; node->parts != NULL && tag != 0; tag <<= 1)
+        is_exact &= points_are_none(node_part(node, (int64_t)tag)) ==
+                    (((uint64_t)node->part_tags & tag) == 0);
+    return is_exact;
 }
 
 /* A walk over one tree, in order. */
@@ -118,7 +137,7 @@ static bool best_is_right(const struct node *node)
     const struct node *above = node;
 
     if (node->account != NULL)
-        return node->best == (points_are_none(&node->frontier) ? NULL : node->account->share);
+        return node->best == (frontier_is_empty(node) ? NULL : node->account->share);
     while (above->account == NULL)
         above = above->parent;
     return ranking_is_behind(above->account) || node->best == lsched__best_below(node);
@@ -201,14 +220,15 @@ static bool sleeps_soundly(const struct index *index, const struct subqueue *sub
     const struct account_node *root = &subqueue->root;
     const struct shard *shard = subqueue->shard;
 
-    FOR_EACH_POINT (point, &root->node->frontier, shard->forest.width) {
-        if (root->is_limited && !fits_some_offer(point, &root->filter, shard->forest.width))
-            continue;
-        if (list_is_empty(&subqueue->open) ||
-            ((shard->kind & SHARD_PARKED) == 0 && list_is_empty(&shard->awake) &&
-             some_worker_offers(index, subqueue, point)))
-            return false;
-    }
+    FOR_EACH_PART (part, root->node, ALL_TAGS)
+        FOR_EACH_POINT (point, part, shard->forest.width) {
+            if (root->is_limited && !fits_some_offer(point, &root->filter, shard->forest.width))
+                continue;
+            if (list_is_empty(&subqueue->open) ||
+                ((shard->kind & SHARD_PARKED) == 0 && list_is_empty(&shard->awake) &&
+                 some_worker_offers(index, subqueue, point)))
+                return false;
+        }
     return true;
 }
 

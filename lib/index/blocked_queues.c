@@ -36,13 +36,13 @@ static void block_what_no_longer_passes(const struct forest *forest, struct node
     size_t width = forest->width;
     int64_t blocked[MAX_WIDTH];
 
-    /* Nothing surfaces in place of a blocked point, so the last point simply fills its gap. */
-    for (const int64_t *point = node->frontier.start; point != node->frontier.end;) {
-        if (node_passes(node, point, width)) {
-            point += width;
-        } else {
-            point_copy(blocked, point, width);
-            lsched__ranking_follow(node, lsched__node_remove(forest, node, blocked), false);
+    /* Nothing surfaces in place of a blocked point. */
+    FOR_EACH_PART (part, node, ALL_TAGS) {
+        FOR_EACH_POINT_BACKWARDS (point, part, width) {
+            if (!node_passes(node, point, width)) {
+                point_copy(blocked, point, width);
+                lsched__ranking_follow(node, lsched__node_remove(forest, node, blocked), false);
+            }
         }
     }
 }
@@ -55,15 +55,18 @@ static void unblock_what_now_passes(struct index *index, const struct account_no
     size_t width = forest->width;
 
     for (uint32_t i = 0; i < node->count; i++) {
-        FOR_EACH_POINT (point, &node->slots[i].child->frontier, width) {
-            if (!node_passes(node, point, width) || fits_some_offer(point, before, width))
-                continue;
+        const struct node *child = node->slots[i].child;
 
-            const struct node *top = lsched__node_add(forest, node, point);
-            lsched__ranking_follow(node, top, false);
-            if (top != NULL && top->parent == NULL)
-                subqueue_open(index, account->subqueue);
-        }
+        FOR_EACH_PART (part, child, fits_some_offer(child->ceiling, before, width) ? 0 : ALL_TAGS)
+            FOR_EACH_POINT (point, part, width) {
+                if (fits_some_offer(point, before, width) || !node_passes(node, point, width))
+                    continue;
+
+                const struct node *top = lsched__node_add(forest, node, point);
+                lsched__ranking_follow(node, top, false);
+                if (top != NULL && top->parent == NULL)
+                    subqueue_open(index, account->subqueue);
+            }
     }
 }
 
@@ -73,13 +76,14 @@ static void freshen_what_now_passes(struct index *index, struct subqueue *subque
     const struct account_node *root = &subqueue->root;
     const struct forest *forest = &subqueue->shard->forest;
 
-    FOR_EACH_POINT (point, &root->node->frontier, forest->width) {
-        if ((!root->is_limited || fits_some_offer(point, &root->filter, forest->width)) &&
-            !fits_some_offer(point, before, forest->width)) {
-            lsched__frontier_put(forest, &subqueue->fresh, point, point[TAGS]);
-            subqueue_open(index, subqueue);
+    FOR_EACH_PART (part, root->node, ALL_TAGS)
+        FOR_EACH_POINT (point, part, forest->width) {
+            if (!fits_some_offer(point, before, forest->width) &&
+                (!root->is_limited || fits_some_offer(point, &root->filter, forest->width))) {
+                lsched__frontier_put(forest, &subqueue->fresh, point, point[TAGS]);
+                subqueue_open(index, subqueue);
+            }
         }
-    }
 }
 
 /* Whether `now` lets anything under the ceiling through that `before` did not. */
@@ -133,11 +137,8 @@ void lsched__blocked_queue_refilter(struct index *index, struct account_node *ac
 
 void lsched__blocked_queues_update(struct index *index, const struct quota *quota)
 {
-    if (quota->scope == LSCHED_SCOPE_QOS) {
-        LIST_FOR_EACH (struct subqueue, subqueue, &quota->filters, of_qos)
-            lsched__blocked_queue_refilter(index, &subqueue->root);
-    } else {
-        LIST_FOR_EACH (struct account_node, account, &quota->filters, of_quota)
-            lsched__blocked_queue_refilter(index, account);
-    }
+    LIST_FOR_EACH (struct subqueue, subqueue, &quota->subqueues, of_qos)
+        lsched__blocked_queue_refilter(index, &subqueue->root);
+    LIST_FOR_EACH (struct account_node, account, &quota->filters, of_quota)
+        lsched__blocked_queue_refilter(index, account);
 }

@@ -1,51 +1,15 @@
 #include "index/lanes.h"
 
 #include "index/blocked_queues.h"
+#include "index/forks.h"
 #include "index/ranking.h"
 #include "index/tree.h"
 
-static struct node *least_populated(const struct node *node)
+/* Its points are not passed up. */
+static bool attach(struct index *index, struct account_node *parent, struct account_node *child)
 {
-    struct node *least = node->slots[0].child;
-
-    for (uint32_t i = 1; i < node->count; i++) {
-        if (node->slots[i].child->population < least->population)
-            least = node->slots[i].child;
-    }
-    return least;
-}
-
-/* Puts a fork in the place of an account's node, with that node as its only child. */
-static struct node *fork_at(const struct forest *forest, struct node *node)
-{
-    struct node *fork = lsched__node_create(forest, false, FORK_CHILDREN);
-
-    if (fork == NULL)
-        return NULL;
-    node->parent->slots[node_position(node)].child = fork;
-    fork->parent = node->parent;
-    lsched__node_insert_child(fork, 0, node);
-    lsched__node_recompute(forest, fork);
-    fork->best = node->best;
-    return fork;
-}
-
-/* Hangs a node under its parent, where the forks are shallowest. Its points are not passed up. */
-static bool attach(struct account_node *parent, struct account_node *child)
-{
-    struct node *at = parent->node;
-
-    while (at->count == FORK_CHILDREN) {
-        at = least_populated(at);
-        if (at->account != NULL)
-            at = fork_at(&parent->subqueue->shard->forest, at);
-        if (at == NULL)
-            return false;
-        parent->has_forks = true;
-    }
-    lsched__node_insert_child(at, at->count, child->node);
-    for (; at != parent->node; at = at->parent)
-        at->population++;
+    if (!lsched__forks_insert(index, parent, child->node))
+        return false;
     child->parent = parent;
     child->subqueue = parent->subqueue;
     parent->children++;
@@ -54,22 +18,9 @@ static bool attach(struct account_node *parent, struct account_node *child)
     return true;
 }
 
-static void detach(const struct forest *forest, struct account_node *child)
+static void detach(struct index *index, struct account_node *child)
 {
-    struct node *at = child->node->parent;
-
-    lsched__node_unlink(child->node);
-    FOR_EACH_POINT (point, &child->node->frontier, forest->width)
-        lsched__node_remove(forest, at, point);
-    if (child->node->best != NULL)
-        lsched__ranking_follow(at, child->subqueue->root.node, true);
-    for (struct node *parent; at->account == NULL; at = parent) {
-        parent = at->parent;
-        if (--at->population == 0) {
-            lsched__node_unlink(at);
-            lsched__node_free(forest, at);
-        }
-    }
+    lsched__forks_remove(index, child->parent, child->node);
     child->parent->children--;
     child->parent->sub_accounts -= !child->is_lane;
     list_remove(&child->of_quota);
@@ -92,9 +43,12 @@ static bool account_node_init(struct index *index, struct shard *shard, struct a
                               .is_lane = is_lane,
                               .ranked_at = account->whole.child_changes};
     list_init(&made->of_quota);
-    if (made->node != NULL)
-        made->node->account = made;
-    return made->node != NULL;
+    if (made->node == NULL)
+        return false;
+    made->node->account = made;
+    /* A lane goes with its own account, which is older than those below. */
+    made->node->low.serial = is_lane ? 0 : account->whole.age;
+    return true;
 }
 
 /* Frees an account's node and its forks, which is all that is below it. */
@@ -123,10 +77,9 @@ static uint64_t subqueue_id(const struct shard *shard, const struct qos *apart, 
     return pair_id(shard, apart) + (uint64_t)priority;
 }
 
-static struct subqueue *subqueue_get(struct index *index, struct shard *shard, struct qos *qos)
+static struct subqueue *subqueue_get(struct index *index, struct shard *shard, struct qos *apart,
+                                     int32_t priority)
 {
-    struct qos *apart = qos->apart ? qos : NULL;
-    int32_t priority = qos->set.priority;
     struct account *root = index->books->root;
     struct subqueue *made;
 
@@ -151,7 +104,7 @@ static struct subqueue *subqueue_get(struct index *index, struct shard *shard, s
     list_init(&made->of_qos);
     list_append(&root->quota.filters, &made->root.of_quota);
     if (apart != NULL)
-        list_append(&qos->quota.filters, &made->of_qos);
+        list_append(&apart->quota.subqueues, &made->of_qos);
     lsched__ids_add(&index->subqueues, index->effort.allocator, &made->link);
     lsched__blocked_queue_refilter(index, &made->root);
     return made;
@@ -187,7 +140,7 @@ static struct account_node *account_node_get(struct index *index, struct subqueu
         (made = index_alloc(index, sizeof *made)) == NULL)
         return NULL;
     if (!account_node_init(index, subqueue->shard, made, account, &account->quota) ||
-        !attach(parent, made)) {
+        !attach(index, parent, made)) {
         lsched__free(index->effort.allocator, made->node);
         lsched__free(index->effort.allocator, made);
         return NULL;
@@ -198,20 +151,40 @@ static struct account_node *account_node_get(struct index *index, struct subqueu
     return made;
 }
 
+/* A search for who lacks room in an inner limit must see what the QOS's limit blocks. */
+static bool takes_the_qos_limit(const struct association *association)
+{
+    const struct qos *qos = association->qos;
+
+    if (!qos->apart || !qos->is_small)
+        return false;
+    for (struct quota *const *quota = association->quotas; *quota != &qos->quota; quota++) {
+        if (limit_restricts((*quota)->limit))
+            return false;
+    }
+    return true;
+}
+
 static void hang_up(struct index *index, struct lane *lane)
 {
     const struct forest *forest = &lane->shard->forest;
-    struct subqueue *subqueue = subqueue_get(index, lane->shard, lane->association->qos);
+    struct qos *qos = lane->association->qos;
+    bool is_filter = takes_the_qos_limit(lane->association);
+    struct subqueue *subqueue =
+        subqueue_get(index, lane->shard, qos->apart && !is_filter ? qos : NULL, qos->set.priority);
     struct account_node *parent =
         subqueue != NULL ? account_node_get(index, subqueue, lane->base.account) : NULL;
     struct node *node = lane->base.node;
 
-    if (parent == NULL || !attach(parent, &lane->base))
+    lane->base.quota = is_filter ? &qos->quota : &lane->association->quota;
+    if (parent == NULL || !attach(index, parent, &lane->base))
         return;
     lsched__node_raise(forest, node->parent, node->ceiling); /* Even an empty lane has kept one. */
     if (lane->tasks > 0) {
-        FOR_EACH_POINT (point, &node->frontier, forest->width)
-            lsched__node_add(forest, node->parent, point);
+        FOR_EACH_PART (part, node, ALL_TAGS) {
+            FOR_EACH_POINT (point, part, forest->width)
+                lsched__node_add(forest, node->parent, point);
+        }
         lsched__ranking_follow(node->parent, subqueue->root.node, true);
         subqueue_open(index, subqueue);
     }
@@ -220,18 +193,17 @@ static void hang_up(struct index *index, struct lane *lane)
 
 static void take_down(struct index *index, struct lane *lane)
 {
-    const struct forest *forest = &lane->shard->forest;
     struct account_node *account = lane->base.parent;
 
     if (account == NULL)
         return; /* Memory ran out before it was hung up. */
-    detach(forest, &lane->base);
+    detach(index, &lane->base);
     lane->base.parent = NULL;
     lane->base.subqueue = NULL;
     for (struct account_node *parent; account->parent != NULL && account->children == 0;
          account = parent) {
         parent = account->parent;
-        detach(forest, account);
+        detach(index, account);
         account_node_free(index, account);
     }
     if (account->children == 0)

@@ -11,8 +11,8 @@ struct lane *lsched__lane_get(struct index *index, struct shard *shard,
 /* It has no tasks, and no class remembers it. */
 void lsched__lane_free(struct index *index, struct lane *lane);
 
-/* Around a change to where an association belongs: its account's parents, its QOS's priority, or
- * whether that is set apart. They read no task. */
+/* Around a change to where an association belongs: its account's parents, its QOS's priority,
+ * whether that is set apart, or which of its limits restrict. They read no task. */
 void lsched__lanes_take_down(struct index *index, const struct association *association);
 void lsched__lanes_hang_up(struct index *index, const struct association *association);
 

@@ -53,6 +53,16 @@ static inline uint32_t task_dimensions(const struct task *task)
            (task_min_worker_life(task) != 0 ? BIT(LIFE) : 0);
 }
 
+/* For a forest whose points have this many of the layout's places. */
+static inline size_t layout_telling(const struct layout *layout, size_t width)
+{
+    if (layout->place[KEY] != 0 && width == layout->width)
+        return layout->place[KEY] + 1u;
+    return layout->place[TIME] != 0     ? layout->place[TIME]
+           : layout->place[MEMORY] != 0 ? layout->place[MEMORY]
+                                        : 1;
+}
+
 /* A dimension that is not there goes to the place of the tags, so set those last. */
 static inline void layout_put(const struct layout *layout, int64_t *point, uint32_t dimension,
                               int64_t value)

@@ -1,7 +1,5 @@
 #include "index/points.h"
 
-#include "base/wide.h"
-
 #include <string.h>
 
 enum {
@@ -34,13 +32,21 @@ void lsched__points_free(const struct effort *effort, struct points *points)
 void lsched__frontier_put(const struct forest *forest, struct points *frontier,
                           const int64_t *point, int64_t tags)
 {
-    size_t width = forest->width;
+    size_t width = forest->width, telling = forest->telling;
+    int64_t told = point[telling];
     bool merged = false;
 
-    /* From the end, so that a point that fills a gap has been seen. */
-    for (int64_t *old = frontier->end; old != frontier->start;) {
-        old -= width;
-        if (point_equals(point, old, width)) {
+    if (forest->by_tag) {
+        FOR_EACH_POINT_BACKWARDS (old, frontier, width) {
+            if (old[TAGS] == tags && point_within(point, old, width))
+                points_untag(frontier, old, tags, width);
+        }
+        points_append(forest, frontier, point, tags);
+        return;
+    }
+
+    FOR_EACH_POINT_BACKWARDS (old, frontier, width) {
+        if (old[telling] == told && point_equals(point, old, width)) {
             old[TAGS] |= tags;
             merged = true;
         } else if ((old[TAGS] & tags) != 0 && point_within(point, old, width)) {
@@ -49,34 +55,4 @@ void lsched__frontier_put(const struct forest *forest, struct points *frontier,
     }
     if (!merged)
         points_append(forest, frontier, point, tags);
-}
-
-static bool offer_is_covered(const int64_t *offer, const struct points *offers, size_t width)
-{
-    FOR_EACH_POINT (other, offers, width) {
-        if ((offer[TAGS] & ~other[TAGS]) == 0 && point_within(offer, other, width))
-            return true;
-    }
-    return false;
-}
-
-void lsched__offers_intersect(const struct forest *forest, struct points *out,
-                              const struct points *a, const struct points *b,
-                              const struct points *useful_to)
-{
-    size_t width = forest->width;
-    int64_t both[MAX_WIDTH];
-
-    points_clear(out);
-    FOR_EACH_POINT (x, a, width) {
-        FOR_EACH_POINT (y, b, width) {
-            both[TAGS] = x[TAGS] & y[TAGS];
-            both[1] = min64(x[1], y[1]);
-            for (size_t d = 2; d < width; d++)
-                both[d] = min64(x[d], y[d]);
-            if (!offer_is_covered(both, out, width) &&
-                (useful_to == NULL || some_point_fits(useful_to, both, width)))
-                points_append(forest, out, both, both[TAGS]);
-        }
-    }
 }

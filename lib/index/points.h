@@ -39,6 +39,8 @@ struct effort {
 struct forest {
     struct effort *effort;
     size_t width;
+    bool by_tag;    /* Each point has one tag, and large frontiers are kept in parts: see node.h. */
+    size_t telling; /* The place in which two points are most likely to differ. */
 };
 
 /* Points one after another, in no order. */
@@ -49,6 +51,11 @@ struct points {
 #define FOR_EACH_POINT(point, points, width)                                                       \
     for (int64_t *point = (points)->start, *point##_end = (points)->end; (point) != point##_end;   \
          (point) += (width))
+
+/* For a loop that removes points: the one that fills a gap has been seen. */
+#define FOR_EACH_POINT_BACKWARDS(point, points, width)                                             \
+    for (int64_t *point = (points)->end, *point##_start = (points)->start;                         \
+         (point) != point##_start && ((point) -= (width), true);)
 
 static inline struct points one_point(int64_t *point, size_t width)
 {
@@ -125,21 +132,12 @@ static inline bool fits_some_offer(const int64_t *point, const struct points *of
     return false;
 }
 
-static inline bool points_meet(const struct points *points, const struct points *offers,
-                               size_t width)
-{
-    FOR_EACH_POINT (offer, offers, width) {
-        if (some_point_fits(points, offer, width))
-            return true;
-    }
-    return false;
-}
-
-/* The point with the same amounts, or NULL. A frontier has at most one. */
-static inline int64_t *points_find(const struct points *points, const int64_t *wanted, size_t width)
+/* The point with the same amounts and one of these tags, or NULL. A frontier has at most one. */
+static inline int64_t *points_find(const struct points *points, const int64_t *wanted, int64_t tags,
+                                   size_t width)
 {
     FOR_EACH_POINT (point, points, width) {
-        if (point_equals(point, wanted, width))
+        if ((point[TAGS] & tags) != 0 && point_equals(point, wanted, width))
             return point;
     }
     return NULL;
@@ -186,21 +184,5 @@ static inline int64_t tags_undominated(const struct points *frontier, const int6
 /* Adds a point under tags for which it is undominated, and drops what it dominates there. */
 void lsched__frontier_put(const struct forest *forest, struct points *frontier,
                           const int64_t *point, int64_t tags);
-
-/* Adds a point under all its tags for which it belongs on the frontier. */
-static inline void frontier_add(const struct forest *forest, struct points *frontier,
-                                const int64_t *point)
-{
-    int64_t tags = tags_undominated(frontier, point, point[TAGS], forest->width);
-
-    if (tags != 0)
-        lsched__frontier_put(forest, frontier, point, tags);
-}
-
-/* Sets `out` to what is within both one of `a` and one of `b`, leaving out the offers that no point
- * of `useful_to` fits. */
-void lsched__offers_intersect(const struct forest *forest, struct points *out,
-                              const struct points *a, const struct points *b,
-                              const struct points *useful_to);
 
 #endif

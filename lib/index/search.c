@@ -77,79 +77,149 @@ static void descend_lane(struct descent *descent, const struct account_node *lan
         descent->rival = search->best = CONTAINER_OF(item, struct task, rank);
 }
 
-/* Whether the child may hold what is looked for. If points have keys, gives the lowest it may have.
- */
-static inline bool promises(const struct descent *descent, const struct node *child,
-                            const struct points *offers, struct key *lowest)
+static inline bool is_worth_a_look(const struct descent *descent, const struct node *child)
+{
+    return descent->outside == NULL ||
+           !point_within(child->ceiling, descent->outside, descent->forest->width);
+}
+
+/* Where points have keys: the lowest that the child may have for what is looked for, if any. */
+static inline bool lowest_key(const struct descent *descent, const struct node *child,
+                              const struct points *offers, struct key *lowest)
 {
     size_t width = descent->forest->width, place = descent->subqueue->shard->layout.place[KEY];
     bool found = false;
 
-    if (descent->outside != NULL && point_within(child->ceiling, descent->outside, width))
+    if (!is_worth_a_look(descent, child))
         return false;
     *lowest = (struct key){0};
-    if (place == 0)
-        return points_meet(&child->frontier, offers, width);
-    FOR_EACH_POINT (point, &child->frontier, width) {
-        struct key key = {(uint64_t)key_coordinate((uint64_t)point[place]),
-                          (uint64_t)key_coordinate((uint64_t)point[place + 1]), 0};
+    FOR_EACH_PART (part, child, ALL_TAGS)
+        FOR_EACH_POINT (point, part, width) {
+            struct key key = {(uint64_t)key_coordinate((uint64_t)point[place]),
+                              (uint64_t)key_coordinate((uint64_t)point[place + 1]), 0};
 
-        if ((!found || key_before(&key, lowest)) && fits_some_offer(point, offers, width)) {
-            *lowest = key;
-            found = true;
+            if ((!found || key_before(&key, lowest)) && fits_some_offer(point, offers, width)) {
+                *lowest = key;
+                found = true;
+            }
         }
-    }
     return found;
 }
 
 static void descend_account(struct descent *descent, struct account_node *account,
                             const struct points *offers, size_t level);
 
+/* The share that a child must not rank behind, if there is a rival under the same account. */
+static inline const struct share *bound_under(const struct descent *descent,
+                                              const struct account_node *account)
+{
+    const struct share *own = descent->rival != NULL ? own_share(descent, descent->rival) : NULL;
+
+    return own != NULL && descent->search->index->books->fair_share
+               ? branch_towards(&account->account->whole, own)
+               : own;
+}
+
+static inline bool ranks_behind(const struct share *share, const struct share *bound)
+{
+    return bound != NULL && share != bound && !sibling_before(share, bound);
+}
+
+/* Takes the best-ranked child from a list, or gives NULL if none is within the bound. */
+static inline struct node *take_best(struct node **children, uint32_t *count,
+                                     const struct share *bound)
+{
+    struct node **first = children;
+
+    if (*count == 0)
+        return NULL;
+
+    const struct share *best = children[0]->best;
+    for (struct node **next = children + 1; next < children + *count; next++) {
+        if (sibling_before((*next)->best, best)) {
+            first = next;
+            best = (*next)->best;
+        }
+    }
+
+    struct node *taken = *first;
+    *first = children[--*count];
+    return ranks_behind(best, bound) ? NULL : taken;
+}
+
+/* Lanes that fair share does not tell apart go by their keys. Swaps `child` for the one among the
+ * rest with the lowest, and gives that key; false if `child` holds nothing that is looked for. */
+static bool take_lowest_key(const struct descent *descent, struct node **child, struct node **rest,
+                            uint32_t *count, const struct points *offers, struct key *lowest)
+{
+    struct key key;
+
+    if (!lowest_key(descent, *child, offers, lowest))
+        return false;
+    for (uint32_t i = *count; i-- > 0;) {
+        struct node *other = rest[i];
+
+        if (other->best != (*child)->best)
+            continue;
+        if (!lowest_key(descent, other, offers, &key)) {
+            rest[i] = rest[--*count];
+        } else if (key_before(&key, lowest)) {
+            rest[i] = *child;
+            *child = other;
+            *lowest = key;
+        }
+    }
+    return true;
+}
+
+static void descend_children(struct descent *descent, const struct account_node *account,
+                             struct node *node, const struct points *offers, size_t level);
+
+static inline void descend_child(struct descent *descent, const struct account_node *account,
+                                 struct node *child, const struct points *offers, size_t level)
+{
+    if (child->account != NULL)
+        descend_account(descent, child->account, offers, level + 1);
+    else
+        descend_children(descent, account, child, offers, level);
+}
+
 /* Below an account's node or one of its forks. A child's frontier is read only when its rank makes
  * it the next to enter, which where most tasks fit is seldom. */
 static void descend_children(struct descent *descent, const struct account_node *account,
                              struct node *node, const struct points *offers, size_t level)
 {
-    const struct books *books = descent->search->index->books;
-    uint32_t left = BIT(node->count) - 1, promising = 0;
-    struct key lowest[FORK_CHILDREN];
+    const struct share *bound = bound_under(descent, account);
+    uint64_t most = bound != NULL ? bound->coarse : UINT64_MAX;
+    bool has_keys = descent->subqueue->shard->layout.place[KEY] != 0;
+    size_t width = descent->forest->width;
+    struct node *children[FORK_CHILDREN];
+    uint32_t count = 0;
 
     descent->forest->effort->visits++;
-    while (left != 0) {
+    for (uint32_t i = 0; i < node->count; i++) {
+        struct node *child = node->slots[i].child;
+
+        if (child->best != NULL && child->best->coarse <= most)
+            children[count++] = child;
+    }
+    for (struct node *child; (child = take_best(children, &count, bound)) != NULL;) {
         const struct task *rival = descent->rival;
-        const struct share *own = rival != NULL ? own_share(descent, rival) : NULL;
-        const struct share *bound =
-            own != NULL && books->fair_share ? branch_towards(&account->account->whole, own) : own;
-        struct node *first = NULL;
-        uint32_t first_at = 0;
+        struct key lowest;
 
-        FOR_EACH_BIT (i, left) {
-            struct node *child = node->slots[i].child;
-            const struct share *best = child->best;
-
-            if (best == NULL || (bound != NULL && best != bound && !sibling_before(best, bound))) {
-                left &= ~BIT(i);
-            } else if (first == NULL || best == first->best || sibling_before(best, first->best)) {
-                if (((promising & BIT(i)) == 0 && !promises(descent, child, offers, &lowest[i])) ||
-                    (best == own && !key_before(&lowest[i], &rival->rank.key))) {
-                    left &= ~BIT(i);
-                    continue;
-                }
-                promising |= BIT(i);
-                if (first == NULL || best != first->best ||
-                    key_before(&lowest[i], &lowest[first_at])) {
-                    first = child;
-                    first_at = i;
-                }
-            }
-        }
-        if (first == NULL)
+        if (!has_keys ? !is_worth_a_look(descent, child) || !frontier_meets(child, offers, width)
+                      : !take_lowest_key(descent, &child, children, &count, offers, &lowest))
+            continue;
+        if (has_keys && rival != NULL && child->best == own_share(descent, rival) &&
+            !key_before(&lowest, &rival->rank.key))
             break;
-        left &= ~BIT(first_at);
-        if (first->account != NULL)
-            descend_account(descent, first->account, offers, level + 1);
-        else
-            descend_children(descent, account, first, offers, level);
+        descend_child(descent, account, child, offers, level);
+        if (descent->rival == rival)
+            continue;
+        bound = bound_under(descent, account);
+        /* Only lanes share a rank, so nothing else that is left can equal the best of this one. */
+        if (bound == child->best && !share_is_own(bound))
+            break;
     }
     if (descent->outside != NULL)
         lsched__node_fit_ceiling(descent->forest, node);
@@ -177,7 +247,7 @@ static const struct points *cut_by_limit(const struct descent *descent,
     if (fits_some_offer(account->node->ceiling, filter, descent->forest->width))
         return offers;
     lsched__offers_intersect(descent->forest, &index->scratch[level], offers, filter,
-                             &account->node->frontier);
+                             account->node);
     return &index->scratch[level];
 }
 
@@ -210,14 +280,14 @@ static void descend_account(struct descent *descent, struct account_node *accoun
  * one of these fits. */
 static inline void gather_offers(const struct index *index, const struct worker_tree *tree,
                                  const struct points *points, const struct subqueue *subqueue,
-                                 const struct points *useful_to, struct points *offers)
+                                 const struct node *useful_to, struct points *offers)
 {
     const struct forest *forest = &subqueue->shard->forest;
     int64_t offer[MAX_WIDTH];
 
     FOR_EACH_POINT (point, points, tree->forest.width) {
         worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer);
-        if (useful_to == NULL || some_point_fits(useful_to, offer, forest->width))
+        if (useful_to == NULL || frontier_fits(useful_to, offer, forest->width))
             points_append(forest, offers, offer, offer[TAGS]);
     }
 }
@@ -245,12 +315,11 @@ static bool search_subqueue(struct descent *descent, struct subqueue *subqueue)
 {
     struct index *index = descent->search->index;
     struct account_node *root = &subqueue->root;
-    const struct points *frontier = &root->node->frontier;
     struct points *gathered = &index->scratch[WORKER_OFFERS];
 
     index->effort.visits++;
-    if (points_are_none(frontier) ||
-        (root->is_limited && !points_meet(frontier, &root->filter, descent->forest->width))) {
+    if (frontier_is_empty(root->node) ||
+        (root->is_limited && !frontier_meets(root->node, &root->filter, descent->forest->width))) {
         subqueue_close(subqueue);
         return false;
     }
@@ -262,7 +331,7 @@ static bool search_subqueue(struct descent *descent, struct subqueue *subqueue)
             return true;
         if (!points_are_none(&subqueue->fresh))
             pass_freshness_on(index, tree, subqueue);
-        gather_offers(index, tree, &tree->fresh, subqueue, frontier, gathered);
+        gather_offers(index, tree, &tree->fresh, subqueue, root->node, gathered);
     }
     points_clear(&subqueue->fresh);
     if (points_are_none(gathered))
@@ -430,6 +499,18 @@ static void cut_by_quota(const struct descent *descent, const struct quota *quot
     *offers = &index->scratch[(*level)++];
 }
 
+/* For a search that starts at each of a QOS's lanes, where no account above them compares them. */
+static bool lane_is_behind_rival(const struct descent *descent, const struct account_node *lane)
+{
+    const struct share *ours = lane->share;
+    const struct share *theirs = descent->rival != NULL ? own_share(descent, descent->rival) : ours;
+
+    if (ours == theirs)
+        return false;
+    climb_to_siblings(&ours, &theirs);
+    return sibling_before(theirs, ours);
+}
+
 static void search_under(struct search *search, const struct quota *quota,
                          const struct taker *taker, struct account_node *account)
 {
@@ -442,7 +523,8 @@ static void search_under(struct search *search, const struct quota *quota,
     struct descent descent;
     size_t level = FIRST_LEVEL;
 
-    if (!begin_descent(&descent, search, subqueue))
+    if (!begin_descent(&descent, search, subqueue) ||
+        (account->is_lane && lane_is_behind_rival(&descent, account)))
         return;
     index->offerer.quota_offers(index->offerer.context, quota, subqueue->priority, subqueue->shard,
                                 READ_UNCLAIMED, &unclaimed);
@@ -474,13 +556,10 @@ static void search_under(struct search *search, const struct quota *quota,
 void lsched__search_lacking(struct search *search, const struct quota *quota,
                             const struct taker *taker)
 {
-    if (quota->scope == LSCHED_SCOPE_QOS) {
-        LIST_FOR_EACH (struct subqueue, subqueue, &quota->filters, of_qos)
-            search_under(search, quota, taker, &subqueue->root);
-    } else {
-        LIST_FOR_EACH (struct account_node, account, &quota->filters, of_quota)
-            search_under(search, quota, taker, account);
-    }
+    LIST_FOR_EACH (struct subqueue, subqueue, &quota->subqueues, of_qos)
+        search_under(search, quota, taker, &subqueue->root);
+    LIST_FOR_EACH (struct account_node, account, &quota->filters, of_quota)
+        search_under(search, quota, taker, account);
 }
 
 void lsched__search_lane(struct search *search, const struct lane *lane, int64_t priority,

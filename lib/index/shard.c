@@ -11,7 +11,8 @@ static struct shard *shard_create(struct index *index, uint32_t kind)
     *shard = (struct shard){.kind = kind};
     lsched__layout_init(&shard->layout,
                         index->dimensions | ((kind & SHARD_TIMED) != 0 ? BIT(TIME) : 0));
-    shard->forest = (struct forest){&index->effort, shard->layout.width};
+    shard->forest = (struct forest){&index->effort, shard->layout.width, (kind & SHARD_TIMED) != 0,
+                                    layout_telling(&shard->layout, shard->layout.width)};
     list_init(&shard->open);
     list_init(&shard->awake);
     list_init(&shard->with_open);

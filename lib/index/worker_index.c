@@ -65,7 +65,8 @@ struct worker_tree *lsched__worker_tree_create(struct index *index, struct shard
         tree->end_place = (uint8_t)width++;
     if (view == VIEW_RESERVED || view == VIEW_PREEMPTIBLE)
         tree->level_place = (uint8_t)width++;
-    tree->forest = (struct forest){&index->effort, width};
+    tree->forest =
+        (struct forest){&index->effort, width, false, layout_telling(&shard->layout, width)};
     tree->root = lsched__node_create(&tree->forest, false, INNER_CHILDREN);
     if (tree->root == NULL) {
         lsched__free(index->effort.allocator, tree);

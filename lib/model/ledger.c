@@ -35,6 +35,8 @@ void lsched__share_touch(const struct books *books, struct share *share)
     if (share->parent == NULL || !books->fair_share)
         return; /* It is ranked against nothing. */
     share->score = capped(share->settled + (u128)share->rates.charged * LOOK_AHEAD_NS);
+    share->coarse = (uint64_t)((share->shares == 1 ? share->score : share->score / share->shares) >>
+                               (BILLED_BITS - 64));
     share->changed_at = ++share->parent->child_changes;
     list_move_to_end(&share->parent->changed_children, &share->changed);
 }

@@ -31,7 +31,8 @@ struct rates {
 
 /* Billed usage. Those of accounts form the tree that fair share walks down. */
 struct share {
-    u128 score; /* Settled usage, and what is held times a look-ahead. Below 2^96. */
+    u128 score;      /* Settled usage, and what is held times a look-ahead. Below 2^96. */
+    uint64_t coarse; /* The high bits of score / shares, which settle most comparisons. */
     uint32_t shares;
     uint32_t depth;
     uint64_t age;

@@ -20,7 +20,7 @@ struct qos {
     struct qos_settings set;
     struct list associations; /* Not empty while it has a task that has not ended. */
     size_t association_count;
-    bool apart;             /* The index's: its tasks have subqueues of their own. */
+    bool apart, is_small;   /* The index's: see index/account_node.h. */
     struct amounts largest; /* These two are the policy's: see policy/refresh.c. */
     uint64_t calm;
     struct quota quota;

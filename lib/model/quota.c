@@ -55,4 +55,5 @@ void lsched__quota_init(struct quota *quota, const struct limit *limit, enum lsc
     quota->account = account;
     list_init(&quota->changed);
     list_init(&quota->filters);
+    list_init(&quota->subqueues);
 }

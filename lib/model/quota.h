@@ -25,7 +25,7 @@ struct quota {
     int64_t running, queued;
     struct reservation *reservation; /* Of the task that lacks room here; or NULL. */
     struct list changed;             /* In books.changed_quotas. */
-    struct list filters;             /* The index's. */
+    struct list filters, subqueues;  /* The index's. */
     struct forecast *forecast;       /* The policy's. */
     u128 used[LSCHED_MAX_RESOURCES];
 };

@@ -7,8 +7,10 @@
 /* For two children of one account. */
 static inline bool sibling_before(const struct share *a, const struct share *b)
 {
-    u128 x = a->score, y = b->score;
+    if (a->coarse != b->coarse)
+        return a->coarse < b->coarse;
 
+    u128 x = a->score, y = b->score;
     if (a->shares != b->shares) {
         x *= b->shares;
         y *= a->shares;

@@ -136,7 +136,7 @@ static bool is_filed_rightly(const struct policy *policy, const struct task *tas
     struct filing filing;
 
     if (task->rank.leaf == NULL)
-        return !policy->index.built || !lsched__task_is_eligible(task);
+        return !policy->index.built || lsched__task_is_eligible(task) == (task == policy->newcomer);
     if (!lsched__task_is_eligible(task))
         return false;
 

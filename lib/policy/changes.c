@@ -156,9 +156,25 @@ static bool note_limit(struct policy *policy, const struct limit *before, const 
     return limited_by(before) != limited_by(after);
 }
 
+static void rehang(struct policy *policy, const struct association *association)
+{
+    if (policy->index.effort.failed)
+        return;
+    lsched__lanes_take_down(&policy->index, association);
+    lsched__lanes_hang_up(&policy->index, association);
+}
+
 void lsched__limit_changed(struct policy *policy, struct quota *quota, const struct limit *before)
 {
     quota_touch(policy->books, quota);
+    if (quota->scope == LSCHED_SCOPE_ACCOUNT && limit_restricts(quota->limit) &&
+        !limit_restricts(before)) {
+        FOR_EACH_ACCOUNT_WITHIN (account, quota->account) {
+            LIST_FOR_EACH (struct association, association, &account->associations, of_account)
+                rehang(policy, association);
+        }
+        index_drop_if_failed(&policy->index);
+    }
     if (note_limit(policy, before, quota->limit) &&
         (quota->running > 0 || quota->queued > 0 || quota->forecast != NULL))
         recount(policy, quota->qos, quota->account);
@@ -195,15 +211,7 @@ static void find_largest(struct qos *qos)
     }
 }
 
-static void rehang(struct policy *policy, const struct association *association)
-{
-    if (policy->index.effort.failed)
-        return;
-    lsched__lanes_take_down(&policy->index, association);
-    lsched__lanes_hang_up(&policy->index, association);
-}
-
-static void reprioritise(struct policy *policy, const struct qos *qos)
+static void rehang_qos(struct policy *policy, const struct qos *qos)
 {
     lsched__qoses_changed(policy, NULL);
     LIST_FOR_EACH (struct association, association, &qos->associations, of_qos)
@@ -227,8 +235,9 @@ void lsched__qos_changed(struct policy *policy, struct qos *qos, const struct qo
     quota_touch(policy->books, &qos->quota);
     LIST_FOR_EACH (struct association, association, &qos->associations, of_qos)
         quota_touch(policy->books, &association->quota);
-    if (set->priority != before->priority)
-        reprioritise(policy, qos);
+    if (set->priority != before->priority ||
+        (limit_restricts(&set->per_account) && !limit_restricts(&before->per_account)))
+        rehang_qos(policy, qos);
     if (!list_is_empty(&qos->associations) &&
         (counts_differently || set->priority != before->priority ||
          set->preemptible != before->preemptible || set->min_run_time != before->min_run_time))

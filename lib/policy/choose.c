@@ -7,6 +7,8 @@
 #include "index/search.h"
 #include "index/task_index.h"
 #include "index/worker_index.h"
+#include "model/opening.h"
+#include "policy/filing.h"
 #include "policy/grant.h"
 #include "policy/overtaking.h"
 #include "policy/placement.h"
@@ -92,6 +94,35 @@ static enum decision decide_on(struct policy *policy, struct task *task, struct 
     return DECIDED_TO_START;
 }
 
+/* Whether the newcomer settles the turn, because it is the only task to consider. */
+static bool decide_on_newcomer(struct policy *policy, struct start *start, enum decision *decision)
+{
+    struct task *task = policy->newcomer;
+
+    if (policy->newcomer_was_tried || !nothing_filed_competes(policy) ||
+        (policy->index.start_views & BIT(VIEW_PREEMPTIBLE)) != 0 ||
+        fit_in_limits(policy, task) != LIMITS_FIT)
+        return false;
+    policy->newcomer_was_tried = true;
+    start->overtakes = false;
+    start->task = task;
+    start->worker = lsched__choose_worker(policy, task);
+    if (start->worker == NULL)
+        return true;
+
+    /* It has no worker's line before it, but a task may lack room in one of its limits. */
+    enum overtaking overtaking =
+        policy->reserves ? lsched__protect_overtaken(policy, start) : MAY_START;
+    if (overtaking == OUT_OF_MEMORY)
+        *decision = DECIDED_NO_MEMORY;
+    if (overtaking != MAY_START)
+        return overtaking == OUT_OF_MEMORY;
+    lsched__plan_start(policy, start);
+    policy->evaluations++;
+    *decision = DECIDED_TO_START;
+    return true;
+}
+
 enum decision lsched__choose(struct policy *policy, struct start *start,
                              struct preemption *preemption)
 {
@@ -105,6 +136,12 @@ enum decision lsched__choose(struct policy *policy, struct start *start,
         if (!lsched__review(policy))
             return DECIDED_NO_MEMORY;
         policy->idle = policy->idle_now < MOST_CHARGED ? (int64_t)policy->idle_now : MOST_CHARGED;
+        if ((task = policy->newcomer) != NULL) {
+            if (decide_on_newcomer(policy, start, &decision))
+                return index_drop_if_failed(&policy->index) ? decision : DECIDED_NO_MEMORY;
+            file_newcomer(policy);
+            continue;
+        }
         task = find_first(policy);
         if (task != NULL && !policy->index.effort.failed)
             decision = decide_on(policy, task, start, preemption);

@@ -70,8 +70,21 @@ void lsched__file_task(struct policy *policy, struct task *task)
     insert(policy, task);
 }
 
+void lsched__file_submitted(struct policy *policy, struct task *task)
+{
+    file_newcomer(policy);
+    if (policy->index.built && nothing_filed_competes(policy) && lsched__task_is_eligible(task)) {
+        policy->newcomer = task;
+        policy->newcomer_was_tried = false;
+    } else {
+        lsched__file_task(policy, task);
+    }
+}
+
 void lsched__unfile_task(struct policy *policy, struct task *task)
 {
+    if (policy->newcomer == task)
+        policy->newcomer = NULL;
     if (task->parked)
         set_parked(task, false);
     task->has_pass = false;
@@ -96,6 +109,7 @@ bool lsched__build_index(struct policy *policy)
 {
     const struct books *books = policy->books;
 
+    policy->newcomer = NULL;
     if (!lsched__index_open(&policy->index))
         return false;
     for (struct task *task = NULL;

@@ -11,6 +11,26 @@ void lsched__task_filing(const struct policy *policy, const struct task *task,
 /* Adds a task if it is eligible. It is not in the index. */
 void lsched__file_task(struct policy *policy, struct task *task);
 
+/* The same for one that has just been submitted. While nothing else could start, such a *newcomer*
+ * stays out of the index: on a cluster with room it starts before anything has to find it there. */
+void lsched__file_submitted(struct policy *policy, struct task *task);
+
+static inline void file_newcomer(struct policy *policy)
+{
+    struct task *newcomer = policy->newcomer;
+
+    policy->newcomer = NULL;
+    if (newcomer != NULL)
+        lsched__file_task(policy, newcomer);
+}
+
+/* Whether no task in the index has room in its limits, or is found in some other way. */
+static inline bool nothing_filed_competes(const struct policy *policy)
+{
+    return list_is_empty(&policy->index.with_open) && policy->reservations == 0 &&
+           list_is_empty(&policy->index.shards[SHARD_PARKED]);
+}
+
 /* Removes a task if it is there. Call it before changing the task. */
 void lsched__unfile_task(struct policy *policy, struct task *task);
 

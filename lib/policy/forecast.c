@@ -209,7 +209,7 @@ void lsched__attempt_leaving(struct policy *policy, struct attempt *attempt, boo
 
 static int64_t staying_from(const struct policy *policy, const struct list *link)
 {
-    int64_t patience = max64(LSCHED_HOUR, time_after(policy->longest_run, policy->longest_run));
+    int64_t patience = max64(LEAST_STAY, time_after(policy->longest_run, policy->longest_run));
 
     return time_after(
         time_after(CONTAINER_OF(link, struct attempt, undated)->undated_since, patience), 1);

@@ -93,6 +93,19 @@ void lsched__attempt_leaving(struct policy *policy, struct attempt *attempt, boo
 /* When the oldest attempt with no deadline comes to be expected to stay; or LSCHED_NEVER. */
 int64_t lsched__next_staying(const struct policy *policy);
 
+/* No attempt is taken to stay before it has run this long. */
+#define LEAST_STAY LSCHED_HOUR
+
+/* A quick test that there is nothing for the next to do. */
+static inline bool attempts_are_counted(const struct policy *policy)
+{
+    return list_is_empty(&policy->uncounted) && list_is_empty(&policy->staying) &&
+           (list_is_empty(&policy->undated) ||
+            policy->books->now -
+                    CONTAINER_OF(policy->undated.next, struct attempt, undated)->undated_since <
+                LEAST_STAY);
+}
+
 /* Takes in the attempts that have changed, or have come to stay. False if memory ran out. */
 bool lsched__attempts_count(struct policy *policy);
 

@@ -12,6 +12,7 @@
 #include "policy/overtaking.h"
 
 #include "index/search.h"
+#include "policy/filing.h"
 #include "policy/line.h"
 #include "policy/reservations.h"
 #include "policy/review.h"
@@ -364,7 +365,7 @@ enum overtaking lsched__protect_overtaken(struct policy *policy, struct start *s
     if (policy->books->tasks_by_state[LSCHED_TASK_QUEUED] == 1 || task_has_promise(start->task))
         return MAY_START;
     result = move_intruded(policy, start);
-    if (result == MAY_START && !policy->index.effort.failed)
+    if (result == MAY_START && !policy->index.effort.failed && !nothing_filed_competes(policy))
         result = protect_on_worker(policy, start);
     FOR_EACH_QUOTA (quota, start->task->class) {
         if (result == MAY_START && limit_restricts(quota->limit) && !policy->index.effort.failed)

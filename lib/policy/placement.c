@@ -274,7 +274,7 @@ struct worker *lsched__choose_worker(struct policy *policy, const struct task *t
                                               &(struct worker_query){task, tag, .view = VIEW_ROOM})
                         : NULL;
 
-        if (worker != NULL)
+        if (worker != NULL || highest_outranked(policy, task) == NO_LEVEL)
             return worker;
     }
 

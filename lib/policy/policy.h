@@ -40,6 +40,9 @@ struct policy {
     bool disk_is_capped; /* Some worker has had a `max_request` of disk. */
     uint64_t visit;      /* Marks the workers that one placement has seen. */
 
+    struct task *newcomer; /* See filing.h; or NULL. */
+    bool newcomer_was_tried;
+
     struct list undated, staying; /* Attempts with no deadline, oldest first. */
     size_t dated;                 /* The others, once they are counted. */
     struct list uncounted;        /* Attempts that the forecasts have yet to take in. */

@@ -130,6 +130,9 @@ static int64_t shadow_in_limit(const struct quota *quota, const struct task *own
     return lsched__profile_find(&quota->forecast->profile, ends_the_limit_wait, &wait);
 }
 
+#define SMALL_QOS ((size_t)8) /* Associations. */
+#define CALM_PER_ASSOCIATION 64
+
 /* Whether some task of the QOS may lack room in its limit, now or after one more start. */
 static bool is_tight(const struct qos *qos)
 {
@@ -151,9 +154,13 @@ static void place_qos(struct policy *policy, struct qos *qos)
     bool tight = is_tight(qos);
 
     qos->calm = tight ? 0 : qos->calm + 1;
-    if (tight == qos->apart || (!tight && qos->calm < 64 * (1 + qos->association_count)))
+
+    bool apart =
+        tight || (qos->apart && qos->calm < CALM_PER_ASSOCIATION * (1 + qos->association_count));
+    if (apart == qos->apart && !(apart && qos->is_small && qos->association_count > 2 * SMALL_QOS))
         return;
-    qos->apart = tight;
+    qos->apart = apart;
+    qos->is_small = qos->association_count <= SMALL_QOS;
     LIST_FOR_EACH (struct association, association, &qos->associations, of_qos) {
         lsched__lanes_take_down(&policy->index, association);
         lsched__lanes_hang_up(&policy->index, association);
@@ -198,11 +205,12 @@ static bool refresh_workers(struct policy *policy)
     return true;
 }
 
-bool lsched__refresh(struct policy *policy)
+bool lsched__catch_up(struct policy *policy)
 {
     struct list *link;
 
-    if (!lsched__attempts_count(policy) || !refresh_workers(policy))
+    if ((!attempts_are_counted(policy) && !lsched__attempts_count(policy)) ||
+        !refresh_workers(policy))
         return false;
     /* A new filter reads the shadow time of its limit, and filing a task may make a QOS tight. */
     do {
@@ -212,4 +220,10 @@ bool lsched__refresh(struct policy *policy)
         }
     } while (!policy->index.built && lsched__build_index(policy));
     return policy->index.built;
+}
+
+bool lsched__refresh(struct policy *policy)
+{
+    file_newcomer(policy);
+    return lsched__catch_up(policy);
 }

@@ -7,5 +7,7 @@
 
 /* False if memory ran out. What was done by then stays done. */
 bool lsched__refresh(struct policy *policy);
+/* The same, but it leaves a newcomer out of the index. */
+bool lsched__catch_up(struct policy *policy);
 
 #endif

@@ -224,12 +224,12 @@ static bool refresh_if_changed(struct policy *policy)
 {
     return (list_is_empty(&policy->books->changed_workers) &&
             list_is_empty(&policy->books->changed_quotas) && policy->index.built) ||
-           lsched__refresh(policy);
+           lsched__catch_up(policy);
 }
 
 bool lsched__review(struct policy *policy)
 {
-    if (!lsched__refresh(policy))
+    if (!lsched__catch_up(policy))
         return false;
     if (policy->reservations == 0)
         return true;

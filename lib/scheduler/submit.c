@@ -136,7 +136,8 @@ static lsched_status add_task(lsched *s, const lsched_task_spec *spec, struct li
         link_dependencies(s, task, spec, doomed);
     lsched__ids_add(&s->books.tasks, &s->books.allocator, &task->link);
     s->books.tasks_by_state[LSCHED_TASK_QUEUED]++;
-    lsched__task_enter_queue(s, task);
+    task_count_queued(task, 1);
+    lsched__file_submitted(&s->policy, task);
 
     /* Better to refuse a task now than to accept more than `next` has the memory to index. */
     if (s->policy.index.built || lsched__build_index(&s->policy))

@@ -165,6 +165,7 @@ void end_the_next_task_or_worker(struct cluster *c);
 
 /* features.c: the loads that add one feature to a plain one. */
 void set_up_qoses(struct cluster *c);
+void set_up_tight_qoses(struct cluster *c);
 void set_up_one_qos(struct cluster *c);
 void set_up_pinned_tasks(struct cluster *c);
 void set_up_data(struct cluster *c);

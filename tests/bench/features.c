@@ -26,12 +26,22 @@ void set_up_one_qos(struct cluster *c)
     add_limited_qos(c, c->label_names[0], 2 * all_millicores(c));
 }
 
-/* A QOS may have half of an equal part, or four times one. */
-void set_up_qoses(struct cluster *c)
+/* A QOS may have four times an equal part, or if it is tight half of one. */
+static void add_many_qoses(struct cluster *c, bool some_tight)
 {
     for (uint32_t q = 0; q < QOSES; q++)
         add_limited_qos(c, c->label_names[q],
-                        all_millicores(c) / QOSES * (q % 10 == 0 ? 1 : 8) / 2);
+                        all_millicores(c) / QOSES * (some_tight && q % 10 == 0 ? 1 : 8) / 2);
+}
+
+void set_up_qoses(struct cluster *c)
+{
+    add_many_qoses(c, false);
+}
+
+void set_up_tight_qoses(struct cluster *c)
+{
+    add_many_qoses(c, true);
 }
 
 void describe_one_qos(struct cluster *c, uint32_t slot)
@@ -42,7 +52,10 @@ void describe_one_qos(struct cluster *c, uint32_t slot)
 
 void describe_qos(struct cluster *c, uint32_t slot)
 {
-    c->spec.qos = c->label_names[slot % QOSES];
+    struct job job;
+
+    job_of_slot(&c->settings, slot, &job);
+    c->spec.qos = c->label_names[job.user % QOSES];
 }
 
 /* They never end, and take half a core each so that the others still fit. */

@@ -150,11 +150,11 @@ static void mostly_one_core(struct draw *d)
     any_time_limit(d);
 }
 
-/* One task in eight needs a whole worker, and the small ones around it have it reserve one. */
-static void small_or_whole(struct draw *d)
+/* Sizes that do not add up to a worker leave gaps, in which small tasks overtake large ones. */
+static void odd_sizes(struct draw *d)
 {
     d->job->user = 1 + below(d, USERS);
-    d->job->millicores = (below(d, 8) == 0 ? WORKER_CORES : 1) * LSCHED_CORE;
+    d->job->millicores = (below(d, 2) == 0 ? 1 : 2 + below(d, 11)) * LSCHED_CORE;
     any_time_limit(d);
 }
 
@@ -232,15 +232,17 @@ const struct load loads[] = {
      shapes, FULL, .events = 1000, .event = use_something_new},
 
     {"reserved",
-     "tasks of 1 or 16 cores that run to their time limits, so most workers are reserved",
-     small_or_whole, USUAL, .warmup = 200000, .event = end_the_task_that_is_due, .own_clock = true},
+     "tasks of 1 to 12 cores that run to their time limits, so most workers are reserved",
+     odd_sizes, USUAL, .warmup = 200000, .event = end_the_task_that_is_due, .own_clock = true},
     {"data", "shapes; each task reads three of 100 data items a worker, and the host evicts",
      shapes, USUAL, .set_up = set_up_data, .describe = describe_inputs,
      .event = turn_a_reader_over},
-    {"one-qos", "shapes of one account, in a QOS with a limit that it does not reach",
-     shapes_of_nobody, USUAL, .set_up = set_up_one_qos, .describe = describe_one_qos},
-    {"qoses", "one-qos, with 1,000 QOSes, of which one in ten is at its limit", shapes_of_nobody,
-     USUAL, .set_up = set_up_qoses, .describe = describe_qos},
+    {"one-qos", "shapes, in a QOS with a limit that it does not reach", shapes, USUAL,
+     .set_up = set_up_one_qos, .describe = describe_one_qos},
+    {"qoses", "one-qos, with 1,000 limited QOSes, each for two users", shapes, USUAL,
+     .set_up = set_up_qoses, .describe = describe_qos},
+    {"tight-qoses", "qoses, of which one in ten is at its limit", shapes, USUAL,
+     .set_up = set_up_tight_qoses, .describe = describe_qos},
     {"beside-pinned", "uniform, beside a running task for each worker that needs just that one",
      one_core, NEARLY_FULL, .set_up = set_up_pinned_tasks},
     {"new-worker", "uniform; an event adds a worker, schedules and removes it", one_core,
