@@ -51,6 +51,11 @@ function(lsched_add_python_test name module)
         ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
+if(LSCHED_PYTHON3)
+    add_test(NAME no_circles COMMAND ${LSCHED_PYTHON3} -B ${CMAKE_CURRENT_SOURCE_DIR}/layout/circles
+             ${PROJECT_SOURCE_DIR}/lib)
+endif()
+
 add_subdirectory(unit)
 add_subdirectory(snapshot)
 add_subdirectory(run)

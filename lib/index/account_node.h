@@ -10,7 +10,7 @@
 #include "index/index.h"
 
 enum {
-    FORK_CHILDREN = 8
+    FORK_CHILDREN = 12
 };
 
 struct account_node {
@@ -48,7 +48,7 @@ struct subqueue {
     struct shard *shard;
     int32_t priority;
     struct qos *qos; /* If that is set apart; else NULL. */
-    struct points fresh;
+    struct frontier fresh;
     struct list open, of_qos;
 };
 
@@ -104,7 +104,7 @@ static inline void subqueue_open(struct index *index, struct subqueue *subqueue)
 static inline void subqueue_close(struct subqueue *subqueue)
 {
     list_remove(&subqueue->open);
-    points_clear(&subqueue->fresh);
+    frontier_clear(&subqueue->fresh);
     if (list_is_empty(&subqueue->shard->open))
         list_remove(&subqueue->shard->with_open);
 }

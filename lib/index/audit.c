@@ -31,7 +31,8 @@ static bool frontier_covers(const struct node *node, const struct points *points
 {
     FOR_EACH_POINT (point, points, width) {
         if (node_passes(node, point, width) &&
-            tags_undominated(node_part(node, point[TAGS]), point, point[TAGS], width) != 0)
+            tags_undominated(frontier_part(&node->frontier, point[TAGS]), point, point[TAGS],
+                             width) != 0)
             return false;
     }
     return true;
@@ -40,7 +41,7 @@ static bool frontier_covers(const struct node *node, const struct points *points
 static bool part_is_needed(const struct node *node, const struct points *part, size_t width)
 {
     FOR_EACH_POINT (point, part, width) {
-        if (point[TAGS] == 0 || node_part(node, point[TAGS]) != part ||
+        if (point[TAGS] == 0 || frontier_part(&node->frontier, point[TAGS]) != part ||
             (point[TAGS] & ~tags_below(node, point, width)) != 0 ||
             !node_passes(node, point, width))
             return false;
@@ -57,14 +58,14 @@ static bool frontier_is_exact(const struct node *node, size_t width)
     bool is_exact = frontier_covers(node, &node->points, width);
 
     for (uint32_t i = 0; i < node->count && !node->is_leaf; i++) {
-        FOR_EACH_PART (part, node->slots[i].child, ALL_TAGS)
+        FOR_EACH_PART (part, &node->slots[i].child->frontier, ALL_TAGS)
             is_exact &= frontier_covers(node, part, width);
     }
-    FOR_EACH_PART (part, node, ALL_TAGS)
+    FOR_EACH_PART (part, &node->frontier, ALL_TAGS)
         is_exact &= part_is_needed(node, part, width);
-    for (uint64_t tag = 1; node->parts != NULL && tag != 0; tag <<= 1)
-        is_exact &= points_are_none(node_part(node, (int64_t)tag)) ==
-                    (((uint64_t)node->part_tags & tag) == 0);
+    for (uint64_t tag = 1; node->frontier.parts != NULL && tag != 0; tag <<= 1)
+        is_exact &= points_are_none(frontier_part(&node->frontier, (int64_t)tag)) ==
+                    (((uint64_t)node->frontier.part_tags & tag) == 0);
     return is_exact;
 }
 
@@ -137,7 +138,7 @@ static bool best_is_right(const struct node *node)
     const struct node *above = node;
 
     if (node->account != NULL)
-        return node->best == (frontier_is_empty(node) ? NULL : node->account->share);
+        return node->best == (frontier_is_empty(&node->frontier) ? NULL : node->account->share);
     while (above->account == NULL)
         above = above->parent;
     return ranking_is_behind(above->account) || node->best == lsched__best_below(node);
@@ -206,7 +207,7 @@ static bool some_worker_offers(const struct index *index, const struct subqueue 
 
         if (tree == NULL || !list_is_empty(&tree->stale_entries))
             return true;
-        FOR_EACH_POINT (room, &tree->root->frontier, tree->forest.width) {
+        FOR_EACH_POINT (room, &tree->root->frontier.whole, tree->forest.width) {
             worker_point_as_offer(tree, room, subqueue->priority, index->books->now, offer);
             if (point_fits(point, offer, shard->forest.width))
                 return true;
@@ -220,7 +221,7 @@ static bool sleeps_soundly(const struct index *index, const struct subqueue *sub
     const struct account_node *root = &subqueue->root;
     const struct shard *shard = subqueue->shard;
 
-    FOR_EACH_PART (part, root->node, ALL_TAGS)
+    FOR_EACH_PART (part, &root->node->frontier, ALL_TAGS)
         FOR_EACH_POINT (point, part, shard->forest.width) {
             if (root->is_limited && !fits_some_offer(point, &root->filter, shard->forest.width))
                 continue;

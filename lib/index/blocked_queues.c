@@ -37,7 +37,7 @@ static void block_what_no_longer_passes(const struct forest *forest, struct node
     int64_t blocked[MAX_WIDTH];
 
     /* Nothing surfaces in place of a blocked point. */
-    FOR_EACH_PART (part, node, ALL_TAGS) {
+    FOR_EACH_PART (part, &node->frontier, ALL_TAGS) {
         FOR_EACH_POINT_BACKWARDS (point, part, width) {
             if (!node_passes(node, point, width)) {
                 point_copy(blocked, point, width);
@@ -57,7 +57,9 @@ static void unblock_what_now_passes(struct index *index, const struct account_no
     for (uint32_t i = 0; i < node->count; i++) {
         const struct node *child = node->slots[i].child;
 
-        FOR_EACH_PART (part, child, fits_some_offer(child->ceiling, before, width) ? 0 : ALL_TAGS)
+        if (fits_some_offer(child->ceiling, before, width))
+            continue;
+        FOR_EACH_PART (part, &child->frontier, ALL_TAGS)
             FOR_EACH_POINT (point, part, width) {
                 if (fits_some_offer(point, before, width) || !node_passes(node, point, width))
                     continue;
@@ -76,7 +78,7 @@ static void freshen_what_now_passes(struct index *index, struct subqueue *subque
     const struct account_node *root = &subqueue->root;
     const struct forest *forest = &subqueue->shard->forest;
 
-    FOR_EACH_PART (part, root->node, ALL_TAGS)
+    FOR_EACH_PART (part, &root->node->frontier, ALL_TAGS)
         FOR_EACH_POINT (point, part, forest->width) {
             if (!fits_some_offer(point, before, forest->width) &&
                 (!root->is_limited || fits_some_offer(point, &root->filter, forest->width))) {
@@ -127,7 +129,9 @@ void lsched__blocked_queue_refilter(struct index *index, struct account_node *ac
                         offers_more(&account->filter, before, node->ceiling, forest->width));
 
     index->effort.visits++;
-    if (node->filter != NULL && !fits_some_offer(node->ceiling, node->filter, forest->width))
+    if (node->filter != NULL &&
+        (was_limited ? offers_more(before, node->filter, node->ceiling, forest->width)
+                     : !fits_some_offer(node->ceiling, node->filter, forest->width)))
         block_what_no_longer_passes(forest, node);
     if (gained && account->parent != NULL)
         unblock_what_now_passes(index, account, before);

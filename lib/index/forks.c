@@ -127,7 +127,7 @@ void lsched__forks_remove(struct index *index, struct account_node *parent, stru
     struct node *at = child->parent, *top = parent->node;
 
     lsched__node_unlink(child);
-    FOR_EACH_PART (part, child, ALL_TAGS) {
+    FOR_EACH_PART (part, &child->frontier, ALL_TAGS) {
         FOR_EACH_POINT (point, part, forest->width)
             lsched__node_remove(forest, at, point);
     }

@@ -115,7 +115,7 @@ static void subqueue_free(struct index *index, struct subqueue *subqueue)
     account_node_finish(index, &subqueue->shard->forest, &subqueue->root);
     subqueue_close(subqueue);
     list_remove(&subqueue->of_qos);
-    lsched__points_free(&index->effort, &subqueue->fresh);
+    lsched__frontier_free(&index->effort, &subqueue->fresh);
     lsched__ids_remove(&index->subqueues, &subqueue->link);
     lsched__free(index->effort.allocator, subqueue);
 }
@@ -181,7 +181,7 @@ static void hang_up(struct index *index, struct lane *lane)
         return;
     lsched__node_raise(forest, node->parent, node->ceiling); /* Even an empty lane has kept one. */
     if (lane->tasks > 0) {
-        FOR_EACH_PART (part, node, ALL_TAGS) {
+        FOR_EACH_PART (part, &node->frontier, ALL_TAGS) {
             FOR_EACH_POINT (point, part, forest->width)
                 lsched__node_add(forest, node->parent, point);
         }

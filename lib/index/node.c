@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-enum {
-    PARTS = 64,
-    MOST_IN_ONE_PIECE = 16
-};
-
 static void clear_ceiling(struct node *node, size_t width)
 {
     node->ceiling[TAGS] = ALL_TAGS;
@@ -34,61 +29,9 @@ struct node *lsched__node_create(const struct forest *forest, bool is_leaf, uint
     return node;
 }
 
-static void free_parts(const struct forest *forest, struct node *node)
-{
-    for (size_t i = 0; node->parts != NULL && i < PARTS; i++)
-        lsched__points_free(forest->effort, &node->parts[i]);
-    lsched__free(forest->effort->allocator, node->parts);
-    node->parts = NULL;
-    node->part_tags = 0;
-}
-
-static void split_into_parts(const struct forest *forest, struct node *node)
-{
-    node->parts = lsched__calloc(forest->effort->allocator, PARTS, sizeof *node->parts);
-    if (node->parts == NULL) {
-        forest->effort->failed = true;
-        return;
-    }
-    FOR_EACH_POINT (point, &node->frontier, forest->width) {
-        points_append(forest, node_part(node, point[TAGS]), point, point[TAGS]);
-        node->part_tags |= point[TAGS];
-    }
-    lsched__points_free(forest->effort, &node->frontier);
-}
-
-/* Gives the tags under which the point came onto the frontier. */
-static inline int64_t put_if_undominated(const struct forest *forest, struct node *node,
-                                         const int64_t *point, int64_t tags)
-{
-    struct points *part = node_part(node, tags);
-    size_t width = forest->width;
-
-    if (points_are_none(part))
-        points_append(forest, part, point, tags);
-    else if ((tags = tags_undominated(part, point, tags, width)) != 0)
-        lsched__frontier_put(forest, part, point, tags);
-    else
-        return 0;
-
-    if (node->parts != NULL)
-        node->part_tags |= tags;
-    else if (forest->by_tag && !node->is_leaf && !forest->effort->failed &&
-             (size_t)(part->end - part->start) > MOST_IN_ONE_PIECE * width)
-        split_into_parts(forest, node);
-    return tags;
-}
-
-void lsched__node_merge_in(const struct forest *forest, struct node *node, const int64_t *point)
-{
-    put_if_undominated(forest, node, point, point[TAGS]);
-}
-
 void lsched__node_free(const struct forest *forest, struct node *node)
 {
-    if (node->parts != NULL)
-        free_parts(forest, node);
-    lsched__points_free(forest->effort, &node->frontier);
+    lsched__frontier_free(forest->effort, &node->frontier);
     lsched__free(forest->effort->allocator, node);
 }
 
@@ -102,7 +45,7 @@ struct node *lsched__node_add(const struct forest *forest, struct node *node, co
         forest->effort->visits++;
         if (!node_passes(node, point, width))
             break;
-        if ((tags = put_if_undominated(forest, node, point, tags)) == 0)
+        if ((tags = frontier_add(forest, &node->frontier, point, tags)) == 0)
             break;
         if (node->fresh != NULL)
             lsched__frontier_put(forest, node->fresh, point, tags);
@@ -142,7 +85,7 @@ static void surface(const struct forest *forest, struct node *node, const int64_
 
             if (gained != 0 && point_within(left, point, width) &&
                 node_passes(node, point, width) &&
-                (gained = put_if_undominated(forest, node, point, gained) & fresh_tags) != 0)
+                (gained = frontier_add(forest, &node->frontier, point, gained) & fresh_tags) != 0)
                 lsched__frontier_put(forest, node->fresh, point, gained);
         }
     }
@@ -156,8 +99,7 @@ struct node *lsched__node_remove(const struct forest *forest, struct node *node,
     struct node *changed = NULL;
 
     for (; node != NULL; changed = node, node = node->parent) {
-        struct points *part = node_part(node, tags);
-        int64_t *found = points_find(part, point, tags, width), fresh_tags = 0;
+        int64_t *found = frontier_find(&node->frontier, point, tags, width), fresh_tags = 0;
         uint32_t runs = 0;
 
         forest->effort->visits++;
@@ -168,12 +110,11 @@ struct node *lsched__node_remove(const struct forest *forest, struct node *node,
         if (node_passes(node, point, width) &&
             (tags = tags_gone(forest, node, point, tags, &runs)) == 0)
             break;
-        points_untag(part, found, tags, width);
-        if (node->parts != NULL && points_are_none(part))
-            node->part_tags &= ~tags;
-        if (node->fresh != NULL && (found = points_find(node->fresh, point, tags, width)) != NULL) {
+        frontier_untag(&node->frontier, found, tags, width);
+        if (node->fresh != NULL &&
+            (found = frontier_find(node->fresh, point, tags, width)) != NULL) {
             fresh_tags = found[TAGS] & tags;
-            points_untag(node->fresh, found, tags, width);
+            frontier_untag(node->fresh, found, tags, width);
         }
         if (runs != 0)
             surface(forest, node, point, tags, fresh_tags, runs);
@@ -206,17 +147,11 @@ void lsched__node_fit_ceiling(const struct forest *forest, struct node *node)
 
 void lsched__node_recompute(const struct forest *forest, struct node *node)
 {
-    points_clear(&node->frontier);
-    if (node->parts != NULL)
-        free_parts(forest, node);
+    frontier_clear(&node->frontier);
     FOR_EACH_POINT (point, &node->points, forest->width)
-        lsched__node_merge_in(forest, node, point);
-    for (uint32_t i = 0; i < node->count && !node->is_leaf; i++) {
-        FOR_EACH_PART (part, node->slots[i].child, ALL_TAGS) {
-            FOR_EACH_POINT (point, part, forest->width)
-                lsched__node_merge_in(forest, node, point);
-        }
-    }
+        frontier_add(forest, &node->frontier, point, point[TAGS]);
+    for (uint32_t i = 0; i < node->count && !node->is_leaf; i++)
+        lsched__frontier_merge(forest, &node->frontier, &node->slots[i].child->frontier);
     lsched__node_fit_ceiling(forest, node);
 }
 
@@ -236,39 +171,4 @@ void lsched__node_unlink(struct node *node)
     memmove(&parent->slots[position], &parent->slots[position + 1],
             (--parent->count - position) * sizeof parent->slots[0]);
     node->parent = NULL;
-}
-
-static bool offer_is_covered(const int64_t *offer, const struct points *offers, size_t width)
-{
-    FOR_EACH_POINT (other, offers, width) {
-        if ((offer[TAGS] & ~other[TAGS]) == 0 && point_within(offer, other, width))
-            return true;
-    }
-    return false;
-}
-
-void lsched__offers_intersect(const struct forest *forest, struct points *out,
-                              const struct points *a, const struct points *b,
-                              const struct node *useful_to)
-{
-    size_t width = forest->width;
-    int64_t both[MAX_WIDTH];
-
-    points_clear(out);
-    FOR_EACH_POINT (x, a, width) {
-        /* A limit seldom has less room than a worker. */
-        if (offer_is_covered(x, b, width)) {
-            points_append(forest, out, x, x[TAGS]);
-            continue;
-        }
-        FOR_EACH_POINT (y, b, width) {
-            both[TAGS] = x[TAGS] & y[TAGS];
-            both[1] = min64(x[1], y[1]);
-            for (size_t d = 2; d < width; d++)
-                both[d] = min64(x[d], y[d]);
-            if (!offer_is_covered(both, out, width) &&
-                (useful_to == NULL || frontier_fits(useful_to, both, width)))
-                points_append(forest, out, both, both[TAGS]);
-        }
-    }
 }

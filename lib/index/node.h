@@ -3,15 +3,11 @@
  *
  * Frontiers are repaired by difference. A new point climbs until some node's frontier dominates it.
  * A point that leaves climbs while it was on the frontier and no equal one is left, and only the
- * points that it dominated can surface in its place.
- *
- * Tasks with time limits seldom have equal points, so their tags share none, and a frontier is as
- * large as those of all its tags together. Once it is large it is kept in *parts*, one for each
- * tag, and a question about one tag reads one part. */
+ * points that it dominated can surface in its place. */
 #ifndef LSCHED_INDEX_NODE_H
 #define LSCHED_INDEX_NODE_H
 
-#include "index/points.h"
+#include "index/frontier.h"
 #include "model/key.h"
 
 enum {
@@ -21,11 +17,9 @@ enum {
 };
 
 struct node {
-    struct points frontier;      /* Unless it has parts. Read it with FOR_EACH_PART. */
-    struct points *parts;        /* By the number of the tag; or NULL. */
-    int64_t part_tags;           /* Those whose parts have a point. */
+    struct frontier frontier;
     const struct points *filter; /* If not NULL, only points that fit one of these count. */
-    struct points *fresh; /* On a top node: the part of its frontier that is new; see search.c. */
+    struct frontier *fresh; /* On a top node: the part of its frontier that is new; see search.c. */
     struct node *parent;
     uint32_t count;
     uint16_t capacity;
@@ -50,56 +44,6 @@ struct node {
 struct node *lsched__node_create(const struct forest *forest, bool is_leaf, uint16_t capacity);
 void lsched__node_free(const struct forest *forest, struct node *node);
 
-/* Visits the parts of a node's frontier that may have points with these tags. */
-#define FOR_EACH_PART(part, node, tags)                                                            \
-    for (uint64_t part##_left = (node)->parts == NULL ? 1                                          \
-                                                      : (uint64_t)((node)->part_tags & (tags));    \
-         part##_left != 0; part##_left &= part##_left - 1)                                         \
-        for (const struct points *part = node_part(node, (int64_t)part##_left),                    \
-                                 *part##_once = (part);                                            \
-             part##_once != NULL; part##_once = NULL)
-
-/* Where its frontier has the points of the lowest of these tags. */
-static inline struct points *node_part(const struct node *node, int64_t tags)
-{
-    return node->parts == NULL ? (struct points *)&node->frontier
-                               : &node->parts[__builtin_ctzll((uint64_t)tags)];
-}
-
-static inline bool frontier_is_empty(const struct node *node)
-{
-    return points_are_none(&node->frontier) && node->part_tags == 0;
-}
-
-static inline bool frontier_fits(const struct node *node, const int64_t *offer, size_t width)
-{
-    if (node->parts == NULL)
-        return some_point_fits(&node->frontier, offer, width);
-    for (uint64_t left = (uint64_t)(node->part_tags & offer[TAGS]); left != 0; left &= left - 1) {
-        FOR_EACH_POINT (point, &node->parts[__builtin_ctzll(left)], width) {
-            if (point_within(point, offer, width))
-                return true;
-        }
-    }
-    return false;
-}
-
-static inline bool frontier_meets(const struct node *node, const struct points *offers,
-                                  size_t width)
-{
-    FOR_EACH_POINT (offer, offers, width) {
-        if (frontier_fits(node, offer, width))
-            return true;
-    }
-    return false;
-}
-
-/* Sets `out` to what is within both one of `a` and one of `b`. Unless `useful_to` is NULL, it
- * leaves out the offers that no point of that node's frontier fits. */
-void lsched__offers_intersect(const struct forest *forest, struct points *out,
-                              const struct points *a, const struct points *b,
-                              const struct node *useful_to);
-
 /* For a point's tags, a node's contents are this many runs of points: its own, or its children's
  * frontiers. */
 static inline uint32_t node_runs(const struct node *node)
@@ -109,7 +53,7 @@ static inline uint32_t node_runs(const struct node *node)
 
 static inline const struct points *node_run(const struct node *node, uint32_t run, int64_t tags)
 {
-    return node->is_leaf ? &node->points : node_part(node->slots[run].child, tags);
+    return node->is_leaf ? &node->points : frontier_part(&node->slots[run].child->frontier, tags);
 }
 
 static inline bool node_passes(const struct node *node, const int64_t *point, size_t width)
@@ -125,8 +69,6 @@ struct node *lsched__node_add(const struct forest *forest, struct node *node, co
 struct node *lsched__node_remove(const struct forest *forest, struct node *node,
                                  const int64_t *point);
 
-/* Adds a point to the frontier of this node alone, if it belongs there. */
-void lsched__node_merge_in(const struct forest *forest, struct node *node, const int64_t *point);
 /* Raises the ceilings from the node up. */
 void lsched__node_raise(const struct forest *forest, struct node *node, const int64_t *point);
 

@@ -28,31 +28,3 @@ void lsched__points_free(const struct effort *effort, struct points *points)
     lsched__free(effort->allocator, points->start);
     *points = (struct points){0};
 }
-
-void lsched__frontier_put(const struct forest *forest, struct points *frontier,
-                          const int64_t *point, int64_t tags)
-{
-    size_t width = forest->width, telling = forest->telling;
-    int64_t told = point[telling];
-    bool merged = false;
-
-    if (forest->by_tag) {
-        FOR_EACH_POINT_BACKWARDS (old, frontier, width) {
-            if (old[TAGS] == tags && point_within(point, old, width))
-                points_untag(frontier, old, tags, width);
-        }
-        points_append(forest, frontier, point, tags);
-        return;
-    }
-
-    FOR_EACH_POINT_BACKWARDS (old, frontier, width) {
-        if (old[telling] == told && point_equals(point, old, width)) {
-            old[TAGS] |= tags;
-            merged = true;
-        } else if ((old[TAGS] & tags) != 0 && point_within(point, old, width)) {
-            points_untag(frontier, old, tags, width);
-        }
-    }
-    if (!merged)
-        points_append(forest, frontier, point, tags);
-}

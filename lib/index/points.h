@@ -39,7 +39,8 @@ struct effort {
 struct forest {
     struct effort *effort;
     size_t width;
-    bool by_tag;    /* Each point has one tag, and large frontiers are kept in parts: see node.h. */
+    bool
+        by_tag; /* Each point has one tag, and large frontiers are kept in parts: see frontier.h. */
     size_t telling; /* The place in which two points are most likely to differ. */
 };
 
@@ -132,17 +133,6 @@ static inline bool fits_some_offer(const int64_t *point, const struct points *of
     return false;
 }
 
-/* The point with the same amounts and one of these tags, or NULL. A frontier has at most one. */
-static inline int64_t *points_find(const struct points *points, const int64_t *wanted, int64_t tags,
-                                   size_t width)
-{
-    FOR_EACH_POINT (point, points, width) {
-        if ((point[TAGS] & tags) != 0 && point_equals(point, wanted, width))
-            return point;
-    }
-    return NULL;
-}
-
 /* Takes tags from one of the points. If none is left, the last point moves into its place. */
 static inline void points_untag(struct points *points, int64_t *point, int64_t tags, size_t width)
 {
@@ -180,9 +170,5 @@ static inline int64_t tags_undominated(const struct points *frontier, const int6
     }
     return tags;
 }
-
-/* Adds a point under tags for which it is undominated, and drops what it dominates there. */
-void lsched__frontier_put(const struct forest *forest, struct points *frontier,
-                          const int64_t *point, int64_t tags);
 
 #endif

@@ -21,7 +21,7 @@ void lsched__ranking_follow(struct node *node, const struct node *top, bool move
         const struct share *before = node->best;
 
         if (node->account != NULL)
-            node->best = frontier_is_empty(node) ? NULL : node->account->share;
+            node->best = frontier_is_empty(&node->frontier) ? NULL : node->account->share;
         else if (moved)
             node->best = lsched__best_below(node);
         moved = node->best != before;

@@ -93,7 +93,7 @@ static inline bool lowest_key(const struct descent *descent, const struct node *
     if (!is_worth_a_look(descent, child))
         return false;
     *lowest = (struct key){0};
-    FOR_EACH_PART (part, child, ALL_TAGS)
+    FOR_EACH_PART (part, &child->frontier, ALL_TAGS)
         FOR_EACH_POINT (point, part, width) {
             struct key key = {(uint64_t)key_coordinate((uint64_t)point[place]),
                               (uint64_t)key_coordinate((uint64_t)point[place + 1]), 0};
@@ -207,7 +207,8 @@ static void descend_children(struct descent *descent, const struct account_node 
         const struct task *rival = descent->rival;
         struct key lowest;
 
-        if (!has_keys ? !is_worth_a_look(descent, child) || !frontier_meets(child, offers, width)
+        if (!has_keys ? !is_worth_a_look(descent, child) ||
+                            !frontier_meets(&child->frontier, offers, width)
                       : !take_lowest_key(descent, &child, children, &count, offers, &lowest))
             continue;
         if (has_keys && rival != NULL && child->best == own_share(descent, rival) &&
@@ -247,7 +248,7 @@ static const struct points *cut_by_limit(const struct descent *descent,
     if (fits_some_offer(account->node->ceiling, filter, descent->forest->width))
         return offers;
     lsched__offers_intersect(descent->forest, &index->scratch[level], offers, filter,
-                             account->node);
+                             &account->node->frontier);
     return &index->scratch[level];
 }
 
@@ -280,7 +281,7 @@ static void descend_account(struct descent *descent, struct account_node *accoun
  * one of these fits. */
 static inline void gather_offers(const struct index *index, const struct worker_tree *tree,
                                  const struct points *points, const struct subqueue *subqueue,
-                                 const struct node *useful_to, struct points *offers)
+                                 const struct frontier *useful_to, struct points *offers)
 {
     const struct forest *forest = &subqueue->shard->forest;
     int64_t offer[MAX_WIDTH];
@@ -297,15 +298,15 @@ static void pass_freshness_on(const struct index *index, struct worker_tree *tre
                               const struct subqueue *subqueue)
 {
     const struct forest *forest = &subqueue->shard->forest;
-    int64_t offer[MAX_WIDTH], tags = 0;
+    int64_t offer[MAX_WIDTH], tags = subqueue->fresh.part_tags;
 
-    FOR_EACH_POINT (point, &subqueue->fresh, forest->width)
+    FOR_EACH_POINT (point, &subqueue->fresh.whole, forest->width)
         tags |= point[TAGS];
-    FOR_EACH_POINT (point, &tree->root->frontier, tree->forest.width) {
+    FOR_EACH_POINT (point, &tree->root->frontier.whole, tree->forest.width) {
         if ((point[TAGS] & tags) == 0)
             continue;
         worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer);
-        if (some_point_fits(&subqueue->fresh, offer, forest->width))
+        if (frontier_fits(&subqueue->fresh, offer, forest->width))
             lsched__frontier_put(&tree->forest, &tree->fresh, point, point[TAGS]);
     }
 }
@@ -318,8 +319,9 @@ static bool search_subqueue(struct descent *descent, struct subqueue *subqueue)
     struct points *gathered = &index->scratch[WORKER_OFFERS];
 
     index->effort.visits++;
-    if (frontier_is_empty(root->node) ||
-        (root->is_limited && !frontier_meets(root->node, &root->filter, descent->forest->width))) {
+    if (frontier_is_empty(&root->node->frontier) ||
+        (root->is_limited &&
+         !frontier_meets(&root->node->frontier, &root->filter, descent->forest->width))) {
         subqueue_close(subqueue);
         return false;
     }
@@ -329,11 +331,11 @@ static bool search_subqueue(struct descent *descent, struct subqueue *subqueue)
 
         if (tree == NULL)
             return true;
-        if (!points_are_none(&subqueue->fresh))
+        if (!frontier_is_empty(&subqueue->fresh))
             pass_freshness_on(index, tree, subqueue);
-        gather_offers(index, tree, &tree->fresh, subqueue, root->node, gathered);
+        gather_offers(index, tree, &tree->fresh.whole, subqueue, &root->node->frontier, gathered);
     }
-    points_clear(&subqueue->fresh);
+    frontier_clear(&subqueue->fresh);
     if (points_are_none(gathered))
         return false;
 
@@ -363,7 +365,7 @@ void lsched__search_startable(struct search *search)
             list_remove(&shard->awake);
             FOR_EACH_BIT (view, search->index->start_views) {
                 if (shard->trees[view] != NULL)
-                    points_clear(&shard->trees[view]->fresh);
+                    frontier_clear(&shard->trees[view]->fresh);
             }
         }
     next_shard:;
@@ -457,7 +459,7 @@ static struct points *offers_of_view(struct index *index, const struct subqueue 
         points_append(&shard->forest, offers, endless, ALL_TAGS);
     } else if ((shard->kind & SHARD_PROMISED) == 0 &&
                (tree = worker_tree_get(index, shard, view)) != NULL) {
-        gather_offers(index, tree, &tree->root->frontier, subqueue, NULL, offers);
+        gather_offers(index, tree, &tree->root->frontier.whole, subqueue, NULL, offers);
     }
     FOR_EACH_POINT (offer, offers, shard->forest.width)
         offer[TAGS] &= ~shard->owner_tags;
@@ -578,6 +580,7 @@ void lsched__offers_to_lane(struct index *index, const struct lane *lane, struct
         const struct worker_tree *tree = worker_tree_get(index, lane->shard, view);
 
         if (tree != NULL)
-            gather_offers(index, tree, &tree->root->frontier, lane->base.subqueue, NULL, offers);
+            gather_offers(index, tree, &tree->root->frontier.whole, lane->base.subqueue, NULL,
+                          offers);
     }
 }

@@ -172,10 +172,7 @@ static void merge(const struct forest *forest, struct node *left, struct node *r
 {
     if (!right->is_leaf)
         right->slots[0].child->low = right->low;
-    FOR_EACH_PART (part, right, ALL_TAGS) {
-        FOR_EACH_POINT (point, part, forest->width)
-            lsched__node_merge_in(forest, left, point);
-    }
+    lsched__frontier_merge(forest, &left->frontier, &right->frontier);
     lsched__node_raise(forest, left, right->ceiling);
     move_slots(forest, left, right, 0);
     lsched__node_unlink(right);
@@ -323,7 +320,7 @@ static bool find_below(const struct forest *forest, struct node *node,
             if (query->before != NULL && i > 0 && !key_before(&child->low, query->before))
                 return true;
             if ((outside == NULL || !point_within(child->ceiling, outside, width)) &&
-                frontier_meets(child, query->offers, width) &&
+                frontier_meets(&child->frontier, query->offers, width) &&
                 find_below(forest, child, query, found))
                 return true;
         }

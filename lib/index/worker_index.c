@@ -96,7 +96,7 @@ void lsched__worker_tree_free(struct index *index, struct worker_tree *tree)
     if (tree->shard->trees[tree->view] == tree)
         tree->shard->trees[tree->view] = NULL;
     list_remove(&tree->stale);
-    lsched__points_free(&index->effort, &tree->fresh);
+    lsched__frontier_free(&index->effort, &tree->fresh);
     lsched__free(index->effort.allocator, tree);
 }
 
@@ -288,7 +288,7 @@ int64_t lsched__worker_last_start(struct index *index, const struct worker_query
     write_demand(tree, query, index->books->now, demand);
 
     size_t end_place = tree->end_place != 0 ? tree->end_place : tree->shard->layout.place[TIME];
-    FOR_EACH_POINT (point, &tree->root->frontier, tree->forest.width) {
+    FOR_EACH_POINT (point, &tree->root->frontier.whole, tree->forest.width) {
         if (!point_fits(point, demand, tree->forest.width))
             continue;
         if (end_place == 0 || -point[end_place] == LSCHED_NEVER)

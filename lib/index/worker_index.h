@@ -29,7 +29,7 @@ struct worker_tree {
     enum view view;
     uint8_t end_place, level_place; /* In its points; 0 for none. */
     struct node *root;
-    struct points fresh;
+    struct frontier fresh;
     struct list entries, stale_entries;
     struct list stale; /* In index.stale_potentials. */
 };

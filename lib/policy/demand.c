@@ -111,14 +111,15 @@ static void walk_lane(struct walk *walk)
 {
     const struct lane *lane = walk->lane;
     const struct node *node = lane->base.node;
-    const int64_t *least = node->frontier.start;
+    const int64_t *least = node->frontier.whole.start;
     size_t width = lane->shard->forest.width;
 
     if (!offer_of_limits(lane, walk->offer))
         return;
     /* If one point under one tag is both the least and the most, its tasks are all alike. */
-    if ((lane->shard->kind & SHARD_PARKED) == 0 && !points_are_none(&node->frontier) &&
-        node->frontier.end == least + width && __builtin_popcountll((uint64_t)least[TAGS]) == 1 &&
+    if ((lane->shard->kind & SHARD_PARKED) == 0 && !points_are_none(&node->frontier.whole) &&
+        node->frontier.whole.end == least + width &&
+        __builtin_popcountll((uint64_t)least[TAGS]) == 1 &&
         point_equals(least, node->ceiling, width) && point_within(least, walk->offer, width))
         walk->visit(walk->context, CONTAINER_OF(lsched__tree_first(node), struct task, rank),
                     lane->tasks);

@@ -124,25 +124,27 @@ static void offer_amounts(const struct shard *shard, uint32_t limited, const int
     points_append(&shard->forest, offers, offer, ALL_TAGS);
 }
 
+/* The offer to all tasks is first, since most points that pass do so by that one. */
 static void offer_kept_room(const struct policy *policy, const struct shard *shard,
-                            struct limit_room *room, bool may_borrow, struct points *offers)
+                            const struct limit_room *room, bool may_borrow, struct points *offers)
 {
     const struct reservation *reservation = room->reservation;
     bool has_seniors = shard->layout.place[SENIORITY] != 0;
-    int64_t *left = room->plain;
+    int64_t left[SLOTS + 1];
 
-    if (may_borrow && shard->layout.place[TIME] != 0 && room->needed_at > policy->books->now)
-        offer_amounts(shard, room->limited, left, ENDLESS, room->needed_at - policy->books->now,
-                      offers);
-    if (has_seniors)
-        offer_amounts(shard, room->limited, left, 0, ENDLESS, offers);
     FOR_EACH_BIT (r, room->limited)
-        left[r] -= room->claimed[r];
-    if (reservation != NULL && has_seniors)
-        offer_amounts(shard, room->limited, left, (int64_t)reservation->serial, ENDLESS, offers);
-    FOR_EACH_BIT (r, reservation != NULL ? room->limited : 0)
-        left[r] -= task_need(reservation->owner, r);
+        left[r] = room->plain[r] - kept_in(room, ENDLESS, r);
     offer_amounts(shard, room->limited, left, ENDLESS, ENDLESS, offers);
+    if (may_borrow && shard->layout.place[TIME] != 0 && room->needed_at > policy->books->now)
+        offer_amounts(shard, room->limited, room->plain, ENDLESS,
+                      room->needed_at - policy->books->now, offers);
+    if (has_seniors)
+        offer_amounts(shard, room->limited, room->plain, 0, ENDLESS, offers);
+    if (reservation == NULL || !has_seniors)
+        return;
+    FOR_EACH_BIT (r, room->limited)
+        left[r] = room->plain[r] - room->claimed[r];
+    offer_amounts(shard, room->limited, left, (int64_t)reservation->serial, ENDLESS, offers);
 }
 
 static void quota_offers(void *context, const struct quota *quota, int32_t priority,

@@ -68,7 +68,7 @@ lsched_status lsched_set_time(lsched *s, int64_t now_ns)
                       s->books.now, now_ns);
 
     const struct heap *timers = &s->books.timers, *alarms = &s->books.alarms;
-    if (s->policy.idle != 0 || s->policy.debt != 0)
+    if (now_ns > s->books.now && (s->policy.idle != 0 || s->policy.debt != 0))
         lsched__spend_credit(&s->policy, now_ns - s->books.now);
     lsched__books_advance(&s->books, now_ns);
     while (min64(heap_least(timers), heap_least(alarms)) <= now_ns) {

@@ -18,14 +18,14 @@ static void check_and_empty_the_queue(void)
     shell("scancel --me");
 }
 
-static double time_loop(void)
+static double time_command(const char *title, const char *command)
 {
     int64_t start_ns = clock_ns();
 
-    shell("for i in $(seq %d); do sbatch -H -o /dev/null --wrap=\"echo $i\" >/dev/null; done",
-          JOBS);
+    shell("jobs=%d; %s >/dev/null", JOBS, command);
 
     double seconds = seconds_since(start_ns);
+    printf("%-26s %6.3f s\n", title, seconds);
     check_and_empty_the_queue();
     return seconds;
 }
@@ -39,7 +39,7 @@ static bool all_are_queued(void)
     return true;
 }
 
-static void time_backend(const char *title, lsched_slurm_options options, double loop_seconds)
+static void time_backend(const char *title, lsched_slurm_options options, double array_seconds)
 {
     char command[32];
 
@@ -59,21 +59,23 @@ static void time_backend(const char *title, lsched_slurm_options options, double
     run_until(all_are_queued());
 
     double seconds = seconds_since(start_ns);
-    printf("%-26s %6.3f s, %2d sbatch, %3.0f times faster (%.0f with %.3f s of discovery)\n", title,
-           seconds, (int)stats().submissions, loop_seconds / seconds,
-           loop_seconds / (seconds + discovery), discovery);
+    printf("%-26s %6.3f s, %2d sbatch, %4.1f times the array; and %.3f s of discovery\n", title,
+           seconds, (int)stats().submissions, seconds / array_seconds, discovery);
     check_and_empty_the_queue();
 }
 
 static void benchmark(void **state)
 {
-    double loop_seconds = time_loop();
-
     (void)state;
-    printf("%-26s %6.3f s\n", "a loop of sbatch", loop_seconds);
-    time_backend("libsched", (lsched_slurm_options){0}, loop_seconds);
+    time_command("a loop of sbatch",
+                 "for i in $(seq $jobs); do sbatch -H -o /dev/null --wrap=\"echo $i\"; done");
+
+    double array_seconds =
+        time_command("one sbatch --array", "sbatch -H -o /dev/null --array=1-$jobs --wrap=echo");
+    time_backend("libsched", (lsched_slurm_options){0}, array_seconds);
     time_backend("with keys and state folder",
-                 (lsched_slurm_options){.name = "bench", .state_directory = "state"}, loop_seconds);
+                 (lsched_slurm_options){.name = "bench", .state_directory = "state"},
+                 array_seconds);
 }
 
 int main(void)

@@ -50,7 +50,8 @@ refusals ref_set_time(struct reference *ref, int64_t now)
 {
     if (now < ref->now)
         return REFUSE(INVALID);
-    spend_credit(ref, now - ref->now);
+    if (now > ref->now)
+        spend_credit(ref, now - ref->now);
     bill_all_until(ref, now);
     ref->now = now;
 
