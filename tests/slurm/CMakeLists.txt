@@ -26,7 +26,8 @@ lsched_add_cluster_test(test_slurm_jobs --conf MinJobAge=10)
 lsched_add_cluster_test(test_slurm_control --no-accounting
     --conf PreemptType=preempt/partition_prio --conf PreemptMode=CANCEL
     --conf "PartitionName=urgent Nodes=c2 PriorityTier=2")
-lsched_add_cluster_test(test_slurm_hosts --conf MinJobAge=5)
+lsched_add_cluster_test(test_slurm_hosts --conf MinJobAge=5
+    --conf JobAcctGatherParams=OverMemoryKill --conf JobAcctGatherFrequency=task=1)
 lsched_add_cluster_test(test_slurm_outages --no-accounting
     --conf MessageTimeout=3 --conf MinJobAge=10)
 

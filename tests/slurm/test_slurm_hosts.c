@@ -79,6 +79,89 @@ static void a_running_job_can_be_signalled_but_only_an_operator_suspends(void **
     assert_outcome(0, LSCHED_OUTCOME_FAILED, 4, 0);
 }
 
+static void a_signal_for_the_batch_script_reaches_the_command_once(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){0});
+    submit_with(0, "trap 'echo >>heard' USR1; trap 'sleep 1; exit 6' INT; " RUN_UNTIL_GO, NULL);
+    run_until(has_started(0) && access("runs", F_OK) == 0);
+    shell("scancel --batch --signal=USR1 %s", info_of(0).native_id);
+    await_shell("[ -e heard ]");
+    shell("scancel --full --signal=USR1 %s", info_of(0).native_id);
+    await_shell("[ $(wc -l <heard) -gt 1 ]");
+    shell("scancel --batch --signal=INT %s", info_of(0).native_id);
+    run_until_all_end();
+    assert_outcome(0, LSCHED_OUTCOME_FAILED, 6, 0);
+    assert_string_equal(shell("wc -l <heard"), "2");
+}
+
+/* tail keeps a line that has no end in memory. */
+#define HOLD_MEMORY(size, seconds) "{ head -c " size " /dev/zero; sleep " seconds "; } | tail"
+
+static void what_a_job_used_is_reported_and_so_is_using_too_much(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){.state_directory = "100%"});
+    submit_with(0, "true", NULL);
+    submit_with(1, HOLD_MEMORY("50M", "1.25"), "--mem=200");
+    submit_with(2, "ulimit -t 1; (while :; do :; done); exit 0", NULL);
+    submit_with(3, HOLD_MEMORY("200M", "100"), "--mem=60");
+    submit_with(4, HOLD_MEMORY("200M", "100"), "--mem=60 --output=own");
+    submit_with(5, "kill -9 $$", NULL);
+    run_until_all_end();
+
+    const lsched_job_update *quick = &host.jobs[0].last, *large = &host.jobs[1].last;
+    assert_true(quick->run_time_ns > 0 && large->run_time_ns >= 1250 * LSCHED_MILLISECOND);
+    assert_true(quick->run_time_ns % LSCHED_SECOND != 0 || large->run_time_ns % LSCHED_SECOND != 0);
+    assert_true(large->peak_memory_bytes >= 50 * LSCHED_MIB &&
+                large->peak_memory_bytes < 70 * LSCHED_MIB);
+    assert_true(host.jobs[2].last.cpu_time_ns > 900 * LSCHED_MILLISECOND &&
+                host.jobs[2].last.cpu_time_ns < 1500 * LSCHED_MILLISECOND);
+    for (uint64_t id = 3; id <= 4; id++) {
+        assert_int_equal(host.jobs[id].last.outcome, LSCHED_OUTCOME_OUT_OF_MEMORY);
+        assert_contains(host.jobs[id].last.message, "exceeded memory limit");
+    }
+    assert_outcome(5, LSCHED_OUTCOME_KILLED, -1, 9);
+}
+
+static void starts_and_ends_are_noticed_without_asking_slurm(void **state)
+{
+    (void)state;
+    start_backend(
+        (lsched_slurm_options){.state_directory = "state", .poll_interval_ns = LSCHED_HOUR});
+    take_snapshot();
+    submit_with(0, RUN_UNTIL_GO "; exit 3", "-w c2");
+    run_until(has_started(0));
+    assert_string_equal(info_of(0).node, "c2");
+    shell("touch go");
+    run_until_all_end();
+    assert_outcome(0, LSCHED_OUTCOME_FAILED, 3, 0);
+    for (uint64_t id = 1; id <= 2; id++) {
+        submit_with(id, "true", NULL);
+        run_until_all_end();
+        assert_string_equal(host.jobs[id].kinds, "PSE");
+    }
+    assert_int_equal(stats().polls, 1);
+    assert_string_equal(shell("find state -type f"), "");
+}
+
+static void a_cancelled_array_task_stays_cancelled_across_a_restart(void **state)
+{
+    (void)state;
+    start_backend((lsched_slurm_options){.state_directory = "state", .sbatch_options = "--hold"});
+    for (uint64_t id = 0; id < 3; id++)
+        submit_with(id, "true", NULL);
+    run_until(waits_for(2, "JobHeldUser"));
+    administer("stop-controller");
+    administer("start-controller");
+    shell("scancel %s", info_of(1).native_id);
+    run_until(has_ended(1));
+    assert_outcome(1, LSCHED_OUTCOME_CANCELLED, -1, 0);
+    assert_int_equal(stats().submissions, 1);
+    assert_ok(lsched_backend_cancel_all(host.backend));
+    run_until_all_end();
+}
+
 static size_t list_earlier(lsched_slurm_earlier_job jobs[4])
 {
     size_t count;
@@ -173,7 +256,11 @@ int main(int argc, char **argv)
         slurm_test(a_job_can_be_read_held_and_released),
         slurm_test(a_running_job_can_be_signalled_but_only_an_operator_suspends),
         slurm_test(a_job_can_have_a_comment_a_dependency_and_a_plain_id),
+        slurm_test(a_signal_for_the_batch_script_reaches_the_command_once),
+        slurm_test(what_a_job_used_is_reported_and_so_is_using_too_much),
+        slurm_test(starts_and_ends_are_noticed_without_asking_slurm),
         slurm_test(a_later_host_lists_adopts_and_cancels_without_keys),
+        slurm_test(a_cancelled_array_task_stays_cancelled_across_a_restart),
     };
 
     (void)argc;

@@ -116,8 +116,8 @@ static void an_array_task_that_a_person_cancels_is_not_sent_again(void **state)
     run_until(waits_for(1, "JobHeldUser"));
     shell("scancel %s", host.jobs[1].last.native_id);
     run_until(has_ended(1));
-    assert_outcome(1, LSCHED_OUTCOME_LOST, -1, 0);
-    assert_contains(host.jobs[1].last.message, "never started");
+    assert_outcome(1, LSCHED_OUTCOME_CANCELLED, -1, 0);
+    assert_contains(host.jobs[1].last.message, "before it started");
     assert_int_equal(stats().submissions, 1);
     assert_ok(lsched_backend_cancel_all(host.backend));
     run_until_all_end();

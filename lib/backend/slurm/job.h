@@ -11,9 +11,10 @@
 /* What one verdict on a job leaves for the next. */
 struct job_history {
     /* Of the id that it is followed under. */
-    uint64_t known_boots; /* The count of the controller's starts when Slurm last had it. */
-    int64_t missed_at_ns; /* When a snapshot first lacked it; 0 if the last had it. */
-    int64_t restarts;     /* Slurm's count of requeues, as last seen. */
+    uint64_t known_boots;    /* The count of the controller's starts when Slurm last had it. */
+    int64_t missed_at_ns;    /* When a snapshot first lacked it; 0 if the last had it. */
+    bool has_left_its_array; /* It is missed, and the rest of its array was not. */
+    int64_t restarts;        /* Slurm's count of requeues, as last seen. */
 
     /* Of the job, under whatever id. */
     uint32_t claims;        /* As last seen. */
@@ -27,6 +28,7 @@ static inline void history_take_new_id(struct job_history *history, uint64_t boo
     history->known_boots = boots;
     history->missed_at_ns = 0;
     history->restarts = 0;
+    history->has_left_its_array = false;
 }
 
 struct slurm_job {
@@ -53,6 +55,9 @@ struct slurm_job {
     struct job_history history;
     lsched_slurm_job listing; /* What the last snapshot to have it showed. */
     uint64_t listed_in;       /* The number of that snapshot. */
+
+    uint64_t
+        array_mark; /* Of the row that it had there, if that was pending in an array; else 0. */
 
     /* snapshot.c, while one is applied */
     struct job_row row;

@@ -174,6 +174,7 @@ void lsched__jobs_end(struct job_table *jobs, struct slurm_job *job, const struc
     if (job->is_adopted && job->has_tag)
         HASH_DELETE(adopted_hh, jobs->adopted, job);
     HASH_DEL(jobs->all, job);
+    jobs->ended_tags[job->tag % ENDED_TAG_SLOTS] = job->tag;
     lsched__job_ended(jobs->context->backend, &job->job, end);
 }
 
@@ -182,6 +183,11 @@ void lsched__jobs_end_as(struct job_table *jobs, struct slurm_job *job,
 {
     lsched__jobs_end(jobs, job,
                      &(struct job_end){.outcome = outcome, .exit_code = -1, .detail = detail});
+}
+
+bool lsched__jobs_has_just_ended(const struct job_table *jobs, uint64_t tag)
+{
+    return jobs->ended_tags[tag % ENDED_TAG_SLOTS] == tag;
 }
 
 bool lsched__jobs_is_listed(const struct job_table *jobs, const struct slurm_job *job)

@@ -6,6 +6,8 @@
 #include "backend/slurm/array_batch.h"
 #include "backend/slurm/pace.h"
 
+#define ENDED_TAG_SLOTS 4096
+
 struct job_table {
     const struct slurm_context *context;
     struct poll_pace *pace;
@@ -14,7 +16,8 @@ struct job_table {
     struct slurm_job *adopted; /* By tag, those that have one. */
     struct slurm_job *fresh;   /* Unchecked ones too. */
     struct array_batches ready;
-    struct slurm_job *followed; /* Searching ones too. */
+    struct slurm_job *followed;           /* Searching ones too. */
+    uint64_t ended_tags[ENDED_TAG_SLOTS]; /* The last that fell on each slot. */
     uint64_t added;
     uint64_t arrivals; /* On the fresh list. */
 };
@@ -55,6 +58,9 @@ void lsched__jobs_search(struct job_table *jobs, struct slurm_job *job);
 void lsched__jobs_end(struct job_table *jobs, struct slurm_job *job, const struct job_end *end);
 void lsched__jobs_end_as(struct job_table *jobs, struct slurm_job *job,
                          enum lsched_job_outcome outcome, const char *detail);
+
+/* May be false even if it has. */
+bool lsched__jobs_has_just_ended(const struct job_table *jobs, uint64_t tag);
 
 /* Whether the last complete snapshot showed a followed job as unfinished. */
 bool lsched__jobs_is_listed(const struct job_table *jobs, const struct slurm_job *job);

@@ -33,6 +33,17 @@ uint64_t lsched__job_tag_of_id(const char *id)
     return lsched__job_tag_of("", id);
 }
 
+uint64_t lsched__array_mark(struct span id, struct span comment)
+{
+    uint64_t hash = 2;
+
+    for (size_t i = 0; i < id.length; i++)
+        hash = stir(hash + (unsigned char)id.start[i]);
+    for (size_t i = 0; i < comment.length; i++)
+        hash = stir(hash + (unsigned char)comment.start[i]);
+    return hash;
+}
+
 bool lsched__comment_add(struct tag_comment *comment, uint64_t tag)
 {
     size_t size = sizeof comment->text - comment->kept_free;

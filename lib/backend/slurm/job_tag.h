@@ -21,6 +21,9 @@ uint64_t lsched__job_tag_of(const char *run_name, const char *key);
 /* Stands for a Slurm id where tags are kept. It is that of a run with a name that none can have. */
 uint64_t lsched__job_tag_of_id(const char *id);
 
+/* Stands for an array likewise. Its id may be given out again, but not with the same comment. */
+uint64_t lsched__array_mark(struct span id, struct span comment);
+
 struct tag_comment {
     char text[1025];  /* The most that Slurm takes, and a NUL. */
     size_t kept_free; /* For what is to follow the tags. */

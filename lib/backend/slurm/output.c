@@ -98,10 +98,11 @@ static bool read_exit(struct span field, struct job_end *end)
     if (!exited && end->signal == 1)
         end->signal = 0;
     if (end->outcome == LSCHED_OUTCOME_FAILED && end->signal == SIGNAL_OF_FAILED_LAUNCH) {
-        *end = (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED,
-                                .exit_code = -1,
-                                .detail =
-                                    "Slurm could not open the job's --input, --output or --error"};
+        *end = (struct job_end){
+            .outcome = LSCHED_OUTCOME_NOT_STARTED,
+            .exit_code = -1,
+            .detail = "Slurm could not open the job's --input, --output or --error, or "
+                      "its log in the state folder"};
     } else if (end->signal != 0 || !exited) {
         end->outcome = exited ? LSCHED_OUTCOME_KILLED : end->outcome;
         end->exit_code = -1;
@@ -130,6 +131,9 @@ static bool read_start(struct span *line, struct job_row *row, int64_t *task)
 /* After the name has been read. */
 static void read_comment(struct span comment, int64_t task, struct job_row *row)
 {
+    struct span id = lsched__span(row->id), array = lsched__span_cut(&id, '_');
+
+    row->array_mark = id.length > 0 ? lsched__array_mark(array, comment) : 0;
     row->has_comment = comment.length > 0;
     row->has_tag = lsched__comment_tag(lsched__span_cut(&comment, COMMENT_RUN_MARK), (uint64_t)task,
                                        &row->tag);

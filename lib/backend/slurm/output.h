@@ -27,6 +27,7 @@ struct job_row {
     bool has_comment;
     bool has_tag;
     uint64_t tag;
+    uint64_t array_mark; /* The same for the tasks of one submission; 0 outside arrays. */
     struct span name;
     struct span run;    /* With a tag: the name of the backend that submitted it. */
     struct span reason; /* This and the rest are from squeue only. */

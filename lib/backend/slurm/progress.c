@@ -1,7 +1,10 @@
+#define _POSIX_C_SOURCE 200809L
+
 #include "backend/slurm/progress.h"
 
 #include "base/error.h"
 
+#include <signal.h>
 #include <string.h>
 
 static struct evidence gather(const struct progress *progress, const struct slurm_job *job,
@@ -57,6 +60,7 @@ static void note_whereabouts(struct job *job, const struct job_row *row)
 static void list(const struct progress *progress, struct slurm_job *job, const struct job_row *row)
 {
     job->listed_in = progress->pace->begun;
+    job->array_mark = row->stage == ROW_PENDING ? row->array_mark : 0;
     job->listing =
         (lsched_slurm_job){.id = job->job.spec.id, .priority = row->priority, .nice = row->nice};
     memcpy(job->listing.native_id, row->id, sizeof row->id);
@@ -74,11 +78,12 @@ static void list(const struct progress *progress, struct slurm_job *job, const s
 /* Gives a verdict that holds. If the claim that it needs is taken, the record was not up to date;
  * and being refused a link mostly makes the file server's client look again. */
 static struct verdict reach_verdict(const struct progress *progress, const struct slurm_job *job,
-                                    const struct testimony *slurm)
+                                    const struct testimony *slurm, struct job_record *record)
 {
     for (int tries = 0; tries < 2; tries++) {
         struct evidence evidence = gather(progress, job, slurm);
         struct verdict verdict = lsched__verdict(job, &evidence);
+        *record = evidence.record;
         enum claim_bar bar =
             verdict.end.outcome == LSCHED_OUTCOME_LOST ? BAR_FOR_GOOD : BAR_UNTIL_LIFTED;
         if (!verdict.needs_bar || lsched__record_bar(progress->context->state_directory, job->tag,
@@ -86,6 +91,24 @@ static struct verdict reach_verdict(const struct progress *progress, const struc
             return verdict;
     }
     return (struct verdict){.history = job->history, .action = VERDICT_WAIT};
+}
+
+/* With OverMemoryKill, Slurm shows a job that it has killed for its memory as merely killed. */
+static void end(const struct progress *progress, struct slurm_job *job, struct job_end how,
+                const struct job_record *record)
+{
+    bool may_be_memory = how.outcome == LSCHED_OUTCOME_OUT_OF_MEMORY ||
+                         (how.signal == SIGKILL &&
+                          (how.outcome == LSCHED_OUTCOME_KILLED ||
+                           (how.outcome == LSCHED_OUTCOME_CANCELLED && !job->was_sent_cancel)));
+    lsched_error words;
+
+    if (may_be_memory && lsched__record_says_out_of_memory(progress->context->state_directory,
+                                                           job->tag, record, &words)) {
+        how.outcome = LSCHED_OUTCOME_OUT_OF_MEMORY;
+        how.detail = words.message;
+    }
+    lsched__jobs_end(progress->jobs, job, &how);
 }
 
 enum verdict_action lsched__progress(const struct progress *progress, struct slurm_job *job,
@@ -97,7 +120,8 @@ enum verdict_action lsched__progress(const struct progress *progress, struct slu
     if (job->phase == PHASE_UNCHECKED && !job->job.cancelling && context->state_directory != NULL)
         lsched__record_lift_bar(context->state_directory, job->tag);
 
-    struct verdict verdict = reach_verdict(progress, job, slurm);
+    struct job_record record;
+    struct verdict verdict = reach_verdict(progress, job, slurm, &record);
     if (verdict.has_new_id)
         lsched__jobs_follow(progress->jobs, job, verdict.id, verdict.history.known_boots);
     job->history = verdict.history;
@@ -107,7 +131,10 @@ enum verdict_action lsched__progress(const struct progress *progress, struct slu
         lsched__job_started(context->backend, &job->job);
         job->hold_wish = LSCHED_ACTION_RELEASE; /* Should it have to be sent again. */
     }
-    if (slurm->row != NULL && strcmp(slurm->row->id, job->job.native_id) == 0)
+    if (job->job.started && record.runs > job->history.requeued_runs && record.start_time_ns != 0) {
+        job->job.start_time_ns = record.start_time_ns;
+        memcpy(job->job.node, record.node, sizeof record.node);
+    } else if (slurm->row != NULL && strcmp(slurm->row->id, job->job.native_id) == 0)
         note_whereabouts(&job->job, slurm->row);
     if (verdict.wants_discovery)
         lsched__discovery_renew(progress->discovery);
@@ -137,7 +164,7 @@ enum verdict_action lsched__progress(const struct progress *progress, struct slu
             lsched__jobs_make_fresh(progress->jobs, job);
         break;
     case VERDICT_END:
-        lsched__jobs_end(progress->jobs, job, &verdict.end);
+        end(progress, job, verdict.end, &record);
         break;
     }
     return verdict.action;

@@ -10,15 +10,11 @@
 
 #include "backend/backend.h"
 #include "backend/sbatch/options.h"
+#include "backend/slurm/wrapper.h"
 
-/* How the script exits when it does not run the command. */
-#define EXIT_NO_REQUEUES_LEFT 116
-#define EXIT_DUPLICATE 117 /* Another job has the claim, or this one, with no requeue since. */
-#define EXIT_CANNOT_CLAIM 118
-#define EXIT_CANNOT_SET_UP 119 /* Its directory or an output file cannot be opened. */
-
-/* `state_directory` may be NULL. Tasks are added in order, from 0. */
-void lsched__script_begin(struct text *script, const char *state_directory);
+/* `state_directory` may be NULL. With `has_log`, Slurm opens its standard error there, and the
+ * command does not write to that. Tasks are added in order, from 0. */
+void lsched__script_begin(struct text *script, const char *state_directory, bool has_log);
 void lsched__script_add_task(struct text *script, size_t task, uint64_t tag, const struct job *job,
                              const struct sbatch_options *own_options);
 void lsched__script_end(struct text *script);

@@ -5,6 +5,7 @@
 #define _DEFAULT_SOURCE
 
 #include "backend/slurm/intake.h"
+#include "backend/slurm/news.h"
 #include "backend/slurm/submission.h"
 #include "base/error.h"
 #include "base/sized.h"
@@ -26,6 +27,7 @@ struct slurm {
     struct poll_pace pace;
     struct job_table jobs;
     struct progress progress;
+    struct news news;
     struct submission submission;
     struct lookup lookup;
     struct control control;
@@ -132,6 +134,7 @@ static lsched_status step(lsched_backend *backend, int64_t now_ns)
     slurm->context.now_ns = now_ns;
     slurm->context.lacked_memory = false;
     lsched__runner_collect(&slurm->runner);
+    lsched__news_step(&slurm->news);
     lsched__intake_step(&slurm->intake);
     lsched__runner_start_what_is_due(&slurm->runner);
     if (slurm->context.lacked_memory)
@@ -144,7 +147,7 @@ static int64_t deadline(const lsched_backend *backend, int64_t now_ns)
 {
     const struct slurm *slurm = (const struct slurm *)backend;
 
-    return min64(lsched__intake_due(&slurm->intake),
+    return min64(min64(lsched__news_due(&slurm->news), lsched__intake_due(&slurm->intake)),
                  lsched__runner_deadline(&slurm->runner, now_ns));
 }
 
@@ -232,6 +235,8 @@ static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
     lsched__pace_init(pace, context);
     lsched__jobs_init(jobs, context, pace);
     slurm->progress = (struct progress){context, discovery, pace, jobs};
+    slurm->news =
+        (struct news){.context = context, .pace = pace, .jobs = jobs, .progress = &slurm->progress};
     lsched__submission_init(&slurm->submission, context, runner, discovery, pace, jobs,
                             &slurm->progress, &slurm->plan);
     lsched__lookup_init(&slurm->lookup, context, runner, pace, jobs, &slurm->progress);

@@ -89,6 +89,7 @@ static bool read_rows(struct snapshot *snapshot, const struct command *command)
                 job = lsched__earlier_meet(snapshot->earlier, &row);
             lsched__tag_set_add(&snapshot->seen, row.tag);
             lsched__tag_set_add(&snapshot->seen, lsched__job_tag_of_id(row.id));
+            lsched__tag_set_add(&snapshot->seen, row.array_mark);
             if (job != NULL && lsched__phase_traits(job->phase)->takes_rows)
                 match(snapshot, job, &row);
         }
@@ -110,6 +111,9 @@ static bool apply_rows(struct snapshot *snapshot, bool is_whole)
             has_changed |= !lsched__span_is(job->row.state, job->listing.state);
         } else if (is_whole && lsched__phase_traits(job->phase)->is_expected &&
                    job->known_since < snapshot->pace->begun) {
+            squeue.array_is_known = job->phase == PHASE_FOLLOWED &&
+                                    job->listed_in + 1 == snapshot->pace->begun &&
+                                    lsched__tag_set_has(&snapshot->seen, job->array_mark);
             squeue.id_is_in_use =
                 lsched__tag_set_has(&snapshot->seen, lsched__job_tag_of_id(job->job.native_id));
         } else {
@@ -144,7 +148,7 @@ static bool apply(struct snapshot *snapshot, const struct command *command)
     size_t lines = lsched__span_count_lines(lsched__text_span(&command->output));
     struct tag_set seen;
 
-    if (!lsched__tag_set_init(&seen, allocator, 2 * lines)) {
+    if (!lsched__tag_set_init(&seen, allocator, 3 * lines)) {
         snapshot->context->lacked_memory = true;
         return false;
     }

@@ -12,11 +12,15 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define RECORD_PATH_SIZE (PATH_SIZE + 64)
+#define LINK_SIZE 256
+#define LOG_TAIL_SIZE 2048
 
 /* What a bar has in place of a job's id. */
 #define LOST "lost"
@@ -47,18 +51,43 @@ static enum claim_bar bar_in(struct span content)
     return lsched__span_is(content, WITHDRAWN) ? BAR_UNTIL_LIFTED : BAR_NONE;
 }
 
-static bool read_end(struct span content, struct job_end *end)
+/* Takes a field that older records lack. */
+static int64_t take_amount(struct span *content, int64_t unit)
 {
+    int64_t amount;
+
+    return lsched__span_to_integer(lsched__span_cut(content, ':'), &amount) && amount > 0 &&
+                   amount <= INT64_MAX / 2 / unit
+               ? amount * unit
+               : 0;
+}
+
+static void read_usage(struct span content, struct job_record *record)
+{
+    struct job_end *end = &record->end;
+    int64_t run_time_ns = take_amount(&content, LSCHED_MILLISECOND);
+
+    if (run_time_ns > 0)
+        end->run_time_ns = run_time_ns;
+    end->cpu_time_ns = take_amount(&content, LSCHED_MILLISECOND);
+    end->peak_memory_bytes = take_amount(&content, LSCHED_KIB);
+    record->is_calm = lsched__span_is(content, "calm");
+}
+
+static bool read_end(struct span content, struct job_record *record)
+{
+    struct job_end *end = &record->end;
     struct span how = lsched__span_cut(&content, ':');
     bool was_stopped = lsched__span_skip(&how, "stopped-");
     int64_t number, seconds;
 
     if (!lsched__span_to_integer(lsched__span_cut(&content, ':'), &number) || number < 0 ||
-        number > 255 || !lsched__span_to_integer(content, &seconds))
+        number > 255 || !lsched__span_to_integer(lsched__span_cut(&content, ':'), &seconds))
         return false;
     *end = (struct job_end){.outcome = LSCHED_OUTCOME_NOT_STARTED, .exit_code = -1};
     if (seconds > 0 && seconds < INT32_MAX)
         end->run_time_ns = seconds * LSCHED_SECOND;
+    read_usage(content, record);
     if (lsched__span_is(how, "directory")) {
         end->detail = "its directory cannot be entered on the node";
     } else if (lsched__span_is(how, "output")) {
@@ -80,7 +109,7 @@ static bool read_end(struct span content, struct job_end *end)
 
 void lsched__record_read(const char *state_directory, uint64_t tag, struct job_record *record)
 {
-    char storage[128];
+    char storage[LINK_SIZE];
 
     *record = (struct job_record){0};
     while (state_directory != NULL && record->runs <= LSCHED_MAX_REQUEUES) {
@@ -88,15 +117,18 @@ void lsched__record_read(const char *state_directory, uint64_t tag, struct job_r
             read_link(state_directory, tag, record->runs, "", storage, sizeof storage);
         struct span owner = lsched__span_cut(&content, ':');
         record->bar = bar_in(owner);
-        if (!lsched__is_job_id(owner) || !lsched__span_to_integer(content, &record->restarts))
+        if (!lsched__is_job_id(owner) ||
+            !lsched__span_to_integer(lsched__span_cut(&content, ':'), &record->restarts))
             break;
         lsched__span_copy(owner, record->owner, sizeof record->owner);
+        record->start_time_ns = take_amount(&content, LSCHED_SECOND);
+        lsched__span_copy(lsched__span_cut(&content, ':'), record->node, sizeof record->node);
         record->runs++;
     }
     if (record->runs > 0)
         record->has_ended = read_end(
             read_link(state_directory, tag, record->runs - 1, ".end", storage, sizeof storage),
-            &record->end);
+            record);
 }
 
 void lsched__records_visit(const char *state_directory,
@@ -119,6 +151,92 @@ void lsched__records_visit(const char *state_directory,
             visit(context, tag, owner);
     }
     closedir(folder);
+}
+
+static bool read_announcement(struct span name, struct announcement *announcement)
+{
+    int64_t run;
+
+    if (!lsched__read_tag(lsched__span_cut(&name, '.'), &announcement->tag) ||
+        !lsched__span_to_integer(lsched__span_cut(&name, '.'), &run) || run < 0 ||
+        run > LSCHED_MAX_REQUEUES)
+        return false;
+    announcement->run = (uint32_t)run;
+    announcement->is_end = lsched__span_is(name, "end");
+    return announcement->is_end || lsched__span_is(name, "start");
+}
+
+/* Opening a folder makes an NFS client ask whether it has changed. So the records' folder is opened
+ * too, or one that was missing at the last look could seem so for another minute. */
+void lsched__announcements_take(const char *state_directory,
+                                bool (*take)(void *context, const struct announcement *),
+                                void *context)
+{
+    char path[RECORD_PATH_SIZE];
+    struct announcement announcement;
+    int records = -1;
+
+    snprintf(path, sizeof path, "%s/news", state_directory);
+
+    DIR *news = opendir(path);
+    if (news == NULL) {
+        mkdir(path, 0777); /* A job would too, but then it might not show for a minute. */
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(news)) != NULL;) {
+        if (!read_announcement(lsched__span(entry->d_name), &announcement))
+            continue;
+        if (records < 0)
+            records = open(state_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (take(context, &announcement))
+            unlinkat(dirfd(news), entry->d_name, 0);
+    }
+    if (records >= 0)
+        close(records);
+    closedir(news);
+}
+
+/* Empty unless it is a regular file. */
+static struct span read_tail(const char *path, char tail[LOG_TAIL_SIZE])
+{
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat status;
+    ssize_t length = 0;
+
+    if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+        length = pread(file, tail, LOG_TAIL_SIZE,
+                       status.st_size > LOG_TAIL_SIZE ? status.st_size - LOG_TAIL_SIZE : 0);
+    if (file >= 0)
+        close(file);
+    return (struct span){tail, length > 0 ? (size_t)length : 0};
+}
+
+bool lsched__record_says_out_of_memory(const char *state_directory, uint64_t tag,
+                                       const struct job_record *record, lsched_error *words)
+{
+    char path[RECORD_PATH_SIZE], storage[LOG_TAIL_SIZE];
+    struct span line;
+
+    if (record->runs == 0)
+        return false;
+    path_of(path, state_directory, tag, record->runs - 1, ".log");
+
+    struct span log = read_tail(path, storage);
+    snprintf(path, sizeof path, "%s/%s.log", state_directory, record->owner);
+    if (log.length == 0)
+        log = read_tail(path, storage);
+    while (lsched__span_next_line(&log, &line)) {
+        if (lsched__span_contains(line, "error: ") &&
+            (lsched__span_contains(line, " memory limit") ||
+             lsched__span_contains(line, "oom-kill event") ||
+             lsched__span_contains(line, "oom_kill event"))) {
+            while (!lsched__span_skip(&line, "error: ")) /* Past a name or a time. */
+                line = (struct span){line.start + 1, line.length - 1};
+            lsched__say(words, "out of memory: %.*s", SPAN_ARGS(line));
+            return true;
+        }
+    }
+    return false;
 }
 
 static enum claim_bar read_bar(const char *state_directory, uint64_t tag, uint32_t run)
@@ -156,8 +274,8 @@ lsched_status lsched__state_directory_prepare(const char *path, uint64_t unused_
     lsched_error what;
 
     snprintf(probe, sizeof probe, "%s/" TAG_FORMAT ".probe", path, unused_tag);
-    if ((mkdir(path, 0777) == 0 || errno == EEXIST) && symlink("probe", probe) == 0 &&
-        unlink(probe) == 0)
+    if ((mkdir(path, 0777) == 0 || errno == EEXIST) &&
+        (symlink("probe", probe) == 0 || errno == EEXIST) && unlink(probe) == 0)
         return LSCHED_OK;
 
     int failure = errno;

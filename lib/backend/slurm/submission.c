@@ -52,16 +52,41 @@ static void write_comment_end(const lsched_job_spec *spec, const char *run, char
     lsched__make_listable(end);
 }
 
+/* Slurm explains some ends only on the job's standard error, so that is kept even if nobody has
+ * asked for it. Slurm cannot open a path with a backslash. */
+static bool needs_log(const struct submission *submission, const struct array_batch *batch)
+{
+    const char *folder = submission->context->state_directory;
+    bool discards_output = false;
+
+    for (const char *word = batch->words; word < batch->words + batch->length;
+         word += strlen(word) + 1) {
+        if (strncmp(word, "--error=", strlen("--error=")) == 0)
+            return false;
+        discards_output |= strcmp(word, "--output=/dev/null") == 0;
+    }
+    return discards_output && folder != NULL && strchr(folder, '\\') == NULL;
+}
+
+static void add_log_option(struct text *words, const char *folder, bool is_array)
+{
+    lsched__text_add(words, "--error=");
+    for (; *folder != '\0'; folder++)
+        lsched__text_add_bytes(words, *folder == '%' ? "%%" : folder, *folder == '%' ? 2 : 1);
+    lsched__text_add(words, is_array ? "/%A_%a.log" : "/%j.log");
+    lsched__text_end_word(words);
+}
+
 /* Writes the script and the comment for as many of the batch's first jobs as can go together. */
 static size_t write_script(const struct submission *submission, const struct array_batch *batch,
-                           struct text *script, struct tag_comment *comment)
+                           bool has_log, struct text *script, struct tag_comment *comment)
 {
     size_t most = smaller(smaller(batch->throttle->array_size, largest_array(submission)),
                           submission->discovery->cluster.summary.max_array_size);
     size_t count = 0;
 
     most = smaller(most, lsched__throttle_room(batch->throttle, submission->context->backend));
-    lsched__script_begin(script, submission->context->state_directory);
+    lsched__script_begin(script, submission->context->state_directory, has_log);
     for (const struct slurm_job *job = batch->jobs; job != NULL; job = job->next) {
         if ((count > 0 && (count >= most || script->length >= FULL_SCRIPT_BYTES ||
                            !may_share_array(&batch->jobs->job.spec, &job->job.spec))) ||
@@ -85,7 +110,9 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
     write_comment_end(&batch->jobs->job.spec, submission->context->name, end, sizeof end);
     struct tag_comment comment = {.kept_free = strlen(end)};
     ASSERT(call->jobs == NULL);
-    call->count = write_script(submission, batch, &draft->input, &comment);
+
+    bool has_log = needs_log(submission, batch);
+    call->count = write_script(submission, batch, has_log, &draft->input, &comment);
     call->throttle = batch->throttle;
     call->boots = submission->discovery->boots;
     lsched__draft_add(draft, "sbatch");
@@ -97,6 +124,8 @@ static void prepare(struct activity *activity, size_t slot, struct command_draft
         lsched__text_format(&draft->words, "--array=0-%zu", call->count - 1);
         lsched__text_end_word(&draft->words);
     }
+    if (has_log)
+        add_log_option(&draft->words, submission->context->state_directory, call->count > 1);
     lsched__text_add_bytes(&draft->words, batch->words, batch->length);
 
     lsched__throttle_begin_call(call->throttle);

@@ -152,6 +152,12 @@ static void conclude(struct trial *trial, struct job_end end)
     if (end.outcome != LSCHED_OUTCOME_NOT_STARTED &&
         (trial->record->runs > verdict->history.requeued_runs || implies_a_run(&end)))
         verdict->has_started = true;
+    if (trial->record->has_ended && trial->record->runs > verdict->history.requeued_runs) {
+        end.cpu_time_ns = trial->record->end.cpu_time_ns;
+        end.peak_memory_bytes = trial->record->end.peak_memory_bytes;
+        if (trial->record->end.run_time_ns > 0)
+            end.run_time_ns = trial->record->end.run_time_ns;
+    }
     verdict->action = VERDICT_END;
     verdict->end = end;
 
@@ -284,11 +290,17 @@ static bool may_have_restarted(const struct trial *trial)
 }
 
 /* A job that has claimed nothing can safely be sent again. But an array task that a person cancels
- * vanishes just like one that a killed controller forgets, so that takes a restart as evidence. */
+ * vanishes just like one that a killed controller forgets, so that takes a restart as evidence.
+ * From Slurm 23.11 a reconfiguration looks like a restart, but no array is forgotten in part. */
 static void judge_unclaimed(struct trial *trial, bool sacct_failed)
 {
     bool is_cancelling = trial->job->job.cancelling;
 
+    if (trial->verdict.history.has_left_its_array) {
+        conclude(trial, end_as(LSCHED_OUTCOME_CANCELLED,
+                               is_cancelling ? NULL : "cancelled in Slurm before it started"));
+        return;
+    }
     if (has_restarted(trial) && !is_cancelling && (!sacct_failed || is_overdue(trial, true))) {
         follow(trial, "");
         trial->verdict.action = VERDICT_SEARCH;
@@ -341,6 +353,7 @@ static void judge_absence(struct trial *trial, bool id_is_in_use)
     if (follow_the_claim(trial))
         id_is_in_use = false;
     note_absence(trial);
+    verdict->history.has_left_its_array |= trial->evidence->slurm.array_is_known;
     if (verdict->id[0] == '\0')
         verdict->action =
             has_been_missed_for(trial, SEARCH_TIME_NS) ? VERDICT_SEND_AGAIN : VERDICT_WAIT;
@@ -366,6 +379,7 @@ static void judge_squeue_row(struct trial *trial, const struct job_row *row)
         return;
     }
     verdict->history.missed_at_ns = 0;
+    verdict->history.has_left_its_array = false;
     verdict->history.known_boots = trial->evidence->slurm.boots;
     verdict->has_started |= row->stage == ROW_RUNNING;
     verdict->action = VERDICT_LIVE;
@@ -399,6 +413,22 @@ static void judge_lookup(struct trial *trial, const struct job_row *row, bool sa
         judge_by_record(trial, sacct_failed);
 }
 
+/* A claim is a start, and a calm end is the job's own result. All else waits for Slurm: a run that
+ * follows a requeue, and a failure that the site may answer with one (RequeueExit). */
+static void judge_record_alone(struct trial *trial)
+{
+    const struct job_record *record = trial->record;
+
+    if (record->runs != trial->verdict.history.requeued_runs + 1)
+        return;
+    follow_the_claim(trial);
+    if (record->has_ended && record->is_calm &&
+        (record->end.outcome == LSCHED_OUTCOME_SUCCEEDED || trial->job->job.spec.max_requeues == 0))
+        conclude(trial, record->end);
+    else if (!record->has_ended || record->end.outcome != LSCHED_OUTCOME_NOT_STARTED)
+        trial->verdict.has_started = true;
+}
+
 bool lsched__verdict_needs_record(const struct slurm_job *job, const struct testimony *slurm)
 {
     const struct job_row *row = slurm->row;
@@ -418,7 +448,9 @@ struct verdict lsched__verdict(const struct slurm_job *job, const struct evidenc
     ASSERT((job->job.native_id[0] != '\0') == (job->phase == PHASE_FOLLOWED));
     memcpy(trial.verdict.id, job->job.native_id, sizeof trial.verdict.id);
     note_claims(&trial);
-    if (slurm->witness != WITNESS_SQUEUE)
+    if (slurm->witness == WITNESS_NONE)
+        judge_record_alone(&trial);
+    else if (slurm->witness != WITNESS_SQUEUE)
         judge_lookup(&trial, slurm->row, slurm->witness == WITNESS_SACCT_FAILED);
     else if (slurm->row != NULL)
         judge_squeue_row(&trial, slurm->row);

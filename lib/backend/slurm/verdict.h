@@ -26,10 +26,12 @@ struct testimony {
     enum witness {
         WITNESS_SQUEUE,
         WITNESS_SACCT,
-        WITNESS_SACCT_FAILED
+        WITNESS_SACCT_FAILED,
+        WITNESS_NONE /* Slurm has said nothing, but the job has announced a record. */
     } witness;
     const struct job_row *row; /* NULL if it has none. From sacct, only that of a job that ended. */
     bool id_is_in_use;         /* With no row: squeue shows its id with another tag. */
+    bool array_is_known;       /* With no row: squeue shows other tasks of the same submission. */
     uint64_t boots; /* Of squeue: the controller's starts that were known when it was asked. */
 };
 

@@ -7,7 +7,8 @@ target_compile_definitions(simulate_slurm PRIVATE _GNU_SOURCE)
 
 # The library's calls of NAME reach the simulation's __wrap_NAME, so the library needs no hooks.
 foreach(name lsched__command_start lsched__command_advance lsched__command_deadline
-        lsched__command_free getentropy mkdir readlink symlink unlink)
+        lsched__command_free lsched__announcements_take
+        getentropy mkdir readlink symlink unlink)
     target_link_options(simulate_slurm PRIVATE LINKER:--wrap=${name})
 endforeach()
 

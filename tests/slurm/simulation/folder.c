@@ -1,6 +1,9 @@
 #include "slurm/simulation/folder.h"
 
+#include "backend/slurm/state_folder.h"
+
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/types.h>
 
@@ -13,8 +16,19 @@ static struct link {
 } links[MOST_LINKS];
 static size_t link_count;
 
+static struct announcement announcements[MOST_LINKS];
+static size_t announcement_count;
+
+void folder_announce(const char *tag, uint32_t run, bool is_end)
+{
+    if (announcement_count < MOST_LINKS && !fault_one_in(10))
+        announcements[announcement_count++] =
+            (struct announcement){strtoull(tag, NULL, 16), run, is_end};
+}
+
 void folder_begin(void)
 {
+    announcement_count = 0;
     link_count = 0;
 }
 
@@ -64,6 +78,17 @@ static int fail_with(int number)
 {
     errno = number;
     return -1;
+}
+
+void __wrap_lsched__announcements_take(const char *state_directory,
+                                       bool (*take)(void *, const struct announcement *),
+                                       void *context)
+{
+    (void)state_directory;
+    for (size_t i = announcement_count; i-- > 0;) {
+        if (take(context, &announcements[i]))
+            announcements[i] = announcements[--announcement_count];
+    }
 }
 
 int __wrap_mkdir(const char *path, mode_t mode)

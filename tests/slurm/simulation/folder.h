@@ -8,6 +8,9 @@
 
 void folder_begin(void);
 
+/* Some go astray. */
+void folder_announce(const char *tag, uint32_t run, bool is_end);
+
 /* For the nodes. False if the name is taken, and NULL if it is not. */
 bool folder_link(const char *name, const char *content);
 const char *folder_read(const char *name);

@@ -75,8 +75,11 @@ static void begin(struct process *process)
     process->stage = PROCESS_RUNNING;
     process->begun_ns = world.now_ns;
     process->next_ns = work != NULL ? world.now_ns + work->duration_ns : within(LSCHED_MINUTE);
-    if (work != NULL)
-        work_starts(work);
+    if (work == NULL)
+        return;
+    work_starts(work);
+    if (world.site.has_state_folder)
+        folder_announce(process->launch.tag, process->run, false);
 }
 
 static void record(const struct process *process, const char *how, int number)
@@ -84,10 +87,13 @@ static void record(const struct process *process, const char *how, int number)
     char name[48], content[48];
 
     snprintf(name, sizeof name, "%s.%u.end", process->launch.tag, process->run);
-    snprintf(content, sizeof content, "%s:%d:%d", how, number,
-             (int)((world.now_ns - process->begun_ns) / LSCHED_SECOND));
-    if (world.site.has_state_folder)
-        folder_link(name, content);
+    snprintf(content, sizeof content, "%s:%d:%d:0:0:0:%s", how, number,
+             (int)((world.now_ns - process->begun_ns) / LSCHED_SECOND),
+             strcmp(how, "exit") == 0 && !one_in(4) ? "calm" : "");
+    if (!world.site.has_state_folder)
+        return;
+    folder_link(name, content);
+    folder_announce(process->launch.tag, process->run, true);
 }
 
 static void finish(struct process *process)

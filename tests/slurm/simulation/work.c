@@ -63,6 +63,8 @@ static bool is_accounted_for(const struct work *work, const lsched_job_update *u
                 befell(work, MISHAP_HOST_CANCELLED | MISHAP_SLURM_CANCELLED | MISHAP_REFUSED));
     case LSCHED_OUTCOME_CANCELLED:
         return befell(work, MISHAP_HOST_CANCELLED | MISHAP_SLURM_CANCELLED) ||
+               (befell(work, MISHAP_SCRIPT_MISSING) && befell(work, MISHAP_PURGED) &&
+                work->runs == 0) || /* From one poll to the next, so that it left its array. */
                work->requeues > work->max_requeues; /* By the adapter of an earlier host. */
     case LSCHED_OUTCOME_NODE_FAILED:
         return befell(work, MISHAP_NODE_FAILED);
