@@ -24,11 +24,13 @@ extern "C" {
 #define LSCHED_SBATCH_STORAGE_SIZE 65536 /**< Storage that is enough for any such string. */
 
 #define LSCHED_SBATCH_EXCLUSIVE 0x1u /**< `--exclusive`, or `--mem=0`: it wants a whole node. */
+/** It asks for a `shard` or `mps`. That is no amount of GPUs, but makes it a GPU job on Slurm. */
+#define LSCHED_SBATCH_SHARES_GPU 0x2u
 
 /** What a string of options asks for. Text that was not given is NULL. */
 typedef struct lsched_sbatch_request {
     uint32_t size;  /**< `sizeof(lsched_sbatch_request)` */
-    uint32_t flags; /**< ::LSCHED_SBATCH_EXCLUSIVE or 0. */
+    uint32_t flags; /**< `LSCHED_SBATCH_EXCLUSIVE` and the bit after it. */
     /**
      * Cores, memory, disk (`--tmp`) and GPUs, each summed over the job's tasks and nodes. Parts
      * of a core or a GPU are kept; on Slurm the first round up and the second are refused.
@@ -36,7 +38,7 @@ typedef struct lsched_sbatch_request {
     lsched_resources resources;
     int64_t time_limit_ns; /**< `--time`, not rounded; ::LSCHED_NEVER for none, 0 if not given. */
     int64_t priority;      /**< `--priority`, or else minus `--nice`. */
-    uint64_t nodes;        /**< The least of `--nodes`; 1 if not given. */
+    uint64_t nodes;        /**< The fewest nodes that it can get. */
     uint64_t dependency_count;       /**< How many `dependencies` there are. */
     const char *const *dependencies; /**< The names in `--dependency=afterok:a:b`. */
     const char *job_name;            /**< `--job-name` */
@@ -65,7 +67,8 @@ typedef struct lsched_sbatch_request {
  * abbreviated, short and glued forms are read, and the last repeat of an option wins. Options
  * that the library does not model pass through. Those that would stop it from following the job
  * are refused by name: `--array`, `--wrap`, `--wait`, `--quiet`, `--test-only`, `--comment`,
- * `--clusters`, `--help`, `--usage` and `--version`. Reading stops at a word `--`.
+ * `--clusters`, `--external`, `--autocomplete`, `--help`, `--usage` and `--version`. Reading stops
+ * at a word `--`.
  * @param text          The options.
  * @param request       The result.
  * @param storage       Holds what @p request points to. It can be used again for the next string.

@@ -27,17 +27,25 @@ extern "C" {
 
 /** Do not retry jobs that Slurm itself has held or failed to launch; just report them. */
 #define LSCHED_SLURM_NO_RELEASE 0x1u
+/** Choose no partition, and check nothing against the cluster: Slurm alone decides. */
+#define LSCHED_SLURM_NO_PLACEMENT 0x4u
+/**
+ * Take `SBATCH_ACCOUNT` and the other variables that sbatch reads as the weakest defaults. Without
+ * this they are ignored, with a notice.
+ */
+#define LSCHED_SLURM_SBATCH_VARIABLES 0x8u
 
 /**
  * Options for lsched_slurm_create().
  *
  * A job's QOS, partition and other options are its own if it has them; else, for a job with GPUs,
- * the `gpu_` ones; else the general ones. With no partition from any of them, the backend picks
- * one that has the resources, is long enough and allows the QOS.
+ * the `gpu_` ones; else the general ones. With no partition from any of them, it goes where plain
+ * sbatch would send it. If it cannot run there, the backend picks one that has the resources, is
+ * long enough and allows the QOS.
  */
 typedef struct lsched_slurm_options {
     uint32_t size;                     /**< `sizeof(lsched_slurm_options)` */
-    uint32_t flags;                    /**< ::LSCHED_SLURM_NO_RELEASE or 0. */
+    uint32_t flags;                    /**< `LSCHED_SLURM_NO_RELEASE` and the bits after it. */
     const lsched_allocator *allocator; /**< NULL for `malloc`. */
     /**
      * Names this run, and in Slurm every job without a name of its own. Keys are unique within it.
@@ -89,7 +97,8 @@ typedef struct lsched_slurm_cluster {
     uint32_t version_minor;  /**< 5 for Slurm 22.05. */
     uint32_t nodes;          /**< How many nodes it has. */
     uint32_t max_array_size; /**< The most tasks in one job array; 0 if it allows no arrays. */
-    lsched_resources total;  /**< Of all nodes together. */
+    lsched_resources
+        total; /**< Of all nodes together; the most there can be if the site hides them. */
 } lsched_slurm_cluster;
 
 /**
@@ -107,7 +116,8 @@ LSCHED_API lsched_status lsched_slurm_discover(lsched_backend *backend, int64_t 
 
 /**
  * @brief Check that a job could ever run here, without submitting it or running any command.
- * @retval LSCHED_OK             Nothing that the cluster reports stands against it.
+ * @retval LSCHED_OK             Nothing that the cluster reports stands against it, or the site has
+ * submit plugins.
  * @retval LSCHED_NONE           It is well formed, but the cluster is not discovered yet.
  * @retval LSCHED_E_NEVER        No partition can take it, or it alone breaks a limit of its QOS.
  * @retval LSCHED_E_UNKNOWN_QOS  The QOS is wrong; the message names the allowed ones.

@@ -26,7 +26,8 @@ void lsched__qos_mappings_free(struct qos_mapping *list, const lsched_allocator 
  * that runs, but pending jobs would use them up. */
 lsched_status lsched__batch_queue_uncap(lsched *s, uint64_t worker, const lsched_backend *backend);
 
-/* For an attempt that has just been assigned. `ended` is how many of the driver's have ended. */
+/* For an attempt that has just been assigned beyond the window. `ended` is how many of the driver's
+ * have ended. */
 void lsched__batch_queue_rank(lsched *s, struct driver_attempt *attempt, uint64_t ended);
 
 #endif

@@ -362,9 +362,11 @@ static lsched_status take_assignment(lsched_driver *driver, lsched_driver_event 
     driver->assignment = attempt->assignment;
     if (driver->first_token == UINT64_MAX)
         driver->first_token = attempt->assignment.token;
-    driver->window_is_shut = count_attempts(driver) >= driver->window;
-    if (driver->has_queues)
+    if (driver->window_is_shut)
         lsched__batch_queue_rank(driver->s, attempt, driver->ended);
+    else
+        attempt->hints.rank[0] = INT64_MAX; /* Within the window, the scheduler's order stands. */
+    driver->window_is_shut |= count_attempts(driver) >= driver->window;
     event->kind = LSCHED_DRIVER_ASSIGNED;
     event->task = attempt->assignment.task;
     event->state = LSCHED_TASK_ASSIGNED;

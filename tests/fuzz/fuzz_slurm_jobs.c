@@ -42,9 +42,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
             continue;
         check_row(&row, line);
         if (lsched__classify_hold(row.reason) == HOLD_BAD_CONSTRAINTS)
-            REQUIRE(lsched__classify_reason(row.reason) == LSCHED_WAIT_HELD);
+            REQUIRE(lsched__classify_reason(row.reason, false) == LSCHED_WAIT_HELD);
         else
-            REQUIRE(lsched__classify_reason(row.reason) != 0);
+            REQUIRE(lsched__classify_reason(row.reason, false) != 0);
     }
     return 0;
 }

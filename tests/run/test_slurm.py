@@ -55,7 +55,7 @@ class Slurm(anywhere.Anywhere, Case):
         process = self.start("--cpu-qos cpu-qos --gpu-qos gpu-qos --poll 1")
         self.wait_for_lines("ran")
         self.assertEqual(self.lines("ran"), ["gpu-qos"])
-        self.assertEqual(queue().count("PENDING"), 996)
+        self.wait_until(lambda: queue().count("PENDING") == 996)  # The window, less 4 that run.
         process.send_signal(signal.SIGINT)
         self.finish(process, 1)
 

@@ -50,3 +50,15 @@ add_executable(bench_slurm_arrays bench_slurm_arrays.c)
 target_link_libraries(bench_slurm_arrays PRIVATE slurm_host)
 
 add_subdirectory(simulation)
+
+find_program(LSCHED_RUN_PYTHON python3 HINTS /usr/bin DOC "Python 3.9 or later")
+if(TARGET lsched-run AND LSCHED_RUN_PYTHON)
+    set(unittest ${LSCHED_RUN_PYTHON} -B -m unittest discover -v -s ${CMAKE_CURRENT_SOURCE_DIR})
+    set(environment LSCHED_RUN=$<TARGET_FILE:lsched-run> LSCHED_LIBRARY=$<TARGET_FILE:libsched>
+        PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/run:${PROJECT_SOURCE_DIR}/bindings/python)
+    add_test(NAME slurm_site_plain COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-cluster ${unittest})
+    add_test(NAME slurm_site_with_plugin
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-cluster --plugin ${unittest})
+    set_tests_properties(slurm_site_plain slurm_site_with_plugin PROPERTIES
+        LABELS slurm ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endif()

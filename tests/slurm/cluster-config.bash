@@ -3,7 +3,7 @@
 #
 # Nodes, each claiming 16 CPUs and 32000 MiB whatever the host has:
 #   c1, c2   no GPU; c2 has the feature "big"
-#   g1       gpu:a100:2 and gpu:t4:2, which are links to /dev/null
+#   g1       gpu:a100:2 and gpu:t4:2, which are links to /dev/null, and 8 shards of them
 #
 # Partition       nodes   longest job   QOS allowed
 #   cpu (default) c1,c2   10 minutes    normal, cpu-qos, tiny
@@ -18,7 +18,7 @@
 #
 # The prolog fails while the file $HOME/fail-prolog exists.
 
-declare accounting address administrator dir extra_conf user
+declare accounting address administrator dir extra_conf here user
 
 # Prints the first of ten unused ports below the ephemeral range.
 free_ports() {
@@ -72,7 +72,7 @@ KillWait=2
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 DefMemPerCPU=100
-GresTypes=gpu
+GresTypes=gpu,shard
 SchedulerType=sched/backfill
 SchedulerParameters=sched_interval=1,sched_min_interval=0,batch_sched_delay=0,bf_interval=1
 
@@ -82,7 +82,7 @@ PriorityWeightPartition=1000000
 
 NodeName=c1 Port=$((port + 3)) $node
 NodeName=c2 Port=$((port + 4)) $node Features=big
-NodeName=g1 Port=$((port + 5)) $node Gres=gpu:a100:2,gpu:t4:2
+NodeName=g1 Port=$((port + 5)) $node Gres=gpu:a100:2,gpu:t4:2,shard:8
 PartitionName=cpu Nodes=c1,c2 MaxTime=10 Default=YES $(allow_qos normal,cpu-qos,tiny)
 PartitionName=long Nodes=c2 MaxTime=2-0 $(allow_qos normal,cpu-qos)
 PartitionName=gpu Nodes=g1 MaxTime=60 $(allow_qos gpu-qos)
@@ -96,12 +96,14 @@ write_node_files() {
     cat >"$dir/etc/gres.conf" <<CONF
 NodeName=g1 Name=gpu Type=a100 File=$dir/dev/gpu[0-1]
 NodeName=g1 Name=gpu Type=t4 File=$dir/dev/gpu[2-3]
+NodeName=g1 Name=shard Count=8
 CONF
     # slurmd loads a cgroup plugin even when nothing uses it. Only the v1 plugin then does nothing.
     cat >"$dir/etc/cgroup.conf" <<CONF
 CgroupPlugin=cgroup/v1
 CgroupMountpoint=$dir/no-cgroups
 CONF
+    install -m 644 "$here/job_submit.lua" "$dir/etc"
     install -m 755 /dev/stdin "$dir/etc/prolog" <<SCRIPT
 #!/bin/sh
 [ ! -e $dir/home/fail-prolog ]

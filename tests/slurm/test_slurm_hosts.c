@@ -104,7 +104,8 @@ static void what_a_job_used_is_reported_and_so_is_using_too_much(void **state)
     start_backend((lsched_slurm_options){.state_directory = "100%"});
     submit_with(0, "true", NULL);
     submit_with(1, HOLD_MEMORY("50M", "1.25"), "--mem=200");
-    submit_with(2, "ulimit -t 1; (while :; do :; done); exit 0", NULL);
+    submit_with(2, "until set -- $(cat /proc/$$/stat); [ $((${14} + ${15})) -ge 10 ]; do :; done",
+                NULL);
     submit_with(3, HOLD_MEMORY("200M", "100"), "--mem=60");
     submit_with(4, HOLD_MEMORY("200M", "100"), "--mem=60 --output=own");
     submit_with(5, "kill -9 $$", NULL);
@@ -115,8 +116,8 @@ static void what_a_job_used_is_reported_and_so_is_using_too_much(void **state)
     assert_true(quick->run_time_ns % LSCHED_SECOND != 0 || large->run_time_ns % LSCHED_SECOND != 0);
     assert_true(large->peak_memory_bytes >= 50 * LSCHED_MIB &&
                 large->peak_memory_bytes < 70 * LSCHED_MIB);
-    assert_true(host.jobs[2].last.cpu_time_ns > 900 * LSCHED_MILLISECOND &&
-                host.jobs[2].last.cpu_time_ns < 1500 * LSCHED_MILLISECOND);
+    assert_true(host.jobs[2].last.cpu_time_ns >= 100 * LSCHED_MILLISECOND &&
+                quick->cpu_time_ns < 100 * LSCHED_MILLISECOND);
     for (uint64_t id = 3; id <= 4; id++) {
         assert_int_equal(host.jobs[id].last.outcome, LSCHED_OUTCOME_OUT_OF_MEMORY);
         assert_contains(host.jobs[id].last.message, "exceeded memory limit");

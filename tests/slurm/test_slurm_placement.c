@@ -3,6 +3,7 @@
 #include "slurm/stand_ins.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define ONE_GPU .resources.milligpus = LSCHED_GPU
 
@@ -87,6 +88,8 @@ static void the_jobs_own_qos_comes_first_then_the_gpu_one_then_the_general(void 
     assert_qos((lsched_job_spec){.sbatch_options = "--gres=ssd:1"}, "general");
     assert_qos((lsched_job_spec){ONE_GPU, .sbatch_options = "--gpus=0"}, "general");
     assert_qos((lsched_job_spec){ONE_GPU}, "gpu");
+    assert_qos((lsched_job_spec){.sbatch_options = "--gres=shard:1"}, "gpu");
+    assert_qos((lsched_job_spec){.sbatch_options = "--tres-per-task=gres/gpu=1"}, "gpu");
     assert_qos((lsched_job_spec){.sbatch_options = "--gpus-per-task=1 -n2"}, "gpu");
     assert_qos((lsched_job_spec){ONE_GPU, .qos = "own"}, "own");
     assert_qos((lsched_job_spec){ONE_GPU, .qos = "own", .sbatch_options = "-q said"}, "said");
@@ -116,6 +119,8 @@ static void resources_are_spread_over_the_tasks_and_nodes_that_options_name(void
     assert_string_equal(line_for(spec), START "--cpus-per-task=2 --mem=4096M --gpus=2 --nodes=2");
     spec.sbatch_options = "-n4";
     assert_string_equal(line_for(spec), START "--mem=8192M --gres=gpu:2 --ntasks=4");
+    spec.sbatch_options = "--tres-per-task=cpu=2";
+    assert_string_equal(line_for(spec), START "--mem=8192M --gres=gpu:2 --tres-per-task=cpu=2");
     spec.sbatch_options = "-c1";
     assert_string_equal(line_for(spec), START "--mem=8192M --gres=gpu:2 --cpus-per-task=1");
 }
@@ -231,6 +236,123 @@ static void jobs_are_checked_less_while_accounting_is_down(void **state)
                    "allows QOS gpu, not cpu");
 }
 
+static void what_the_reports_leave_open_is_left_to_slurm(void **state)
+{
+    static const char *const valid[] = {"-q half -c 60",           "-p own",
+                                        "-p viz --gres=gpu:k80:1", "-p cloud -c 200",
+                                        "-p huge -c 1536",         "--gres=none"};
+    lsched_slurm_cluster cluster = {.size = sizeof cluster};
+
+    (void)state;
+    make_site();
+    write_file("partitions", "PartitionName=open Default=YES AllowGroups=us State=UP\n"
+                             "PartitionName=own AllowQos=special State=UP\n"
+                             "PartitionName=viz State=UP\nPartitionName=huge State=UP\n"
+                             "PartitionName=cloud State=UP TotalNodes=9\n");
+    write_file("nodes", "n|open|256|1000|0|\nn|own|256|1000|0|\nn|cloud|256|1000|0|\n"
+                        "v|viz|4|1000|0|gpu:k80:no_consume:1,shard:4\nb|huge|1536|1000|0|\n");
+    write_file("qoses", "normal|||||\nhalf|Relative|||cpu=50|\nspecial|||||\npa||||||cpu=2\n");
+    write_file("associations", "here|lab|lab|special|special|own\n"
+                               "here|lab|lab|normal,half,pa|normal|\n");
+    discover((lsched_slurm_options){0});
+    for (size_t i = 0; i < COUNT(valid); i++)
+        line_for((lsched_job_spec){.sbatch_options = valid[i]});
+    assert_contains(line_for((lsched_job_spec){0}), "--partition=open");
+    assert_contains(line_for((lsched_job_spec){.sbatch_options = "--gres=shard:1"}), "=viz");
+    assert_refused((lsched_job_spec){.sbatch_options = "-p open -q pa -c 4"}, LSCHED_E_NEVER,
+                   "only cpu=2 an account");
+
+    stand_in("sinfo", "echo 'slurm_load_node: Access/permission denied' >&2; exit 1");
+    discover((lsched_slurm_options){0});
+    line_for((lsched_job_spec){.sbatch_options = "-p viz -c 99 -G 8"});
+    assert_ok(lsched_slurm_discover(host.backend, 0, &cluster));
+    assert_true(cluster.nodes == 0 && cluster.total.milligpus > 1000 * LSCHED_GPU);
+}
+
+static void plugins_or_the_switch_leave_everything_to_slurm(void **state)
+{
+    static const char *const cases[][2] = {{"JobSubmitPlugins = lua", ""},
+                                           {"CliFilterPlugins = cli_filter/lua", ""},
+                                           {"JobSubmitPlugins = (null)", "--partition=quick"},
+                                           {"JobSubmitPlugins = throttle", "--partition=quick"}};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        make_site();
+        shell("echo '%s' >>config", cases[i][0]);
+        discover((lsched_slurm_options){0});
+
+        const char *chosen = strstr(line_for((lsched_job_spec){.max_requeues = 1}), "--part");
+        assert_string_equal(chosen != NULL ? chosen : "", cases[i][1]);
+    }
+    discover((lsched_slurm_options){.flags = LSCHED_SLURM_NO_PLACEMENT});
+    assert_string_equal(line_for((lsched_job_spec){.qos = "far", .max_requeues = 1}),
+                        START "--qos=far");
+}
+
+static void sbatchs_variables_are_the_weakest_defaults_or_are_named(void **state)
+{
+    static const char *const settings[][2] = {
+        {"SBATCH_ACCOUNT", "a b"}, {"SBATCH_TIMELIMIT", "1:00:00"},
+        {"SBATCH_QOS", "env"},     {"SBATCH_MEM_PER_NODE", "1G"},
+        {"SBATCH_WAIT", "1"},      {"SBATCH_TIME", "unread"}};
+    lsched_slurm_options options = {
+        .size = sizeof options, .flags = LSCHED_SLURM_SBATCH_VARIABLES, .qos = "general"};
+    lsched_job_update update = {.size = sizeof update};
+    lsched_backend *unmade;
+    lsched_error error;
+
+    (void)state;
+    for (size_t i = 0; i < COUNT(settings); i++)
+        setenv(settings[i][0], settings[i][1], 1);
+    start_backend(options);
+    assert_string_equal(
+        line_for((lsched_job_spec){.sbatch_options = "--mem-per-cpu=9", .max_requeues = 1}),
+        START "--account='a b' --time=60 --qos=general --mem-per-cpu=9M");
+    assert_ok(lsched_backend_next_update(host.backend, &update));
+    assert_contains(update.message, "heed it: SBATCH_WAIT");
+
+    start_backend((lsched_slurm_options){0});
+    assert_null(strstr(line_for((lsched_job_spec){0}), "account"));
+    assert_ok(lsched_backend_next_update(host.backend, &update));
+    assert_contains(update.message, "SBATCH_ACCOUNT, SBATCH_TIMELIMIT, SBATCH_QOS");
+
+    setenv("SBATCH_TIMELIMIT", "soon", 1);
+    assert_status(lsched_slurm_create(&options, &unmade, &error), LSCHED_E_INVALID);
+    assert_contains(error.message, "SBATCH_TIMELIMIT=soon");
+    for (size_t i = 0; i < COUNT(settings); i++)
+        unsetenv(settings[i][0]);
+}
+
+static void the_choice_of_another_cluster_is_refused(void **state)
+{
+    (void)state;
+    make_site();
+    setenv("SLURM_CLUSTERS", "here", 1);
+    discover((lsched_slurm_options){0});
+    setenv("SLURM_CLUSTERS", "there", 1);
+    start_on_stand_ins((lsched_slurm_options){0});
+    unsetenv("SLURM_CLUSTERS");
+    submit_with(0, "true", NULL);
+    run_until_all_end();
+    assert_outcome(0, LSCHED_OUTCOME_NOT_STARTED, -1, 0);
+    assert_contains(host.jobs[0].last.message, "SLURM_CLUSTERS=there is set");
+    assert_int_equal(stats().submissions, 0);
+}
+
+static void one_partitions_reason_does_not_condemn_a_job_that_has_several(void **state)
+{
+    (void)state;
+    make_stand_ins();
+    show_jobs_as("PENDING|0:0|0:00|50000|0|0|@|PartitionTimeLimit");
+    start_on_stand_ins((lsched_slurm_options){0});
+    submit_with(0, "true", "-p long,short");
+    submit_with(1, "true", "-p short");
+    run_until(waits_for(0, "PartitionTimeLimit") && waits_for(1, "PartitionTimeLimit"));
+    assert_int_equal(host.jobs[0].last.wait, LSCHED_WAIT_TURN);
+    assert_int_equal(host.jobs[1].last.wait, LSCHED_WAIT_NEVER);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +362,11 @@ int main(int argc, char **argv)
         slurm_test(a_partition_is_chosen_from_what_the_cluster_reports),
         slurm_test(what_the_cluster_rules_out_is_refused_with_the_cause),
         slurm_test(jobs_are_checked_less_while_accounting_is_down),
+        slurm_test(what_the_reports_leave_open_is_left_to_slurm),
+        slurm_test(plugins_or_the_switch_leave_everything_to_slurm),
+        slurm_test(sbatchs_variables_are_the_weakest_defaults_or_are_named),
+        slurm_test(the_choice_of_another_cluster_is_refused),
+        slurm_test(one_partitions_reason_does_not_condemn_a_job_that_has_several),
     };
 
     (void)argc;

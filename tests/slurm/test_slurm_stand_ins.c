@@ -310,6 +310,36 @@ static void an_old_nice_range_is_clamped_with_one_warning(void **state)
                         "this Slurm refuses a large nice, so 10000 is now the most\n");
 }
 
+static void calls_are_spared_where_the_controller_rations_them(void **state)
+{
+    (void)state;
+    make_stand_ins();
+    shell("echo 'SlurmctldParameters = rl_enable,rl_refill_rate=4' >>config");
+    start_on_stand_ins((lsched_slurm_options){.poll_interval_ns = LSCHED_SECOND});
+    submit_many(9);
+    run_until(stats().renices > 0);
+    assert_int_equal(stats().renices, 2);
+    for (uint64_t id = 2; id < 5; id++)
+        assert_ok(lsched_backend_cancel(host.backend, id));
+    run_until(*shell("cat cancels"));
+    assert_string_equal(shell("head -n 1 cancels | sed 's/[0-9]*_/N_/'"),
+                        "--quiet --ctld N_[4,3,2]");
+}
+
+static void a_link_that_nfs_makes_and_denies_is_still_a_claim(void **state)
+{
+    (void)state;
+    make_stand_ins();
+    stand_in("sbatch", "cat >script; usual \"$@\"");
+    start_on_stand_ins((lsched_slurm_options){.state_directory = "state"});
+    submit_with(0, "echo ran", NULL);
+    run_until(waits_for(0, "Priority"));
+    shell("sed -i 's,\"$lsched_claim\" 2>/dev/null &&,& false \\&\\&,' script && grep -q 'false "
+          "&&' script");
+    assert_string_equal(shell("SLURM_JOB_ID=1 bash -p script"), "ran");
+    assert_string_equal(shell("SLURM_JOB_ID=1 bash -p script; echo $?"), "117");
+}
+
 static uint64_t releases_for(lsched_slurm_options options, const char *reason, uint64_t awaited)
 {
     char row[128];
@@ -408,6 +438,8 @@ int main(int argc, char **argv)
         slurm_test(without_a_state_folder_a_late_twin_is_cancelled),
         slurm_test(a_cancel_is_repeated_until_the_job_is_gone),
         slurm_test(renicing_keeps_within_its_caps),
+        slurm_test(calls_are_spared_where_the_controller_rations_them),
+        slurm_test(a_link_that_nfs_makes_and_denies_is_still_a_claim),
         slurm_test(an_old_nice_range_is_clamped_with_one_warning),
         slurm_test(only_slurms_own_holds_are_freed_and_not_for_ever),
         slurm_test(no_more_commands_run_at_once_than_allowed),

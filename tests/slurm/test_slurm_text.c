@@ -187,12 +187,18 @@ static void refusals_that_may_pass_are_told_from_the_rest(void **state)
     assert_refusal("QOSMaxSubmitJobPerUserLimit\n" POLICY, REFUSAL_SUBMIT_LIMIT);
     assert_refusal("AssocGrpSubmitJobsLimit\n" POLICY, REFUSAL_SUBMIT_LIMIT);
     assert_refusal("QOSMaxCpuPerJobLimit\n" POLICY, REFUSAL_PERMANENT);
-    assert_refusal("Requested node configuration is not available", REFUSAL_PERMANENT);
+    assert_refusal("Requested node configuration is not available", REFUSAL_WRONG_PLACE);
     assert_refusal("Invalid job array specification", REFUSAL_TOO_LARGE);
     assert_refusal("Pathname of a file, directory or other parameter too long", REFUSAL_TOO_LARGE);
     assert_refusal("Unable to contact slurm controller (connect failure)", REFUSAL_OUTAGE);
     assert_refusal("Socket timed out on send/recv operation", REFUSAL_OUTAGE);
     assert_refusal("Resource temporarily unavailable", REFUSAL_OUTAGE);
+
+    assert_refusal(FAILED "Unexpected missing socket error", REFUSAL_OUTAGE);
+    assert_refusal("Slurm job queue full, sleeping and retrying\n" FAILED
+                   "MaxJobCount limit reached",
+                   REFUSAL_SUBMIT_LIMIT);
+    assert_refusal("Reached jobs per hour limit\n" FAILED POLICY, REFUSAL_SUBMIT_LIMIT);
 
     /* A site's own words come before Slurm's verdict. */
     assert_refusal("Name an account and try again\n" FAILED "Invalid account", REFUSAL_PERMANENT);
@@ -224,12 +230,18 @@ static void reasons_mean_waiting_held_or_never(void **state)
         {"Job's QOS not permitted to use this partition (gpu allows gpu-qos not normal)",
          LSCHED_WAIT_NEVER, HOLD_NONE},
         {"PartitionTimeLimit", LSCHED_WAIT_NEVER, HOLD_NONE},
+        {"Reservation r1 was deleted", LSCHED_WAIT_HELD, HOLD_NONE},
+        {"Reservation r1 is invalid", LSCHED_WAIT_NEVER, HOLD_NONE},
+        {"job requeued in special exit state", LSCHED_WAIT_HELD, HOLD_NONE},
+        {"uid 7 not in group permitted to use this partition (p). groups allowed: g",
+         LSCHED_WAIT_NEVER, HOLD_NONE},
         {"QOSMaxWallDurationPerJobLimit", LSCHED_WAIT_NEVER, HOLD_NONE},
     };
 
     (void)state;
     for (size_t i = 0; i < COUNT(cases); i++) {
-        assert_int_equal(lsched__classify_reason(lsched__span(cases[i].reason)), cases[i].wait);
+        assert_int_equal(lsched__classify_reason(lsched__span(cases[i].reason), false),
+                         cases[i].wait);
         assert_int_equal(lsched__classify_hold(lsched__span(cases[i].reason)), cases[i].hold);
     }
 }

@@ -77,6 +77,7 @@ static void every_form_is_rewritten_as_one_that_reads_back_the_same(void **state
         {"--gres=GPU:1.0", "--gres=gpu:1"},
         {"--gres gres/gpu:a100=2,gres:gpu:1g.5gb,ssd:10G", "--gres=gpu:a100:2,gpu:1g.5gb,ssd:10G"},
         {"--gres= --qos=", ""},
+        {"--res r --resources a:1 --stepm", "--reservation=r --resources=a:1 --stepmgr"},
         {"-J x -d afterok:y --priority=3 --nice=-2 -N 2-4", "--nodes=2-4"},
         {"--nice --exclusive=user", "--nice --exclusive=user"},
     };
@@ -104,6 +105,16 @@ static void amounts_are_summed_over_tasks_and_nodes(void **state)
         {"--gpus-per-node=2 --cpus-per-gpu=3 --mem-per-gpu=1G", 6000, 2048, 2000},
         {"--gres=gpu:a100:1,gpu:t4:2,fpga:7", 0, 0, 3000},
         {"--gres=gpu:2 --gres=fpga --mincpus=5", 5000, 0, 0},
+        {"--nodes=2 --tasks-per-node=4 -c3", 24000, 0, 0},
+        {"-n 2 --tres-per-task=cpu=4,gres/gpu:a100=1,license/x=1", 8000, 0, 2000},
+        {"--gpus=2 --ntasks-per-gpu=3 -c2", 12000, 0, 2000},
+        {"-n 4 --ntasks-per-gpu=2", 4000, 0, 2000},
+        {"-n 4 --ntasks-per-node=2 --gres=gpu:1 --mem=1G", 4000, 2048, 2000},
+        {"-N 4 -n 1 --mem=1G", 1000, 1024, 0},
+        {"-N 3,2 --gres=gpu", 2000, 0, 2000},
+        {"-N 3-15:4 --gres=gpu", 3000, 0, 3000},
+        {"-N -4 --gres=gpu", 0, 0, 1000},
+        {"-N 1k", 1024000, 0, 0},
     };
 
     (void)state;
@@ -117,6 +128,7 @@ static void amounts_are_summed_over_tasks_and_nodes(void **state)
     assert_int_equal(parse("--mem=0").flags, LSCHED_SBATCH_EXCLUSIVE);
     assert_int_equal(parse("--exclusive").flags, LSCHED_SBATCH_EXCLUSIVE);
     assert_int_equal(parse("--exclusive=user").flags, 0);
+    assert_int_equal(parse("--gres=shard:1").flags, LSCHED_SBATCH_SHARES_GPU);
 }
 
 static void names_order_and_the_command_are_handed_over(void **state)
@@ -140,11 +152,14 @@ static void names_order_and_the_command_are_handed_over(void **state)
 static void what_breaks_tracking_is_refused_by_name(void **state)
 {
     static const char *const cases[][2] = {
-        {"--array=1-3", "--array"}, {"--arr 1", "--array"},       {"-a1", "--array"},
-        {"--wr=x", "--wrap"},       {"--wait", "--wait"},         {"--wai", "--wait"},
-        {"-HW", "--wait"},          {"--qui", "--quiet"},         {"-Q", "--quiet"},
-        {"--test", "--test-only"},  {"--comm=x", "--comment"},    {"-M x", "--clusters"},
-        {"--clus=x", "--cluster"},  {"--cluster=x", "--cluster"}, {"--vers", "--version"},
+        {"--array=1-3", "--array"}, {"--arr 1", "--array"},
+        {"-a1", "--array"},         {"--wr=x", "--wrap"},
+        {"--wait", "--wait"},       {"--wai", "--wait"},
+        {"-HW", "--wait"},          {"--qui", "--quiet"},
+        {"-Q", "--quiet"},          {"--test", "--test-only"},
+        {"--comm=x", "--comment"},  {"-M x", "--clusters"},
+        {"--clus=x", "--cluster"},  {"--cluster=x", "--cluster"},
+        {"--vers", "--version"},    {"--external", "--external"},
     };
 
     (void)state;

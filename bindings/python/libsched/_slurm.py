@@ -81,6 +81,8 @@ class SlurmBackend(Backend):
         gpu_qos: For jobs with GPUs; likewise `gpu_partition` and `gpu_sbatch_options`.
         poll_interval: The rest between polls while jobs change; 10 s.
         release: Free the jobs that Slurm itself has held.
+        placement: If false, choose no partition and check nothing: Slurm alone decides.
+        sbatch_variables: Take ``SBATCH_ACCOUNT`` and its like as the weakest defaults.
     """
 
     def __init__(
@@ -106,9 +108,13 @@ class SlurmBackend(Backend):
         held_priority: int = 0,
         release: bool = True,
         max_releases: int | None = None,
+        placement: bool = True,
+        sbatch_variables: bool = False,
     ) -> None:
         options = structs.lsched_slurm_options(
-            flags=(not release) * c.SLURM_NO_RELEASE,
+            flags=(not release) * c.SLURM_NO_RELEASE
+            | (not placement) * c.SLURM_NO_PLACEMENT
+            | bool(sbatch_variables) * c.SLURM_SBATCH_VARIABLES,
             name=convert.optional_text(name, "name"),
             state_directory=convert.path(state_directory, "state_directory"),
             command_directory=convert.path(command_directory, "command_directory"),
@@ -240,6 +246,7 @@ class SbatchRequest(Record):
     slurm_only: tuple[str, ...]  #: The options that only Slurm can honour.
     unknown: tuple[str, ...]  #: Those of them that sbatch is not known to have.
     command: str | None  #: What follows the word ``--``.
+    shares_gpu: bool = False  #: It asks for a shard or MPS, which makes it a GPU job on Slurm.
     own: dict[str, str] = field(default_factory=dict)  #: The values of the caller's own options.
 
 
@@ -263,6 +270,7 @@ def parse_sbatch(options: str, /, *, own: Iterable[str] = ()) -> SbatchRequest:
     return SbatchRequest(
         resources=Resources().decode_stated(request.resources),
         exclusive=bool(request.flags & c.SBATCH_EXCLUSIVE),
+        shares_gpu=bool(request.flags & c.SBATCH_SHARES_GPU),
         time_limit=math.inf if unlimited else convert.seconds(request.time_limit_ns),
         priority=request.priority,
         nodes=request.nodes,

@@ -66,9 +66,6 @@ static void describe_environment(struct run *run, const struct task *task, struc
         add_setting(job, job->origin);
         add_setting(job, job->results);
     }
-    /* Slurm sets this only for jobs with GPUs; the others would inherit ours. */
-    if (run->options.slurm && job->spec.resources.milligpus == 0)
-        add_setting(job, "CUDA_VISIBLE_DEVICES=");
 }
 
 static void describe_command(struct run *run, const struct task *task, bool is_bundled,
@@ -107,6 +104,9 @@ void job_describe(struct run *run, const struct task *task, bool is_bundled, str
         snprintf(job->options, sizeof job->options, "%s", request->options ? request->options : "");
         job->spec.sbatch_options = job->options;
         job->spec.directory = NULL; /* The options have it. */
+        /* Likewise, and a line that asks for no cores gets the site's default. */
+        job->spec.resources.millicores = 0;
+        job->spec.resources.stated = LSCHED_STATED_CORES;
     }
     if (run->uses_steps)
         job->spec.name = task->name;

@@ -41,6 +41,7 @@ void print_help(void)
           "      --bundle N          send up to N like tasks as one job, to run in turn\n"
           "      --site-options      let lines have options that plain sbatch lacks, such as\n"
           "                          those of a plugin\n"
+          "      --trust-slurm       choose no partition and check no line: Slurm decides\n"
           "      --poll TIME         how often to ask Slurm for news (10s)\n"
           "Running:\n"
           "      --log FILE          append a record of each attempt to FILE\n"
@@ -220,6 +221,7 @@ static const struct {
     {"slurm", 0, read_flag, FIELD(slurm)},
     {"sbatch", 0, read_sbatch, 0},
     {"site-options", 0, read_flag, FIELD(site_options)},
+    {"trust-slurm", 0, read_flag, FIELD(trust_slurm)},
     {"poll", 0, read_time, FIELD(poll_ns)},
     {"log", 0, read_text, FIELD(log)},
     {"resume", 0, read_flag, FIELD(resume)},

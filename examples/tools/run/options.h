@@ -44,6 +44,7 @@ struct options {
     bool tag;
     bool json;
     bool site_options;
+    bool trust_slurm;
     bool resume;
     bool dry_run;
     bool quiet;

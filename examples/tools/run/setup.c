@@ -101,29 +101,28 @@ static bool use_slurm(struct run *run, lsched_worker_spec *worker)
     const struct options *options = &run->options;
     struct path state = path_of("%s/slurm", run->workspace.text);
     lsched_slurm_options slurm = {.size = sizeof slurm,
+                                  .flags = LSCHED_SLURM_SBATCH_VARIABLES |
+                                           (options->trust_slurm ? LSCHED_SLURM_NO_PLACEMENT : 0),
                                   .name = run->name,
                                   .state_directory = options->dry_run ? NULL : state.text,
                                   .qos = options->cpu_qos,
                                   .gpu_qos = options->gpu_qos,
                                   .sbatch_options = options->sbatch,
                                   .poll_interval_ns = options->poll_ns};
-    lsched_slurm_cluster cluster = {.size = sizeof cluster};
     lsched_error error;
 
     if (lsched_slurm_create(&slurm, &run->backend, &error) != LSCHED_OK)
         return fail("%s", error.message);
     worker->flags = LSCHED_WORKER_BATCH_QUEUE;
 
-    lsched_status status = lsched_slurm_discover(run->backend, LSCHED_NEVER, &cluster);
+    lsched_status status = lsched_slurm_discover(run->backend, LSCHED_NEVER, NULL);
     const char *cause = status < 0 ? lsched_backend_last_error(run->backend) : "interrupted";
-    if (status == LSCHED_OK) {
-        worker->total = cluster.total;
-        return true;
-    }
-    if (!options->dry_run)
+    if (status != LSCHED_OK && !options->dry_run)
         return fail("cannot use Slurm: %s", cause);
+    if (status != LSCHED_OK)
+        say("warning: nothing is checked against the cluster: %s", cause);
 
-    say("warning: nothing is checked against the cluster: %s", cause);
+    /* What fits is for Slurm to say, and a job that it keeps waiting takes up nothing. */
     int64_t plenty = LSCHED_MAX_MILLI / LSCHED_GPU * LSCHED_GPU;
     worker->total = (lsched_resources){.millicores = plenty,
                                        .memory_bytes = LSCHED_MAX_AMOUNT,

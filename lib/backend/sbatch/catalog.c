@@ -74,7 +74,7 @@ static const struct option_kind kinds[] = {
     {"nodes", 'N', VALUE_NODES, OPTION_NODES},
     {"ntasks", 'n', VALUE_COUNT, OPTION_NTASKS},
     {"ntasks-per-core", 0, VALUE_TEXT, OPTION_OTHER},
-    {"ntasks-per-gpu", 0, VALUE_TEXT, OPTION_OTHER},
+    {"ntasks-per-gpu", 0, VALUE_COUNT, OPTION_NTASKS_PER_GPU},
     {"ntasks-per-node", 0, VALUE_COUNT, OPTION_NTASKS_PER_NODE},
     {"ntasks-per-socket", 0, VALUE_TEXT, OPTION_OTHER},
     {"open-mode", 0, VALUE_TEXT, OPTION_OTHER},
@@ -105,7 +105,7 @@ static const struct option_kind kinds[] = {
     {"time-min", 0, VALUE_TIME, OPTION_TIME_MIN},
     {"tmp", 0, VALUE_SIZE, OPTION_TMP},
     {"tres-bind", 0, VALUE_TEXT, OPTION_OTHER},
-    {"tres-per-task", 0, VALUE_TEXT, OPTION_OTHER},
+    {"tres-per-task", 0, VALUE_TEXT, OPTION_TRES_PER_TASK},
     {"uid", 0, VALUE_TEXT, OPTION_OTHER},
     {"usage", 0, VALUE_REFUSED_FLAG, OPTION_OTHER},
     {"use-min-nodes", 0, VALUE_NONE, OPTION_OTHER},
@@ -119,9 +119,29 @@ static const struct option_kind kinds[] = {
 
 #define KIND_COUNT (sizeof kinds / sizeof *kinds)
 
-/* What DRMAA's native specification calls some of them. */
-static const char aliases[][2][16] = {
-    {"job_name", "job-name"}, {"time_limit", "time"}, {"share", "oversubscribe"}};
+/* Those that only some versions have. They are apart so that they make no abbreviation ambiguous
+ * which other versions take, as --res for --reservation. */
+static const struct option_kind rare_kinds[] = {
+    {"autocomplete", 0, VALUE_REFUSED, OPTION_OTHER},
+    {"consolidate-segments", 0, VALUE_NONE, OPTION_OTHER},
+    {"container-type", 0, VALUE_TEXT, OPTION_OTHER},
+    {"context", 0, VALUE_TEXT, OPTION_OTHER},
+    {"external", 0, VALUE_REFUSED_FLAG, OPTION_OTHER},
+    {"mem-update", 0, VALUE_TEXT, OPTION_OTHER},
+    {"ntasks-per-tres", 0, VALUE_COUNT, OPTION_NTASKS_PER_GPU},
+    {"oom-kill-step", 0, VALUE_OPTIONAL, OPTION_OTHER},
+    {"resources", 0, VALUE_TEXT, OPTION_OTHER},
+    {"resv-ports", 0, VALUE_OPTIONAL, OPTION_OTHER},
+    {"runtime", 0, VALUE_TEXT, OPTION_OTHER},
+    {"spread-segments", 0, VALUE_NONE, OPTION_OTHER},
+    {"stepmgr", 0, VALUE_NONE, OPTION_OTHER},
+};
+
+/* What DRMAA's native specification calls some of them, and an old name that sbatch still takes. */
+static const char aliases[][2][16] = {{"job_name", "job-name"},
+                                      {"time_limit", "time"},
+                                      {"share", "oversubscribe"},
+                                      {"tasks-per-node", "ntasks-per-node"}};
 
 static size_t first_not_before(const char *name)
 {
@@ -142,6 +162,21 @@ static bool is_abbreviated(size_t index, const char *name)
     return index < KIND_COUNT && strncmp(kinds[index].name, name, strlen(name)) == 0;
 }
 
+/* NULL unless it stands for exactly one. */
+static const struct option_kind *rare_kind(const char *name)
+{
+    const struct option_kind *found = NULL;
+
+    for (size_t i = 0; i < sizeof rare_kinds / sizeof *rare_kinds; i++) {
+        if (strncmp(rare_kinds[i].name, name, strlen(name)) != 0)
+            continue;
+        if (found != NULL)
+            return NULL;
+        found = &rare_kinds[i];
+    }
+    return found;
+}
+
 lsched_status lsched__option_by_name(const char *name, const struct option_kind **kind,
                                      lsched_error *error)
 {
@@ -149,8 +184,9 @@ lsched_status lsched__option_by_name(const char *name, const struct option_kind 
         name = strcmp(name, aliases[i][0]) == 0 ? aliases[i][1] : name;
 
     size_t first = first_not_before(name);
-    *kind = is_abbreviated(first, name) ? &kinds[first] : NULL;
-    if (*kind == NULL || strcmp(kinds[first].name, name) == 0 || !is_abbreviated(first + 1, name))
+    *kind = is_abbreviated(first, name) ? &kinds[first] : rare_kind(name);
+    if (!is_abbreviated(first, name) || strcmp(kinds[first].name, name) == 0 ||
+        !is_abbreviated(first + 1, name))
         return LSCHED_OK;
     return lsched__fail(error, LSCHED_E_INVALID, "--%s is ambiguous: it could be --%s or --%s",
                         name, kinds[first].name, kinds[first + 1].name);

@@ -47,6 +47,7 @@ enum option_id {
     OPTION_NODES,
     OPTION_NO_REQUEUE,
     OPTION_NTASKS,
+    OPTION_NTASKS_PER_GPU,
     OPTION_NTASKS_PER_NODE,
     OPTION_OUTPUT,
     OPTION_OVERCOMMIT,
@@ -57,11 +58,12 @@ enum option_id {
     OPTION_RESERVATION,
     OPTION_TIME,
     OPTION_TIME_MIN,
-    OPTION_TMP
+    OPTION_TMP,
+    OPTION_TRES_PER_TASK
 };
 
 struct option_kind {
-    char name[20];
+    char name[24];
     char letter;
     enum value_type type;
     enum option_id id;

@@ -82,7 +82,11 @@ bool lsched__gres_next(struct span *list, bool gpus_only, struct gres_item *item
             lsched__span_skip(&fields, "gres/");
         item->name = lsched__span_cut(&fields, ':');
     }
-    item->type = fields;
+    item->type = lsched__span_cut(&fields, ':');
+    if (lsched__span_is(item->type, "no_consume") && fields.length == 0) /* As sinfo shows it. */
+        item->type.length = 0;
+    else if (fields.length > 0 && !lsched__span_is(fields, "no_consume"))
+        return false;
     /* With a prefix added or dropped, these names would be read as something else. */
     if (is_count(item->name) || lsched__span_is(item->name, "gres"))
         return false;

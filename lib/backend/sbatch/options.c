@@ -176,12 +176,59 @@ static void ask(lsched_resources *totals, int64_t *total, uint64_t stated,
         times(option->type == VALUE_COUNT ? option->number * LSCHED_CORE : option->number, each));
 }
 
+/* sbatch lowers --nodes to the number of tasks, and --ntasks-per-node is a most beside --ntasks. */
+int64_t lsched__options_nodes(const struct sbatch_options *options)
+{
+    int64_t nodes = lsched__options_number(options, OPTION_NODES, 0);
+    int64_t tasks = lsched__options_number(options, OPTION_NTASKS, 0);
+    int64_t per_node = lsched__options_number(options, OPTION_NTASKS_PER_NODE, 0);
+
+    if (nodes > 0)
+        return tasks > 0 ? min64(nodes, tasks) : nodes;
+    return tasks > 0 && per_node > 0 ? rounded_up(tasks, per_node) : 1;
+}
+
+static int64_t amount_in(const char *list, const char *name)
+{
+    struct gres_item item;
+    int64_t total = 0, count;
+
+    for (struct span rest = lsched__span(list != NULL ? list : ""); rest.length > 0;) {
+        if (!lsched__gres_next(&rest, false, &item) || !lsched__span_is(item.name, name))
+            continue;
+        if (!lsched__span_to_integer(item.count, &count))
+            count = 1;
+        total = min64(total + 1000 * min64(count, INT32_MAX), LSCHED_MAX_MILLI);
+    }
+    return total;
+}
+
+int64_t lsched__options_per_task(const struct sbatch_options *options, const char *name)
+{
+    return amount_in(lsched__options_text(options, OPTION_TRES_PER_TASK), name);
+}
+
+bool lsched__options_share_gpu(const struct sbatch_options *options)
+{
+    const char *gres = lsched__options_text(options, OPTION_GRES);
+
+    return amount_in(gres, "shard") > 0 || amount_in(gres, "mps") > 0 ||
+           lsched__options_per_task(options, "shard") > 0;
+}
+
+static void ask_amount(lsched_resources *totals, int64_t *total, uint64_t stated, int64_t amount)
+{
+    if (amount > 0)
+        totals->stated |= stated;
+    *total = max64(*total, amount);
+}
+
 static void sum(const struct sbatch_options *options, lsched_resources *totals)
 {
 #define ASK(field, bit, id, each)                                                                  \
     ask(totals, &totals->field, LSCHED_STATED_##bit, lsched__options_find(options, OPTION_##id),   \
         each)
-    int64_t nodes = 1000 * lsched__options_number(options, OPTION_NODES, 1);
+    int64_t nodes = 1000 * lsched__options_nodes(options);
     int64_t per_node = 1000 * lsched__options_number(options, OPTION_NTASKS_PER_NODE, 1);
     int64_t stated_tasks = 1000 * lsched__options_number(options, OPTION_NTASKS, 0);
     int64_t tasks = stated_tasks > 0 ? stated_tasks : times(nodes, per_node);
@@ -191,7 +238,19 @@ static void sum(const struct sbatch_options *options, lsched_resources *totals)
     ASK(milligpus, GPUS, GPUS_PER_NODE, nodes);
     ASK(milligpus, GPUS, GPUS_PER_SOCKET, nodes);
     ASK(milligpus, GPUS, GPUS_PER_TASK, tasks);
+    ask_amount(totals, &totals->milligpus, LSCHED_STATED_GPUS,
+               times(lsched__options_per_task(options, "gpu"), tasks));
 
+    /* It gives the number of tasks from that of GPUs, or the other way round. */
+    int64_t per_gpu = lsched__options_number(options, OPTION_NTASKS_PER_GPU, 0);
+    if (per_gpu > 0 && totals->milligpus > 0 && stated_tasks == 0)
+        tasks = max64(tasks, times(totals->milligpus, 1000 * per_gpu));
+    else if (per_gpu > 0)
+        ask_amount(totals, &totals->milligpus, LSCHED_STATED_GPUS,
+                   LSCHED_GPU * rounded_up(stated_tasks / 1000, per_gpu));
+
+    ask_amount(totals, &totals->millicores, LSCHED_STATED_CORES,
+               times(lsched__options_per_task(options, "cpu"), tasks));
     ASK(millicores, CORES, CPUS_PER_TASK, tasks);
     ASK(millicores, CORES, CPUS_PER_GPU, totals->milligpus);
     ASK(millicores, CORES, MINCPUS, nodes);

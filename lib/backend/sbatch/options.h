@@ -63,6 +63,15 @@ bool lsched__option_reaches_sbatch(const struct sbatch_option *option);
 /* Writes "--name=value" in a spelling that every version of sbatch reads. */
 void lsched__option_write(struct text *text, const struct sbatch_option *option, bool quoted);
 
+/* The fewest nodes that the job can get. */
+int64_t lsched__options_nodes(const struct sbatch_options *options);
+
+/* What --tres-per-task asks of "cpu" or "gpu", in thousandths; 0 if nothing. */
+int64_t lsched__options_per_task(const struct sbatch_options *options, const char *name);
+
+/* Whether they ask for a part of a GPU in Slurm's own ways, which are not counted as GPUs. */
+bool lsched__options_share_gpu(const struct sbatch_options *options);
+
 /* Sums what the options ask for over the job's tasks and nodes. */
 lsched_status lsched__options_resources(const struct sbatch_options *options,
                                         lsched_resources *resources, lsched_error *error);

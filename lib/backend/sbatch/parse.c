@@ -3,6 +3,7 @@
 
 #include "backend/sbatch/gres.h"
 #include "base/error.h"
+#include "base/wide.h"
 
 #include <libsched/units.h>
 
@@ -80,15 +81,34 @@ static lsched_status read_integer(struct span text, int64_t least, int64_t *numb
     return LSCHED_OK;
 }
 
-/* "2", or "2-4" for at least two. */
+static lsched_status read_node_count(struct span text, int64_t least, int64_t *count,
+                                     lsched_error *error)
+{
+    bool is_kibi = text.length > 1 && lsched__is_one_of(text.start[text.length - 1], "kK");
+
+    text.length -= is_kibi;
+    LSCHED_TRY(read_integer(text, is_kibi ? 1 : least, count, error));
+    *count = is_kibi ? min64(*count * 1024, MAX_COUNT) : *count;
+    return LSCHED_OK;
+}
+
+/* Gives the least of "2", "2-4", "-4", "1-15:4" or a list of such. */
 static lsched_status read_nodes(struct span text, int64_t *least, lsched_error *error)
 {
-    int64_t most;
-
-    if (text.start[0] == '-' || memchr(text.start, '-', text.length) == NULL)
-        return read_integer(text, 1, least, error);
-    LSCHED_TRY(read_integer(lsched__span_cut(&text, '-'), 1, least, error));
-    return read_integer(text, *least, &most, error);
+    *least = MAX_COUNT;
+    do {
+        struct span step = lsched__span_cut(&text, ','), last = lsched__span_cut(&step, ':');
+        struct span first = lsched__span_cut(&last, '-');
+        int64_t fewest = 1, unused;
+        if (first.length > 0 || last.length == 0)
+            LSCHED_TRY(read_node_count(first, 1, &fewest, error));
+        if (last.length > 0)
+            LSCHED_TRY(read_node_count(last, fewest, &unused, error));
+        if (step.length > 0)
+            LSCHED_TRY(read_integer(step, 1, &unused, error));
+        *least = min64(*least, fewest);
+    } while (text.length > 0);
+    return LSCHED_OK;
 }
 
 static lsched_status read_cores(const char *text, int64_t *millicores, lsched_error *error)

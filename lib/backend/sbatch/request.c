@@ -127,10 +127,11 @@ static lsched_status describe(const struct sbatch_options *options, struct text 
         request->dependencies = keep_pointers(storage, first, request->dependency_count);
     }
     request->flags = wants_whole_node(options) ? LSCHED_SBATCH_EXCLUSIVE : 0;
+    request->flags |= lsched__options_share_gpu(options) ? LSCHED_SBATCH_SHARES_GPU : 0;
     request->time_limit_ns = lsched__options_number(options, OPTION_TIME, 0);
     request->priority = lsched__options_number(options, OPTION_PRIORITY,
                                                -lsched__options_number(options, OPTION_NICE, 0));
-    request->nodes = (uint64_t)lsched__options_number(options, OPTION_NODES, 1);
+    request->nodes = (uint64_t)lsched__options_nodes(options);
     request->job_name = keep(storage, options, OPTION_JOB_NAME);
     request->qos = keep(storage, options, OPTION_QOS);
     request->partition = keep(storage, options, OPTION_PARTITION);

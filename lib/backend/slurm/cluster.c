@@ -29,6 +29,27 @@ static struct span value_of(struct span items, char separator, const char *key)
     return lsched__span("");
 }
 
+static bool may_change_jobs(struct span plugins)
+{
+    while (plugins.length > 0) {
+        struct span plugin = lsched__span_trim(lsched__span_cut(&plugins, ','));
+        lsched__span_skip(&plugin, "job_submit/");
+        lsched__span_skip(&plugin, "cli_filter/");
+        if (!lsched__list_has(lsched__span("(null),none,require_timelimit,throttle,logging,syslog"),
+                              plugin))
+            return true;
+    }
+    return false;
+}
+
+static int64_t calls_a_second(struct span parameters)
+{
+    int64_t rate = bounded(value_of(parameters, ',', "rl_refill_rate"), 2);
+    int64_t period = bounded(value_of(parameters, ',', "rl_refill_period"), 1);
+
+    return lsched__span_contains(parameters, "rl_enable") ? max64(rate / max64(period, 1), 1) : 0;
+}
+
 static void read_config(struct cluster *cluster, struct span text)
 {
     struct span version = value_of(text, '\n', "SLURM_VERSION");
@@ -45,6 +66,9 @@ static void read_config(struct cluster *cluster, struct span text)
         lsched__span_contains(value_of(text, '\n', "AccountingStorageType"), "slurmdbd");
     cluster->name = value_of(text, '\n', "ClusterName");
     cluster->boot_time = value_of(text, '\n', "BOOT_TIME");
+    cluster->has_plugins = may_change_jobs(value_of(text, '\n', "JobSubmitPlugins")) ||
+                           may_change_jobs(value_of(text, '\n', "CliFilterPlugins"));
+    cluster->calls_a_second = calls_a_second(value_of(text, '\n', "SlurmctldParameters"));
     cluster->enforces_qos = lsched__span_contains(enforced, "qos");
     cluster->enforces_limits = lsched__span_contains(enforced, "limits");
 }
@@ -70,6 +94,9 @@ static void read_partition(struct cluster *cluster, struct span line)
         .allowed_accounts = list_of(line, "AllowAccounts"),
         .denied_accounts = list_of(line, "DenyAccounts"),
         .qos = value_of(line, ' ', "QoS"),
+        .min_nodes = bounded(value_of(line, ' ', "MinNodes"), 0),
+        .node_count = bounded(value_of(line, ' ', "TotalNodes"), 0),
+        .counts_gpus = lsched__span_contains(value_of(line, ' ', "TRES"), "gres/gpu"),
         .max_nodes = bounded(value_of(line, ' ', "MaxNodes"), INT64_MAX),
         .is_default = says_yes(line, "Default"),
         .is_restricted = says_yes(line, "Hidden") || says_yes(line, "RootOnly") ||
@@ -167,7 +194,8 @@ static void read_association(struct cluster *cluster, struct span line)
     struct span default_account = lsched__span_cut(&line, '|');
     association.account = lsched__span_cut(&line, '|');
     association.qoses = lsched__span_cut(&line, '|');
-    association.default_qos = line;
+    association.default_qos = lsched__span_cut(&line, '|');
+    association.partition = line;
     association.is_default = lsched__span_equals(association.account, default_account);
     cluster->associations[cluster->association_count++] = association;
 }

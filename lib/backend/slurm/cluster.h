@@ -18,11 +18,11 @@ enum cluster_report {
 };
 
 #define SINFO_FORMAT "NodeList:|,PartitionName:|,CPUs:|,Memory:|,Disk:|,Gres:"
-#define QOS_FORMAT "Name,Flags,MaxWall,MaxTRES,MaxTRESPU,GrpTRES"
-#define ASSOCIATION_FORMAT "Cluster,DefaultAccount,Account,QOS,DefaultQOS"
+#define QOS_FORMAT "Name,Flags,MaxWall,MaxTRES,MaxTRESPU,GrpTRES,MaxTRESPA"
+#define ASSOCIATION_FORMAT "Cluster,DefaultAccount,Account,QOS,DefaultQOS,Partition"
 
 enum {
-    TRES_LIMIT_COUNT = 3 /* The last three fields of QOS_FORMAT. */
+    TRES_LIMIT_COUNT = 4 /* The last four fields of QOS_FORMAT. */
 };
 
 struct cluster_partition {
@@ -33,7 +33,9 @@ struct cluster_partition {
     struct span denied_accounts;
     struct span qos; /* Whose limits apply to its jobs. */
     int64_t max_time_ns;
-    int64_t max_nodes;
+    int64_t min_nodes, max_nodes;
+    int64_t node_count; /* sinfo may show fewer, as of those that a cloud starts on demand. */
+    bool counts_gpus;
     bool is_default;
     bool is_restricted; /* Hidden, not up, or only for some. */
 };
@@ -59,6 +61,7 @@ struct cluster_association {
     struct span account;
     struct span qoses;
     struct span default_qos;
+    struct span partition; /* Empty for any that has none of its own. */
     bool is_default;
 };
 
@@ -68,7 +71,9 @@ struct cluster {
     lsched_slurm_cluster summary;
     struct span name;
     struct span user;
-    struct span boot_time; /* Of the controller. */
+    struct span boot_time;  /* Of the controller. */
+    bool has_plugins;       /* That may change a job as it is submitted. */
+    int64_t calls_a_second; /* That the controller takes from a user; 0 for any number. */
     bool enforces_qos;
     bool enforces_limits;
     struct cluster_partition *partitions;

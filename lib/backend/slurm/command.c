@@ -237,7 +237,8 @@ static bool starts_with_any(const char *entry, const char (*prefixes)[24])
 /* By prefix, because each version of Slurm reads new names. */
 static bool is_kept(const char *entry)
 {
-    static const char needed[][24] = {"SLURM_CONF=", "SLURM_CONF_SERVER=", "SLURM_JWT=", ""};
+    static const char needed[][24] = {"SLURM_CONF=",        "SLURM_CONF_SERVER=", "SLURM_JWT=",
+                                      "SLURM_SACK_SOCKET=", "SLURM_UMASK=",       ""};
     static const char dropped[][24] = {"SLURM_",
                                        "SLURMD_",
                                        "SBATCH_",

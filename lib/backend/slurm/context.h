@@ -11,10 +11,11 @@
 struct slurm_context {
     lsched_backend *backend; /* For its allocator, and to tell the host. */
     const lsched_allocator *allocator;
-    lsched_slurm_options options; /* With the defaults filled in. Its text is not kept. */
-    const char *name;             /* Of the run. */
-    bool has_name;                /* One that the host chose. */
-    const char *state_directory;  /* Absolute; NULL if there is none. */
+    lsched_slurm_options options;          /* With the defaults filled in. Its text is not kept. */
+    const char *name;                      /* Of the run. */
+    bool has_name;                         /* One that the host chose. */
+    char chosen_cluster[LSCHED_NAME_SIZE]; /* See lsched__environment_cluster(). */
+    const char *state_directory;           /* Absolute; NULL if there is none. */
     lsched_slurm_stats stats;
 
     int64_t now_ns;     /* When the step began. No part reads the clock. */

@@ -90,14 +90,26 @@ static int64_t nice_among_equals(struct slurm_job *job)
     return job->was_reniced ? job->own_nice : job->listing.nice;
 }
 
+/* Each is a call, and half of what a rate limit allows is left for submitting and cancelling. */
+static int64_t most_renices(const struct control *control)
+{
+    const lsched_slurm_options *options = &control->context->options;
+    int64_t rate = control->cluster->calls_a_second;
+
+    if (rate == 0)
+        return options->max_renices;
+    return min64(max64(rate * (options->poll_interval_ns / LSCHED_SECOND) / 2, 1),
+                 options->max_renices);
+}
+
 static void renice(struct control *control, struct slurm_job *order, bool priorities_differ)
 {
     struct nice_walk walk = {.spread = control->context->options.nice_spread};
+    int64_t most = most_renices(control);
     uint32_t count = 0;
 
     LL_SORT2(order, compare_urgency, next_in_order);
-    for (struct slurm_job *job = order;
-         job != NULL && count < control->context->options.max_renices; job = job->next_in_order) {
+    for (struct slurm_job *job = order; job != NULL && count < most; job = job->next_in_order) {
         const lsched_slurm_job *seen = &job->listing;
         int64_t nice =
             priorities_differ ? nice_in_order(control, job, &walk) : nice_among_equals(job);
@@ -143,6 +155,38 @@ static int64_t cancellation_due(const struct activity *activity)
     return control->to_cancel.length > 0 && activity->running == 0 ? 0 : LSCHED_NEVER;
 }
 
+/* The last of the ids, which is then gone. */
+static const char *take_id(struct text *ids)
+{
+    do
+        ids->length--;
+    while (ids->length > 0 && ids->data[ids->length - 1] != '\0');
+    return ids->data + ids->length;
+}
+
+/* Where calls are rationed, the tasks of an array go in one, as 4711_[9,8,5]. From Slurm 24.05
+ * --ctld makes one call of all. */
+static void add_grouped_ids(struct text *ids, struct command_draft *draft)
+{
+    struct span open = {0}; /* The array whose list is open. */
+
+    for (size_t count = 0; count < MOST_IN_A_CANCEL && ids->length > 0; count++) {
+        struct span task = lsched__span(take_id(ids)), array = lsched__span_cut(&task, '_');
+        bool continues = task.length > 0 && lsched__span_equals(array, open);
+        if (!continues && open.length > 0)
+            lsched__draft_add(draft, "]");
+        open = task.length > 0 ? array : (struct span){0};
+        if (task.length == 0)
+            lsched__draft_add(draft, array.start);
+        else if (continues)
+            lsched__text_format(&draft->words, ",%s", task.start);
+        else
+            lsched__text_format(&draft->words, "%.*s_[%s", SPAN_ARGS(array), task.start);
+    }
+    if (open.length > 0)
+        lsched__draft_add(draft, "]");
+}
+
 /* From the end, so that what is queued last does not start in the room that the first leave. */
 static void prepare_cancellation(struct activity *activity, size_t slot,
                                  struct command_draft *draft)
@@ -152,12 +196,14 @@ static void prepare_cancellation(struct activity *activity, size_t slot,
 
     (void)slot;
     lsched__draft_add(draft, "scancel --quiet");
-    for (size_t count = 0; count < MOST_IN_A_CANCEL && ids->length > 0; count++) {
-        do
-            ids->length--;
-        while (ids->length > 0 && ids->data[ids->length - 1] != '\0');
-        lsched__draft_add(draft, ids->data + ids->length);
+    if (control->cluster->calls_a_second > 0) {
+        if (control->cluster->summary.version_major >= 24)
+            lsched__draft_add(draft, "--ctld");
+        add_grouped_ids(ids, draft);
+        return;
     }
+    for (size_t count = 0; count < MOST_IN_A_CANCEL && ids->length > 0; count++)
+        lsched__draft_add(draft, take_id(ids));
 }
 
 /* Whatever is left is cancelled again after the next poll. Polls are hurried only for a while, as
@@ -213,7 +259,7 @@ static void finish_adjustment(struct activity *activity, size_t slot, struct com
 
 void lsched__control_init(struct control *control, struct slurm_context *context,
                           struct runner *runner, struct poll_pace *pace,
-                          const struct job_table *jobs)
+                          const struct job_table *jobs, const struct cluster *cluster)
 {
     *control = (struct control){.cancellation = {.due = cancellation_due,
                                                  .prepare = prepare_cancellation,
@@ -225,6 +271,7 @@ void lsched__control_init(struct control *control, struct slurm_context *context
                                 .runner = runner,
                                 .pace = pace,
                                 .jobs = jobs,
+                                .cluster = cluster,
                                 .to_cancel.allocator = context->allocator,
                                 .to_adjust.allocator = context->allocator};
 }

@@ -7,6 +7,7 @@
 #ifndef LSCHED_BACKEND_SLURM_CONTROL_H
 #define LSCHED_BACKEND_SLURM_CONTROL_H
 
+#include "backend/slurm/cluster.h"
 #include "backend/slurm/job_table.h"
 #include "backend/slurm/runner.h"
 
@@ -17,6 +18,7 @@ struct control {
     struct runner *runner;
     struct poll_pace *pace;
     const struct job_table *jobs;
+    const struct cluster *cluster;
 
     struct text to_cancel;   /* Ids, as words. */
     struct text to_adjust;   /* Lines for scontrol. */
@@ -26,7 +28,7 @@ struct control {
 
 void lsched__control_init(struct control *control, struct slurm_context *context,
                           struct runner *runner, struct poll_pace *pace,
-                          const struct job_table *jobs);
+                          const struct job_table *jobs, const struct cluster *cluster);
 void lsched__control_free(struct control *control);
 
 /* Drops the orders that have not been sent. */

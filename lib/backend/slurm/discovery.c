@@ -53,10 +53,10 @@ static int64_t due(const struct activity *activity)
 
 static void prepare(struct activity *activity, size_t slot, struct command_draft *draft)
 {
-    static const char commands[REPORT_COUNT][128] = {
+    static const char commands[REPORT_COUNT][160] = {
         [REPORT_CONFIG] = "scontrol show config",
         [REPORT_PARTITIONS] = "scontrol --all --oneliner show partition",
-        [REPORT_NODES] = "sinfo --all --noheader --Node --Format=" SINFO_FORMAT,
+        [REPORT_NODES] = "sinfo --all --noheader --noconvert --Node --Format=" SINFO_FORMAT,
         /* Looking the name up here could wait on a directory server. */
         [REPORT_USER] = "/usr/bin/id -un",
         [REPORT_QOSES] = "sacctmgr --noheader --parsable2 show qos format=" QOS_FORMAT,
@@ -108,6 +108,12 @@ static void adopt_reports(struct discovery *discovery)
 
     discovery->cluster = discovery->next_cluster;
     discovery->next_cluster = old;
+    if (discovery->cluster.summary.nodes == 0) /* Hosts take the total for a bound on a job. */
+        discovery->cluster.summary.total =
+            (lsched_resources){.millicores = LSCHED_MAX_MILLI / LSCHED_CORE * LSCHED_CORE,
+                               .memory_bytes = LSCHED_MAX_AMOUNT,
+                               .disk_bytes = LSCHED_MAX_AMOUNT,
+                               .milligpus = LSCHED_MAX_MILLI / LSCHED_GPU * LSCHED_GPU};
     discovery->discovered_at_ns = discovery->round_begun_ns;
     discovery->boots += !lsched__span_equals(old.boot_time, discovery->cluster.boot_time);
     discovery->backoff = (struct backoff){0};
@@ -120,13 +126,28 @@ static bool is_too_old(const lsched_slurm_cluster *summary)
     return summary->version_major > 0 && summary->version_major < 20;
 }
 
+static bool is_another_chosen(const struct discovery *discovery, lsched_error *cause)
+{
+    const char *setting = discovery->context->chosen_cluster;
+    struct span chosen = lsched__span(setting), ours = discovery->next_cluster.name;
+
+    lsched__span_cut(&chosen, '=');
+    lsched__say(
+        cause,
+        "%s is set, but jobs can be followed only on this cluster, %.*s; unset it, or run on "
+        "that cluster",
+        setting, SPAN_ARGS(ours));
+    return chosen.length > 0 && !lsched__span_equals(chosen, ours);
+}
+
 /* Jobs can be submitted without any report but the first, and while the accounting database is
- * down; they are then checked less. */
+ * down; they are then checked less. A site that keeps a report private is not at fault. */
 static void finish(struct activity *activity, size_t slot, struct command *command)
 {
     struct discovery *discovery = CONTAINER_OF(activity, struct discovery, activity);
     struct cluster *cluster = &discovery->next_cluster;
     enum cluster_report report = discovery->asked[slot];
+    lsched_error cause;
 
     if (report == REPORT_COUNT)
         return;
@@ -142,11 +163,15 @@ static void finish(struct activity *activity, size_t slot, struct command *comma
             fail(discovery, "this Slurm is older than 20.02, and cannot be used", true);
             return;
         }
+        if (report == REPORT_CONFIG && is_another_chosen(discovery, &cause)) {
+            fail(discovery, cause.message, true);
+            return;
+        }
     } else if (report == REPORT_CONFIG || command->result == COMMAND_PUT_OFF ||
                command->lacked_memory || (report < REPORT_USER && is_temporary(command))) {
         fail(discovery, command->complaint.message, !is_temporary(command));
         return;
-    } else {
+    } else if (!lsched__span_contains(lsched__text_span(&command->errors), "permission denied")) {
         lsched__runner_complain(discovery->runner, command);
     }
     if (has_asked_for_all(discovery) && activity->running == 0)

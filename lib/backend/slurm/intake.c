@@ -8,6 +8,8 @@ static bool make_ready(struct intake *intake, struct slurm_job *job)
     lsched_status status =
         lsched__plan(plan, intake->planner, &intake->discovery->cluster, &job->job.spec, &why);
 
+    if (status == LSCHED_OK && job->goes_elsewhere)
+        lsched__plan_elsewhere(plan, intake->planner, &intake->discovery->cluster);
     if (status == LSCHED_OK && job->hold_wish != 0)
         status = lsched__plan_hold(plan, job->hold_wish == LSCHED_ACTION_HOLD, &why);
     if (status != LSCHED_OK) {

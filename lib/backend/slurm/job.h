@@ -36,6 +36,7 @@ struct slurm_job {
     uint64_t tag; /* For an adopted job, only once `has_tag`. */
     bool has_tag;
     bool is_adopted;  /* By its id. It has no command, so it cannot be submitted. */
+    bool has_choices; /* A list of partitions or QOSes. */
     int64_t own_nice; /* From its options. What we add comes on top. */
 
     /* job_table.c, which also writes job.native_id */
@@ -62,6 +63,10 @@ struct slurm_job {
     /* snapshot.c, while one is applied */
     struct job_row row;
     int row_rank; /* 0, or how well `row` fits the job. */
+
+    /* submission.c */
+    bool was_tried_out;  /* sbatch --test-only has said where it would go by itself. */
+    bool goes_elsewhere; /* It cannot run there, or sbatch has refused it there. */
 
     /* lookup.c */
     enum lookup_stage {

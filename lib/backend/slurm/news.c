@@ -21,14 +21,16 @@ int64_t lsched__news_due(const struct news *news)
     return news->looked_at_ns + min64(max64(pause_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
 }
 
-/* False if it has to wait: for sbatch or sacct to answer, or for the record to show. */
+/* False if it has to wait: for sbatch or sacct to answer, for the host to hear that the job was
+ * submitted, or for the record to show. */
 static bool act_on(struct news *news, const struct announcement *announcement)
 {
     struct slurm_job *job = lsched__jobs_find(news->jobs, announcement->tag);
 
     if (job == NULL) /* Its start and its end may come in one look, or after a poll has ended it. */
         return lsched__jobs_has_just_ended(news->jobs, announcement->tag);
-    if (!lsched__phase_traits(job->phase)->is_expected || job->lookup != LOOKUP_NONE)
+    if (!lsched__phase_traits(job->phase)->is_expected || job->lookup != LOOKUP_NONE ||
+        (job->job.wait_is_untold && !job->job.started))
         return false;
     if (lsched__progress(news->progress, job,
                          &(struct testimony){.witness = WITNESS_NONE,

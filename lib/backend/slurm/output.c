@@ -203,6 +203,20 @@ bool lsched__read_sbatch_id(struct span output, int64_t *id)
     return *id > 0;
 }
 
+struct span lsched__read_trial_partition(struct span errors)
+{
+    struct span line;
+
+    while (lsched__span_next_line(&errors, &line)) {
+        if (!lsched__span_contains(line, " to start at "))
+            continue;
+        while (line.length > 0 && !lsched__span_skip(&line, "in partition "))
+            lsched__span_cut(&line, ' ');
+        return line;
+    }
+    return lsched__span("");
+}
+
 static bool contains_any(struct span text, const char *bar_separated)
 {
     char part[64];
@@ -232,16 +246,23 @@ enum refusal lsched__classify_refusal(struct span errors)
 {
     if (contains_any(errors, "Unable to contact slurm|Socket timed out|Zero Bytes|"
                              "Unexpected message|Transport endpoint|Message receive failure|"
-                             "Message send failure|Insane message|Header lengths") ||
+                             "Message send failure|Insane message|Header lengths|"
+                             "missing socket error") ||
         contains_any(verdict_in(errors),
                      "Unable to contact|timed out|Communication |Connection re|Broken pipe|"
                      "temporarily|try again|standby mode|rate limit|authentication error|"
                      "I/O error writing script"))
         return REFUSAL_OUTAGE;
     /* The line that mentions a "job submit limit" comes with permanent refusals too. */
-    if (contains_any(errors, "SubmitJob"))
+    if (contains_any(errors, "SubmitJob|MaxJobCount|job queue full|jobs per hour"))
         return REFUSAL_SUBMIT_LIMIT;
-    return contains_any(errors, "array|too long") ? REFUSAL_TOO_LARGE : REFUSAL_PERMANENT;
+    if (contains_any(errors, "array|too long"))
+        return REFUSAL_TOO_LARGE;
+    return contains_any(verdict_in(errors), "node configuration|Node count|this partition|"
+                                            "No partition specified|partition not available|"
+                                            "time limit is invalid|More processors")
+               ? REFUSAL_WRONG_PLACE
+               : REFUSAL_PERMANENT;
 }
 
 enum stuck_hold lsched__classify_hold(struct span reason)
@@ -255,15 +276,18 @@ enum stuck_hold lsched__classify_hold(struct span reason)
 /* Limits that jobs share, such as QOSGrpCpuLimit, mean waiting: a job that alone is over one was
  * refused before it was submitted. InvalidAccount does too, as it shows in passing on clusters
  * without accounting. */
-enum lsched_job_wait lsched__classify_reason(struct span reason)
+enum lsched_job_wait lsched__classify_reason(struct span reason, bool has_choices)
 {
     if (lsched__span_skip(&reason, "ReqNodeNotAvail")) /* Names of nodes follow. */
         return LSCHED_WAIT_TURN;
-    if (contains_any(reason, "not permitted|NotAllowed|PartitionTimeLimit|PartitionNodeLimit|"
-                             "PartitionConfig|InvalidQOS|NeverSatisfied|PerJob|PerNode|QOSMin|"
-                             "MaxMemPerLimit"))
+    if (contains_any(reason, "NeverSatisfied|ReservationInvalid| is invalid"))
         return LSCHED_WAIT_NEVER;
-    return contains_any(reason, "held|JobHold|BadConstraints|ReservationDeleted")
+    if (contains_any(reason, "not permitted|not in group|NotAllowed|PartitionTimeLimit|"
+                             "PartitionNodeLimit|PartitionConfig|InvalidQOS|PerJob|PerNode|QOSMin|"
+                             "MaxMemPerLimit"))
+        return has_choices ? LSCHED_WAIT_TURN : LSCHED_WAIT_NEVER;
+    return contains_any(reason, "held|JobHold|BadConstraints|ReservationDeleted| was deleted|"
+                                "special exit state")
                ? LSCHED_WAIT_HELD
                : LSCHED_WAIT_TURN;
 }

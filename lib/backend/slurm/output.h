@@ -52,8 +52,12 @@ bool lsched__is_job_id(struct span id);
 /* Finds the id among whatever else a site's sbatch prints. */
 bool lsched__read_sbatch_id(struct span output, int64_t *id);
 
+/* Where sbatch --test-only says that the job would start; empty if it does not. */
+struct span lsched__read_trial_partition(struct span errors);
+
 enum refusal {
     REFUSAL_PERMANENT,
+    REFUSAL_WRONG_PLACE,  /* Another partition might do. */
     REFUSAL_SUBMIT_LIMIT, /* Fewer jobs, or later. */
     REFUSAL_TOO_LARGE,    /* A smaller array might do. */
     REFUSAL_OUTAGE        /* The request may or may not have arrived. */
@@ -67,7 +71,8 @@ enum stuck_hold {
     HOLD_BAD_CONSTRAINTS
 };
 
-enum lsched_job_wait lsched__classify_reason(struct span reason);
+/* A job that `has_choices` of partition or QOS shows the reason of the last that was tried. */
+enum lsched_job_wait lsched__classify_reason(struct span reason, bool has_choices);
 enum stuck_hold lsched__classify_hold(struct span reason);
 
 /* Reads one of Slurm's durations; "UNLIMITED" is LSCHED_NEVER. */

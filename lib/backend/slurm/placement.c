@@ -19,6 +19,7 @@ struct job_demand {
     int64_t time_ns;     /* 0 if it takes the partition's default. */
     struct span account; /* This and the next are empty if they are not known. */
     struct span qos;
+    bool takes_default_qos; /* Which may differ from partition to partition. */
 };
 
 static struct span option_span(const struct sbatch_options *options, enum option_id id)
@@ -38,12 +39,24 @@ static bool is_on_one_node(const struct sbatch_options *options)
     return tasks == 1 || (tasks == 0 && lsched__options_find(options, OPTION_GPUS) == NULL);
 }
 
+static int64_t cores_on_each_node(const struct sbatch_options *options)
+{
+    int64_t each_task = lsched__options_number(options, OPTION_CPUS_PER_TASK, LSCHED_CORE);
+    u128 all = (u128)each_task * (u128)lsched__options_number(options, OPTION_NTASKS_PER_NODE, 1);
+
+    if (lsched__options_find(options, OPTION_OVERCOMMIT) != NULL)
+        return LSCHED_CORE;
+    if (lsched__options_find(options, OPTION_NTASKS) != NULL)
+        return each_task;
+    return all > LSCHED_MAX_MILLI ? LSCHED_MAX_MILLI : (int64_t)all;
+}
+
 static lsched_status measure(struct job_demand *demand, lsched_error *error)
 {
     const struct sbatch_options *options = demand->options;
 
     LSCHED_TRY(lsched__options_resources(options, &demand->total, error));
-    demand->nodes = lsched__options_number(options, OPTION_NODES, 1);
+    demand->nodes = lsched__options_nodes(options);
     demand->is_on_one_node = is_on_one_node(options);
     demand->time_ns = lsched__options_number(options, OPTION_TIME_MIN,
                                              lsched__options_number(options, OPTION_TIME, 0));
@@ -54,11 +67,11 @@ static lsched_status measure(struct job_demand *demand, lsched_error *error)
     }
     demand->each_node = demand->total;
     if (!demand->is_on_one_node)
-        demand->each_node = (lsched_resources){
-            .millicores = lsched__options_number(options, OPTION_CPUS_PER_TASK, 0),
-            .memory_bytes = lsched__options_number(options, OPTION_MEM, 0),
-            .disk_bytes = lsched__options_number(options, OPTION_TMP, 0),
-            .milligpus = demand->total.milligpus > 0 ? LSCHED_GPU : 0};
+        demand->each_node =
+            (lsched_resources){.millicores = cores_on_each_node(options),
+                               .memory_bytes = lsched__options_number(options, OPTION_MEM, 0),
+                               .disk_bytes = lsched__options_number(options, OPTION_TMP, 0),
+                               .milligpus = demand->total.milligpus > 0 ? LSCHED_GPU : 0};
     return LSCHED_OK;
 }
 
@@ -71,7 +84,28 @@ static const struct cluster_qos *find_qos(const struct cluster *cluster, struct 
     return NULL;
 }
 
-/* Fills in the default account and QOS, and checks that the user may use the QOS. */
+/* Empty if the user's associations leave it open. */
+static struct span default_qos_in(const struct job_demand *demand, struct span partition)
+{
+    struct span general = {0};
+    bool is_clear = true, has_general = false;
+
+    for (size_t i = 0; i < demand->cluster->association_count; i++) {
+        const struct cluster_association *each = &demand->cluster->associations[i];
+        if (!lsched__span_equals(each->account, demand->account))
+            continue;
+        if (lsched__span_equals(each->partition, partition))
+            return each->default_qos;
+        if (each->partition.length == 0) {
+            is_clear &= !has_general || lsched__span_equals(general, each->default_qos);
+            general = each->default_qos;
+            has_general = true;
+        }
+    }
+    return is_clear && has_general ? general : lsched__span("");
+}
+
+/* Fills in the default account, and checks that the user may use the QOS. */
 static lsched_status identify(struct job_demand *demand, lsched_error *error)
 {
     const struct cluster *cluster = demand->cluster;
@@ -96,12 +130,31 @@ static lsched_status identify(struct job_demand *demand, lsched_error *error)
         return LSCHED_OK;
     demand->account = own->account;
     if (demand->qos.length == 0)
-        demand->qos = own->default_qos;
+        demand->takes_default_qos = true;
     else if (!is_allowed && (cluster->enforces_qos || find_qos(cluster, demand->qos) == NULL))
         return lsched__fail(error, LSCHED_E_UNKNOWN_QOS,
                             "QOS \"%.*s\" is not allowed; account %.*s may use %.*s",
                             SPAN_ARGS(demand->qos), SPAN_ARGS(own->account), SPAN_ARGS(own->qoses));
     return LSCHED_OK;
+}
+
+/* Counts of other generic resources have units of their own, so only their presence is checked. */
+static bool has_other_gres(const struct job_demand *demand, const struct node_shape *shape)
+{
+    struct gres_item wanted, offered;
+
+    for (struct span list = option_span(demand->options, OPTION_GRES); list.length > 0;) {
+        bool is_there = !lsched__gres_next(&list, false, &wanted) ||
+                        lsched__list_has(lsched__span("gpu,none"), wanted.name) ||
+                        lsched__span_is(wanted.count, "0");
+        for (struct span rest = shape->gres; rest.length > 0 && !is_there;) {
+            lsched__gres_next(&rest, false, &offered);
+            is_there = lsched__span_equals(offered.name, wanted.name);
+        }
+        if (!is_there)
+            return false;
+    }
+    return true;
 }
 
 static bool has_gpu_types(const struct job_demand *demand, const struct node_shape *shape)
@@ -132,11 +185,24 @@ static const char *lack_of(const struct job_demand *demand, const struct node_sh
 {
     if (milligpus_of(shape) < demand->each_node.milligpus || !has_gpu_types(demand, shape))
         return "the GPUs";
+    if (!has_other_gres(demand, shape))
+        return "the --gres";
     if (shape->millicores < demand->each_node.millicores)
         return "the cores";
     if (shape->memory_bytes < demand->each_node.memory_bytes)
         return "the memory";
     return shape->disk_bytes < demand->each_node.disk_bytes ? "the --tmp disk" : NULL;
+}
+
+static bool knows_nodes(const struct cluster *cluster, const struct cluster_partition *partition)
+{
+    int64_t shown = 0;
+
+    for (size_t i = 0; i < cluster->shape_count; i++) {
+        if (lsched__span_equals(cluster->shapes[i].partition, partition->name))
+            shown += cluster->shapes[i].count;
+    }
+    return shown > 0 && shown >= partition->node_count;
 }
 
 static lsched_status check_nodes(const struct job_demand *demand,
@@ -158,7 +224,7 @@ static lsched_status check_nodes(const struct job_demand *demand,
         millicores += (u128)shape->count * (u128)shape->millicores;
         milligpus += (u128)shape->count * (u128)milligpus_of(shape);
     }
-    if (demand->cluster->shape_count == 0)
+    if (!knows_nodes(demand->cluster, partition))
         return LSCHED_OK;
     if (nodes == 0)
         return lsched__fail(why, LSCHED_E_NEVER, "has no node with %s", lack);
@@ -189,6 +255,8 @@ static struct job_demand least_allocation(const struct job_demand *demand,
     lsched_resources largest = {0}, smallest = {.millicores = INT64_MAX, .milligpus = INT64_MAX};
     struct job_demand least = *demand;
 
+    if (!knows_nodes(demand->cluster, partition))
+        return least;
     for (size_t i = 0; i < demand->cluster->shape_count; i++) {
         const struct node_shape *shape = &demand->cluster->shapes[i];
         if (!lsched__span_equals(shape->partition, partition->name) || lack_of(demand, shape))
@@ -239,7 +307,7 @@ static bool limits_tres(struct span limits, struct span tres)
 static lsched_status check_tres(const struct job_demand *demand, const struct cluster_qos *qos,
                                 size_t kind, const struct cluster_qos *stronger, lsched_error *why)
 {
-    static const char scopes[TRES_LIMIT_COUNT][8] = {"a job", "a user", "in all"};
+    static const char scopes[TRES_LIMIT_COUNT][12] = {"a job", "a user", "in all", "an account"};
     char amount[32];
     int64_t most;
 
@@ -270,6 +338,8 @@ static lsched_status check_limits(const struct job_demand *demand, const struct 
         return lsched__fail(why, LSCHED_E_NEVER, "under QOS %.*s allows only %s a job",
                             SPAN_ARGS(qos->name),
                             lsched_format_duration(qos->max_time_ns, longest, sizeof longest));
+    if (lsched__list_has(qos->flags, lsched__span("Relative"))) /* Its amounts are percentages. */
+        return LSCHED_OK;
     for (size_t kind = 0; kind < TRES_LIMIT_COUNT; kind++)
         LSCHED_TRY(check_tres(demand, qos, kind, stronger, why));
     return LSCHED_OK;
@@ -280,17 +350,24 @@ static bool has_flag(const struct cluster_qos *qos, const char *flag)
     return qos != NULL && lsched__list_has(qos->flags, lsched__span(flag));
 }
 
+static struct span qos_in(const struct job_demand *demand,
+                          const struct cluster_partition *partition)
+{
+    return demand->takes_default_qos ? default_qos_in(demand, partition->name) : demand->qos;
+}
+
 static lsched_status check_qos_is_allowed(const struct job_demand *demand,
                                           const struct cluster_partition *partition,
                                           lsched_error *why)
 {
-    if (demand->qos.length == 0)
+    struct span qos = qos_in(demand, partition);
+
+    if (qos.length == 0)
         return LSCHED_OK;
-    if (partition->allowed_qoses.length > 0 &&
-        !lsched__list_has(partition->allowed_qoses, demand->qos))
+    if (partition->allowed_qoses.length > 0 && !lsched__list_has(partition->allowed_qoses, qos))
         return lsched__fail(why, LSCHED_E_UNKNOWN_QOS, "allows QOS %.*s, not %.*s",
-                            SPAN_ARGS(partition->allowed_qoses), SPAN_ARGS(demand->qos));
-    if (lsched__list_has(partition->denied_qoses, demand->qos))
+                            SPAN_ARGS(partition->allowed_qoses), SPAN_ARGS(qos));
+    if (lsched__list_has(partition->denied_qoses, qos))
         return lsched__fail(why, LSCHED_E_UNKNOWN_QOS, "allows any QOS but %.*s",
                             SPAN_ARGS(partition->denied_qoses));
     return LSCHED_OK;
@@ -299,7 +376,7 @@ static lsched_status check_qos_is_allowed(const struct job_demand *demand,
 static lsched_status check_partition(const struct job_demand *demand,
                                      const struct cluster_partition *partition, lsched_error *why)
 {
-    const struct cluster_qos *own = find_qos(demand->cluster, demand->qos);
+    const struct cluster_qos *own = find_qos(demand->cluster, qos_in(demand, partition));
     const struct cluster_qos *partitions = find_qos(demand->cluster, partition->qos);
     const struct cluster_qos *stronger = has_flag(own, "OverPartQOS") ? own : partitions;
     struct job_demand least = least_allocation(demand, partition);
@@ -318,14 +395,28 @@ static lsched_status check_partition(const struct job_demand *demand,
     return check_limits(&least, stronger == own ? partitions : own, stronger, why);
 }
 
-/* Lower is better: open to the job's account, then the default, then with no GPUs to waste. Lists
- * of accounts only rank, because they may name an ancestor of the job's. */
+/* Whether plain sbatch might run the job there if it names no partition. From Slurm 23.02 a list of
+ * accounts may name an ancestor of the job's. */
+static bool is_open_default(const struct job_demand *demand,
+                            const struct cluster_partition *partition)
+{
+    return partition->is_default && partition->min_nodes <= max64(demand->nodes, 1) &&
+           !lsched__list_has(partition->denied_accounts, demand->account) &&
+           (partition->allowed_accounts.length == 0 || demand->account.length == 0 ||
+            demand->cluster->summary.version_major >= 23 ||
+            lsched__list_has(partition->allowed_accounts, demand->account));
+}
+
+/* Lower is better: the default, then open to the job's account, then likely to have the nodes, then
+ * with no GPUs to waste. */
 static int drawbacks(const struct job_demand *demand, const struct cluster_partition *partition)
 {
     bool is_closed = partition->is_restricted ||
                      lsched__list_has(partition->denied_accounts, demand->account) ||
                      (partition->allowed_accounts.length > 0 &&
                       !lsched__list_has(partition->allowed_accounts, demand->account));
+    bool is_doubtful = !knows_nodes(demand->cluster, partition) &&
+                       !(demand->total.milligpus > 0 && partition->counts_gpus);
     bool wastes_gpus = false;
 
     for (size_t i = 0; i < demand->cluster->shape_count && demand->total.milligpus == 0; i++) {
@@ -333,7 +424,7 @@ static int drawbacks(const struct job_demand *demand, const struct cluster_parti
         wastes_gpus |=
             lsched__span_equals(shape->partition, partition->name) && milligpus_of(shape);
     }
-    return 4 * is_closed + 2 * !partition->is_default + wastes_gpus;
+    return is_open_default(demand, partition) ? -1 : 4 * is_closed + 2 * is_doubtful + wastes_gpus;
 }
 
 /* Between equals, a job with a time limit gets the shortest partition and one without the longest.
@@ -395,29 +486,87 @@ static lsched_status refuse(const struct job_demand *demand, struct span named, 
                         SPAN_ARGS(named), storage);
 }
 
+/* NULL if none of those named, or of all, can take the job. */
+static const struct cluster_partition *best_of(const struct job_demand *demand, struct span named,
+                                               struct span except)
+{
+    const struct cluster_partition *best = NULL;
+
+    for (size_t i = 0; i < demand->cluster->partition_count; i++) {
+        const struct cluster_partition *partition = &demand->cluster->partitions[i];
+        if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
+            !lsched__span_equals(partition->name, except) &&
+            check_partition(demand, partition, NULL) == LSCHED_OK &&
+            is_better(demand, partition, best))
+            best = partition;
+    }
+    return best;
+}
+
+/* A reservation brings its own partition, and may lift that partition's limits. */
+static bool is_reserved(const struct sbatch_options *options)
+{
+    return lsched__options_find(options, OPTION_RESERVATION) != NULL;
+}
+
 lsched_status lsched__place(const struct cluster *cluster, const struct sbatch_options *options,
                             struct span *chosen, lsched_error *error)
 {
     struct job_demand demand = {.cluster = cluster, .options = options};
     struct span named = option_span(options, OPTION_PARTITION);
-    const struct cluster_partition *best = NULL;
 
     *chosen = lsched__span("");
     LSCHED_TRY(measure(&demand, error));
-    LSCHED_TRY(identify(&demand, error));
-    /* A reservation brings its own partition, and may lift that partition's limits. */
-    if (cluster->partition_count == 0 || lsched__options_find(options, OPTION_RESERVATION) != NULL)
+    if (cluster->has_plugins) /* They may change anything that we would check. */
         return LSCHED_OK;
-    for (size_t i = 0; i < cluster->partition_count; i++) {
-        const struct cluster_partition *partition = &cluster->partitions[i];
-        if ((named.length == 0 || lsched__list_has(named, partition->name)) &&
-            check_partition(&demand, partition, NULL) == LSCHED_OK &&
-            is_better(&demand, partition, best))
-            best = partition;
-    }
+    LSCHED_TRY(identify(&demand, error));
+    if (cluster->partition_count == 0 || is_reserved(options))
+        return LSCHED_OK;
+
+    const struct cluster_partition *best = best_of(&demand, named, lsched__span(""));
     if (best == NULL)
         return refuse(&demand, named, error);
     if (named.length == 0)
         *chosen = best->name;
     return LSCHED_OK;
+}
+
+/* A QOS that is not known to be the user's may be a name that a plugin replaces. */
+struct span lsched__unfit_default(const struct cluster *cluster,
+                                  const struct sbatch_options *options)
+{
+    struct job_demand demand = {.cluster = cluster, .options = options};
+    struct span none = lsched__span(""), other;
+
+    if (measure(&demand, NULL) != LSCHED_OK)
+        return none;
+    if (identify(&demand, NULL) != LSCHED_OK)
+        demand.qos.length = 0;
+    for (size_t i = 0; i < cluster->partition_count; i++) {
+        const struct cluster_partition *partition = &cluster->partitions[i];
+        if (partition->is_default && check_partition(&demand, partition, NULL) != LSCHED_OK &&
+            lsched__place_elsewhere(cluster, options, partition->name, &other))
+            return partition->name;
+    }
+    return none;
+}
+
+bool lsched__place_elsewhere(const struct cluster *cluster, const struct sbatch_options *options,
+                             struct span tried, struct span *chosen)
+{
+    struct job_demand demand = {.cluster = cluster, .options = options};
+    const struct cluster_partition *best = NULL;
+
+    if (is_reserved(options) || measure(&demand, NULL) != LSCHED_OK)
+        return false;
+    if (identify(&demand, NULL) == LSCHED_OK)
+        best = best_of(&demand, lsched__span(""), tried);
+    if (best == NULL && cluster->has_plugins) { /* One may give it the QOS that it needs. */
+        demand.qos.length = 0;
+        demand.takes_default_qos = false;
+        best = best_of(&demand, lsched__span(""), tried);
+    }
+    if (best != NULL)
+        *chosen = best->name;
+    return best != NULL;
 }

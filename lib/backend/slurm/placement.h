@@ -15,4 +15,13 @@
 lsched_status lsched__place(const struct cluster *cluster, const struct sbatch_options *options,
                             struct span *chosen, lsched_error *error);
 
+/* Empty unless the default partition cannot take the job as it stands, and another can. */
+struct span lsched__unfit_default(const struct cluster *cluster,
+                                  const struct sbatch_options *options);
+
+/* For a job that names no partition, and that sbatch has refused in `tried`, which is empty if the
+ * choice was the site's. False if there is nowhere else. */
+bool lsched__place_elsewhere(const struct cluster *cluster, const struct sbatch_options *options,
+                             struct span tried, struct span *chosen);
+
 #endif

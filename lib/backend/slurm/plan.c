@@ -1,5 +1,6 @@
 #include "backend/slurm/plan.h"
 
+#include "backend/slurm/environment.h"
 #include "backend/slurm/placement.h"
 #include "base/error.h"
 #include "base/wide.h"
@@ -74,6 +75,18 @@ static lsched_status init_defaults(struct defaults *defaults, const char *text, 
     return set_text(options, OPTION_PARTITION, "partition", defaults->partition, error);
 }
 
+static lsched_status init_environment(struct planner *planner, bool is_wanted, lsched_error *error)
+{
+    char storage[LSCHED_SBATCH_MAX_BYTES] = "";
+    struct text text = FIXED_TEXT(storage), ignored = FIXED_TEXT(planner->ignored);
+    lsched_error cause;
+
+    LSCHED_TRY(lsched__environment_defaults(is_wanted, &text, &ignored, error));
+    if (init_defaults(&planner->environment, storage, NULL, NULL, &cause) != LSCHED_OK)
+        return lsched__fail(error, LSCHED_E_INVALID, "the SBATCH_* variables: %s", cause.message);
+    return LSCHED_OK;
+}
+
 lsched_status lsched__planner_init(struct planner *planner, const lsched_slurm_options *options,
                                    lsched_error *error)
 {
@@ -85,6 +98,8 @@ lsched_status lsched__planner_init(struct planner *planner, const lsched_slurm_o
                             "the name \"%.80s\" must be made of letters, digits and _.-", name);
     LSCHED_TRY(keep(planner->name, sizeof planner->name, name, "name", error));
     planner->has_state_directory = options->state_directory != NULL;
+    planner->leaves_to_slurm = options->flags & LSCHED_SLURM_NO_PLACEMENT;
+    LSCHED_TRY(init_environment(planner, options->flags & LSCHED_SLURM_SBATCH_VARIABLES, error));
     LSCHED_TRY(init_defaults(&planner->general, options->sbatch_options, options->qos,
                              options->partition, error));
     LSCHED_TRY(lsched__options_resources(&planner->general.options, &general, error));
@@ -115,7 +130,7 @@ static lsched_status add_gpus(struct plan *plan, int64_t milligpus, lsched_error
         return LSCHED_OK;
     snprintf(plan->gres, sizeof plan->gres, "gpu:%" PRId64, milligpus / LSCHED_GPU);
     if (has_other_gres(&plan->options) || has_other_gres(&plan->own) ||
-        lsched__options_number(&plan->own, OPTION_NODES, 1) > 1)
+        lsched__options_nodes(&plan->own) > 1)
         option = (struct sbatch_option){"gpus", plan->gres + strlen("gpu:"), milligpus, VALUE_GPUS,
                                         OPTION_GPUS};
     return lsched__options_override(&plan->options, &option, error);
@@ -130,7 +145,8 @@ static lsched_status add_cores(struct plan *plan, int64_t millicores, const lsch
 
     if (millicores <= said->millicores || lsched__options_find(own, OPTION_CPUS_PER_TASK) != NULL ||
         lsched__options_find(own, OPTION_CPUS_PER_GPU) != NULL ||
-        lsched__options_find(own, OPTION_MINCPUS) != NULL)
+        lsched__options_find(own, OPTION_MINCPUS) != NULL ||
+        lsched__options_per_task(own, "cpu") > 0)
         return LSCHED_OK;
     return set_number(&plan->options, OPTION_CPUS_PER_TASK, "cpus-per-task", VALUE_CORES,
                       (millicores + tasks - 1) / tasks, error);
@@ -142,7 +158,7 @@ static lsched_status add_fields(struct plan *plan, const lsched_job_spec *spec,
 {
     const lsched_resources *asked = &spec->resources;
     struct sbatch_options *options = &plan->options;
-    int64_t nodes = lsched__options_number(&plan->own, OPTION_NODES, 1);
+    int64_t nodes = lsched__options_nodes(&plan->own);
 
     LSCHED_TRY(add_cores(plan, asked->millicores, said, error));
     if (!(said->stated & LSCHED_STATED_MEMORY))
@@ -195,21 +211,28 @@ static lsched_status add_layers(struct plan *plan, const struct planner *planner
                                 const lsched_job_spec *spec, lsched_error *error)
 {
     struct sbatch_options *options = &plan->options;
-    lsched_resources own;
+    const struct sbatch_options *inherited = &planner->environment.options;
+    lsched_resources own, weakest;
 
     LSCHED_TRY(lsched__options_resources(&plan->own, &own, error));
 
     int64_t milligpus = own.stated & LSCHED_STATED_GPUS ? own.milligpus : spec->resources.milligpus;
+    LSCHED_TRY(lsched__options_resources(inherited, &weakest, error));
+    if (milligpus == 0 && !(own.stated & LSCHED_STATED_GPUS))
+        milligpus = weakest.milligpus;
     if (milligpus % LSCHED_GPU != 0)
         return lsched__fail(error, LSCHED_E_NEVER, "Slurm cannot give a part of a GPU");
 
-    plan->uses_gpus = milligpus > 0;
+    plan->uses_gpus = milligpus > 0 || lsched__options_share_gpu(&plan->own);
     options->count = 0;
     LSCHED_TRY(set_text(options, OPTION_OUTPUT, "output", "/dev/null", error));
+    LSCHED_TRY(lsched__options_override_all(options, inherited, error));
     LSCHED_TRY(lsched__options_override_all(options, &planner->general.options, error));
     if (plan->uses_gpus)
         LSCHED_TRY(lsched__options_override_all(options, &planner->gpu.options, error));
     LSCHED_TRY(add_fields(plan, spec, &own, error));
+    if (lsched__options_per_task(&plan->own, "cpu") > 0) /* sbatch dies of both. */
+        lsched__options_remove(options, OPTION_CPUS_PER_TASK);
     LSCHED_TRY(lsched__options_override_all(options, &plan->own, error));
     LSCHED_TRY(anchor_paths(plan, spec->directory, error));
 
@@ -267,21 +290,56 @@ static void name_queue(struct plan *plan)
     }
 }
 
+/* An empty partition leaves the options as they are. */
+static lsched_status settle_on(struct plan *plan, struct span partition, lsched_error *error)
+{
+    lsched__span_copy(partition, plan->partition, sizeof plan->partition);
+    LSCHED_TRY(set_text(&plan->options, OPTION_PARTITION, "partition", plan->partition, error));
+    name_queue(plan);
+    return LSCHED_OK;
+}
+
 lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
                            const struct cluster *cluster, const lsched_job_spec *spec,
                            lsched_error *error)
 {
-    struct span partition;
+    struct span partition = lsched__span("");
 
     lsched__name_in_slurm(spec, planner->name, plan->name);
     plan->dependency = spec->slurm_dependency;
     LSCHED_TRY(lsched__plan_read(plan, spec, error));
     LSCHED_TRY(add_layers(plan, planner, spec, error));
-    LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
-    lsched__span_copy(partition, plan->partition, sizeof plan->partition);
-    LSCHED_TRY(set_text(&plan->options, OPTION_PARTITION, "partition", plan->partition, error));
-    name_queue(plan);
-    return LSCHED_OK;
+    plan->names_partition = lsched__options_find(&plan->options, OPTION_PARTITION) != NULL;
+    if (!planner->leaves_to_slurm)
+        LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
+    return settle_on(plan, partition, error);
+}
+
+bool lsched__plan_elsewhere(struct plan *plan, const struct planner *planner,
+                            const struct cluster *cluster)
+{
+    struct span partition;
+
+    return !plan->names_partition && !planner->leaves_to_slurm &&
+           lsched__place_elsewhere(cluster, &plan->options, lsched__span(plan->partition),
+                                   &partition) &&
+           settle_on(plan, partition, NULL) == LSCHED_OK;
+}
+
+struct span lsched__plan_trap(const struct plan *plan, const struct planner *planner,
+                              const struct cluster *cluster)
+{
+    if (!cluster->has_plugins || plan->names_partition || planner->leaves_to_slurm)
+        return lsched__span("");
+    return lsched__unfit_default(cluster, &plan->options);
+}
+
+bool lsched__plan_has_choices(const struct plan *plan)
+{
+    const char *partitions = lsched__options_text(&plan->options, OPTION_PARTITION);
+    const char *qoses = lsched__options_text(&plan->options, OPTION_QOS);
+
+    return (partitions != NULL && strchr(partitions, ',')) || (qoses != NULL && strchr(qoses, ','));
 }
 
 static void write_option(const struct sbatch_option *option, bool for_shell, struct text *text)

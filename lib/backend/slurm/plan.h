@@ -19,10 +19,13 @@ struct defaults {
 };
 
 struct planner {
+    struct defaults environment; /* The weakest. */
     struct defaults general;
     struct defaults gpu;
     char name[LSCHED_NAME_SIZE];
     bool has_state_directory;
+    bool leaves_to_slurm;
+    char ignored[LSCHED_MESSAGE_SIZE]; /* The variables that sbatch would read, and we do not. */
 };
 
 struct plan {
@@ -33,6 +36,7 @@ struct plan {
     char name[LSCHED_NAME_SIZE];     /* In Slurm. */
     char queue[LSCHED_MESSAGE_SIZE]; /* See qos_throttle.h. */
     bool uses_gpus;
+    bool names_partition; /* Its options do, so that we have no choice. */
     char gres[32];
     char paths[3][PATH_SIZE]; /* For --input, --output and --error. */
     char partition[LSCHED_MESSAGE_SIZE];
@@ -50,6 +54,18 @@ lsched_status lsched__plan_read(struct plan *plan, const lsched_job_spec *spec,
 lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
                            const struct cluster *cluster, const lsched_job_spec *spec,
                            lsched_error *error);
+
+/* Changes a plan that sbatch has refused, to another partition. False if there is none to try. */
+bool lsched__plan_elsewhere(struct plan *plan, const struct planner *planner,
+                            const struct cluster *cluster);
+
+/* At a site with plugins: the partition that the job cannot run in, and is sent to unless they
+ * route it. Else empty. */
+struct span lsched__plan_trap(const struct plan *plan, const struct planner *planner,
+                              const struct cluster *cluster);
+
+/* Whether Slurm has a list of partitions or QOSes to choose from. */
+bool lsched__plan_has_choices(const struct plan *plan);
 
 /* Makes a plan submit its job held, or not, whatever its options say. */
 lsched_status lsched__plan_hold(struct plan *plan, bool is_held, lsched_error *error);

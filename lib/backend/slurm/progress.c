@@ -31,12 +31,14 @@ static struct evidence gather(const struct progress *progress, const struct slur
 }
 
 static void report_wait(const struct slurm_context *context, struct slurm_job *job,
-                        struct span slurms_reason)
+                        const struct job_row *row)
 {
+    struct span slurms_reason = row->reason;
     lsched_slurm_job *listing = &job->listing;
     lsched_error reason;
 
-    listing->wait = lsched__classify_reason(slurms_reason);
+    listing->wait = lsched__classify_reason(
+        slurms_reason, job->has_choices || lsched__span_contains(row->partitions, ","));
     if (lsched__classify_hold(slurms_reason) == HOLD_BAD_CONSTRAINTS &&
         job->releases >= context->options.max_releases)
         listing->wait = LSCHED_WAIT_NEVER;
@@ -68,7 +70,7 @@ static void list(const struct progress *progress, struct slurm_job *job, const s
     lsched__span_copy(row->reason, job->listing.reason, sizeof job->listing.reason);
     if (row->stage != ROW_PENDING)
         return;
-    report_wait(progress->context, job, row->reason);
+    report_wait(progress->context, job, row);
 
     /* If it vanishes, a restart counts as the cause only if it came after the last one we knew. */
     if (progress->context->state_directory != NULL)

@@ -4,6 +4,7 @@
  * slurm. None knows this file or a part above it. docs/architecture.md says what each is for. */
 #define _DEFAULT_SOURCE
 
+#include "backend/slurm/environment.h"
 #include "backend/slurm/intake.h"
 #include "backend/slurm/news.h"
 #include "backend/slurm/submission.h"
@@ -81,6 +82,7 @@ static lsched_status submit(lsched_backend *backend, struct job *common)
 
     job->tag = spec->key != NULL ? lsched__job_tag_of(slurm->context.name, spec->key)
                                  : slurm->first_tag + slurm->jobs.added;
+    job->has_choices = lsched__plan_has_choices(&slurm->plan);
     job->own_nice = max64(lsched__options_number(&slurm->plan.options, OPTION_NICE, 0), 0);
     if (spec->priority == 0)
         spec->priority = lsched__options_number(&slurm->plan.own, OPTION_PRIORITY, 0);
@@ -196,7 +198,10 @@ static lsched_status read_options(lsched_slurm_options *ours, const lsched_slurm
 {
     if (theirs != NULL)
         LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, theirs, "lsched_slurm_options", error));
-    LSCHED_TRY(lsched__check_flags(ours->flags, LSCHED_SLURM_NO_RELEASE, "flags", error));
+    LSCHED_TRY(lsched__check_flags(ours->flags,
+                                   LSCHED_SLURM_NO_RELEASE | LSCHED_SLURM_NO_PLACEMENT |
+                                       LSCHED_SLURM_SBATCH_VARIABLES,
+                                   "flags", error));
     LSCHED_TRY(lsched__check_flags(ours->reserved, 0, "reserved", error));
     LSCHED_TRY(settle_interval(&ours->poll_interval_ns, 10 * LSCHED_SECOND, LSCHED_MILLISECOND,
                                "poll_interval_ns", error));
@@ -238,9 +243,9 @@ static void join_parts(struct slurm *slurm, const lsched_slurm_options *options)
     slurm->news =
         (struct news){.context = context, .pace = pace, .jobs = jobs, .progress = &slurm->progress};
     lsched__submission_init(&slurm->submission, context, runner, discovery, pace, jobs,
-                            &slurm->progress, &slurm->plan);
+                            &slurm->progress, &slurm->planner, &slurm->plan);
     lsched__lookup_init(&slurm->lookup, context, runner, pace, jobs, &slurm->progress);
-    lsched__control_init(&slurm->control, context, runner, pace, jobs);
+    lsched__control_init(&slurm->control, context, runner, pace, jobs, &discovery->cluster);
     lsched__requests_init(&slurm->requests, context, pace, jobs);
     slurm->earlier = (struct earlier_jobs){.context = context, .jobs = jobs};
     slurm->snapshot = (struct snapshot){.context = context,
@@ -285,6 +290,12 @@ static lsched_status set_up(struct slurm *slurm, lsched_error *error)
         return LSCHED_E_SYSTEM;
     }
     LSCHED_TRY(lsched__planner_init(&slurm->planner, options, error));
+    if (slurm->planner.ignored[0] != '\0')
+        lsched__notice(&slurm->backend,
+                       "ignored in the environment, though sbatch would heed it: %s",
+                       slurm->planner.ignored);
+    lsched__environment_cluster(slurm->context.chosen_cluster,
+                                sizeof slurm->context.chosen_cluster);
     if (options->command_directory != NULL)
         LSCHED_TRY(lsched__absolute_path(options->command_directory, slurm->command_path, error));
     if (options->state_directory == NULL)

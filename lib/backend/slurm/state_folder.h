@@ -1,4 +1,4 @@
-/* The records that jobs leave in the state folder, as the host reads them. script.c writes them.
+/* The records that jobs leave in the state folder, as the host reads them. wrapper.c writes them.
  *
  * Records are symbolic links, because making one is atomic even over NFS and gives it its content
  * in the same step. Run N of a job claims TAG.N before it does anything, and leaves TAG.N.end:

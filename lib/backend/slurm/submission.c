@@ -99,33 +99,67 @@ static size_t write_script(const struct submission *submission, const struct arr
     return count;
 }
 
+static struct span trap_for(const struct submission *submission, const struct slurm_job *job)
+{
+    const struct cluster *cluster = &submission->discovery->cluster;
+
+    if (!cluster->has_plugins || job->was_tried_out || job->goes_elsewhere ||
+        lsched__plan(submission->plan, submission->planner, cluster, &job->job.spec, NULL) !=
+            LSCHED_OK)
+        return lsched__span("");
+    return lsched__plan_trap(submission->plan, submission->planner, cluster);
+}
+
+/* One answer serves the whole batch. Gives the number of its jobs. */
+static size_t draft_trial(const struct array_batch *batch, struct command_draft *draft)
+{
+    size_t count = 0;
+
+    lsched__draft_add(draft, "sbatch --test-only");
+    lsched__text_add(&draft->input, "#!/bin/bash\ntrue\n");
+    for (const struct slurm_job *job = batch->jobs; job != NULL; job = job->next)
+        count++;
+    return count;
+}
+
+/* Gives how many of the batch's first jobs it is for. */
+static size_t draft_submission(const struct submission *submission, const struct array_batch *batch,
+                               struct command_draft *draft)
+{
+    char end[LSCHED_NAME_SIZE + LSCHED_MAX_COMMENT_BYTES + 2];
+    bool has_log = needs_log(submission, batch);
+
+    write_comment_end(&batch->jobs->job.spec, submission->context->name, end, sizeof end);
+
+    struct tag_comment comment = {.kept_free = strlen(end)};
+    size_t count = write_script(submission, batch, has_log, &draft->input, &comment);
+    lsched__draft_add(draft, "sbatch");
+    lsched__text_add(&draft->words, "--comment=");
+    lsched__text_add(&draft->words, comment.text);
+    lsched__text_add(&draft->words, end);
+    lsched__text_end_word(&draft->words);
+    if (count > 1) {
+        lsched__text_format(&draft->words, "--array=0-%zu", count - 1);
+        lsched__text_end_word(&draft->words);
+    }
+    if (has_log)
+        add_log_option(&draft->words, submission->context->state_directory, count > 1);
+    return count;
+}
+
 static void prepare(struct activity *activity, size_t slot, struct command_draft *draft)
 {
     struct submission *submission = CONTAINER_OF(activity, struct submission, activity);
     struct array_batch *batch =
         lsched__batches_first(&submission->jobs->ready, submission->context->now_ns);
     struct sbatch_call *call = &submission->calls[slot];
-    char end[LSCHED_NAME_SIZE + LSCHED_MAX_COMMENT_BYTES + 2];
 
-    write_comment_end(&batch->jobs->job.spec, submission->context->name, end, sizeof end);
-    struct tag_comment comment = {.kept_free = strlen(end)};
     ASSERT(call->jobs == NULL);
-
-    bool has_log = needs_log(submission, batch);
-    call->count = write_script(submission, batch, has_log, &draft->input, &comment);
+    call->is_trial = trap_for(submission, batch->jobs).length > 0;
+    call->count =
+        call->is_trial ? draft_trial(batch, draft) : draft_submission(submission, batch, draft);
     call->throttle = batch->throttle;
     call->boots = submission->discovery->boots;
-    lsched__draft_add(draft, "sbatch");
-    lsched__text_add(&draft->words, "--comment=");
-    lsched__text_add(&draft->words, comment.text);
-    lsched__text_add(&draft->words, end);
-    lsched__text_end_word(&draft->words);
-    if (call->count > 1) {
-        lsched__text_format(&draft->words, "--array=0-%zu", call->count - 1);
-        lsched__text_end_word(&draft->words);
-    }
-    if (has_log)
-        add_log_option(&draft->words, submission->context->state_directory, call->count > 1);
     lsched__text_add_bytes(&draft->words, batch->words, batch->length);
 
     lsched__throttle_begin_call(call->throttle);
@@ -198,6 +232,50 @@ static void doubt_jobs(struct submission *submission, struct sbatch_call *call, 
     }
 }
 
+/* A trial is stricter about nodes than a submission, which may be left pending for ever instead.
+ * After any other refusal the real sbatch's words count. */
+static void finish_trial(struct submission *submission, struct sbatch_call *call,
+                         const struct command *command)
+{
+    struct span errors = lsched__text_span(&command->errors);
+    struct span trap = trap_for(submission, call->jobs);
+    enum refusal refusal = lsched__classify_refusal(errors);
+    bool is_refused = command->result == COMMAND_REFUSED;
+    bool is_answered = command->result == COMMAND_SUCCEEDED ||
+                       command->result == COMMAND_UNAVAILABLE ||
+                       (is_refused && refusal != REFUSAL_OUTAGE);
+    bool is_trapped =
+        trap.length > 0 &&
+        (is_refused ? refusal == REFUSAL_WRONG_PLACE
+                    : lsched__span_equals(lsched__read_trial_partition(errors), trap));
+
+    if (!is_answered) {
+        lsched__throttle_delay(call->throttle, submission->context);
+        say_why_it_waits(submission, call->jobs, command->complaint.message);
+    }
+    for (struct slurm_job *job = call->jobs; job != NULL; job = job->next) {
+        job->was_tried_out = is_answered;
+        job->goes_elsewhere = is_trapped;
+    }
+    put_jobs_back(submission, call);
+}
+
+/* One other partition is tried. */
+static bool send_elsewhere(struct submission *submission, struct sbatch_call *call)
+{
+    const struct cluster *cluster = &submission->discovery->cluster;
+
+    if (call->jobs->goes_elsewhere ||
+        lsched__plan(submission->plan, submission->planner, cluster, &call->jobs->job.spec, NULL) !=
+            LSCHED_OK ||
+        !lsched__plan_elsewhere(submission->plan, submission->planner, cluster))
+        return false;
+    for (struct slurm_job *job = call->jobs; job != NULL; job = job->next)
+        job->goes_elsewhere = true;
+    put_jobs_back(submission, call);
+    return true;
+}
+
 static void meet_refusal(struct submission *submission, struct sbatch_call *call,
                          const struct command *command)
 {
@@ -217,7 +295,7 @@ static void meet_refusal(struct submission *submission, struct sbatch_call *call
         submission->largest_array = smaller(largest_array(submission), call->count / 2);
         submission->largest_array_for_ns = submission->discovery->discovered_at_ns;
         put_jobs_back(submission, call);
-    } else {
+    } else if (refusal != REFUSAL_WRONG_PLACE || !send_elsewhere(submission, call)) {
         fail_jobs(submission, call, cause);
     }
 }
@@ -230,7 +308,9 @@ static void finish(struct activity *activity, size_t slot, struct command *comma
 
     ASSERT(call->jobs != NULL); /* Nothing but this takes a job out of a call. */
     lsched__throttle_end_call(call->throttle);
-    if (command->result == COMMAND_SUCCEEDED) {
+    if (call->is_trial) {
+        finish_trial(submission, call, command);
+    } else if (command->result == COMMAND_SUCCEEDED) {
         if (lsched__read_sbatch_id(lsched__text_span(&command->output), &id))
             accept_jobs(submission, call, id);
         else
@@ -251,7 +331,8 @@ static void finish(struct activity *activity, size_t slot, struct command *comma
 void lsched__submission_init(struct submission *submission, struct slurm_context *context,
                              struct runner *runner, const struct discovery *discovery,
                              struct poll_pace *pace, struct job_table *jobs,
-                             const struct progress *progress, struct plan *plan)
+                             const struct progress *progress, const struct planner *planner,
+                             struct plan *plan)
 {
     *submission =
         (struct submission){.activity = {.due = due, .prepare = prepare, .finish = finish},
@@ -261,5 +342,6 @@ void lsched__submission_init(struct submission *submission, struct slurm_context
                             .pace = pace,
                             .jobs = jobs,
                             .progress = progress,
+                            .planner = planner,
                             .plan = plan};
 }

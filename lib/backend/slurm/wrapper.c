@@ -148,13 +148,14 @@ static const char watcher[] =
 
 /* Slurm sends CONT and then TERM before it stops a job, so an end without any signal is the
  * command's own, and is recorded as calm. The script dies as the command did, so that Slurm's record
- * is true too. A shell started in the background ignores INT and QUIT unless they are reset. */
+ * is true too. A shell started in the background ignores INT and QUIT unless they are reset.
+ * A wait that a signal interrupts can lose the child, and a second would then never return. */
 static const char run[] =
     "lsched_enter || lsched_give_up directory\n"
     "lsched_open || lsched_give_up output\n"
     "coproc lsched_watcher { lsched_watch 2>/dev/null; }\n"
     "exec 5>&\"${lsched_watcher[1]}\" 6<&\"${lsched_watcher[0]}\" 8>&1 9>&2 2>/dev/null\n"
-    "lsched_stopped= lsched_signals=0 lsched_seen=-1\n"
+    "lsched_stopped= lsched_signals=0 lsched_waited=137\n"
     "for lsched_word in " FORWARDED "; do\n"
     "  trap \"((++lsched_signals)); echo '   @signal $lsched_word' >&5\" $lsched_word\n"
     "done\n"
@@ -163,8 +164,7 @@ static const char run[] =
     "SECONDS=0\n"
     "{ trap - INT QUIT; exec \"$BASH\" -p \"$0\" \"$lsched_task\" >&5 2>&5 5>&- 6<&-; } <&0 &\n"
     "lsched_announce start\n"
-    "until ((lsched_seen == lsched_signals)); do\n"
-    "  lsched_seen=$lsched_signals\n"
+    "while kill -0 $!; do\n"
     "  wait $!\n"
     "  lsched_waited=$?\n"
     "done\n"
