@@ -10,6 +10,7 @@
 
 #include "index/blocked_queues.h"
 #include "index/ranking.h"
+#include "index/staircase.h"
 #include "index/tree.h"
 #include "index/worker_index.h"
 #include "model/rank.h"
@@ -285,12 +286,16 @@ static inline void gather_offers(const struct index *index, const struct worker_
 {
     const struct forest *forest = &subqueue->shard->forest;
     int64_t offer[MAX_WIDTH];
+    bool at_once =
+        useful_to != NULL && staircase_pays(points, tree->forest.width, useful_to, forest->width);
 
     FOR_EACH_POINT (point, points, tree->forest.width) {
         worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer);
-        if (useful_to == NULL || frontier_fits(useful_to, offer, forest->width))
+        if (useful_to == NULL || at_once || frontier_fits(useful_to, offer, forest->width))
             points_append(forest, offers, offer, offer[TAGS]);
     }
+    if (at_once)
+        lsched__keep_useful_offers(offers, useful_to, forest->width);
 }
 
 /* Makes fresh the offers that fresh tasks fit, after which those tasks need not be. */
