@@ -1,2 +1,2 @@
-add_executable(manager inputs.c main.c manager.c system.c wire.c worker.c)
+add_executable(manager inputs.c main.c manager.c state.c system.c wire.c worker.c)
 target_link_libraries(manager PRIVATE libsched::static)

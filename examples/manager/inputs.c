@@ -71,6 +71,7 @@ bool send_if_missing(lsched *s, uint64_t file, uint64_t worker)
     char from[PATH_SIZE], to[PATH_SIZE];
     find_source(s, file, from);
     path_on_worker(file, worker, to);
+    unlink(to);              /* It may have been sent since the manager last saved. */
     if (link(from, to) != 0) /* These workers share a disk, so a link stands for the transfer. */
         die(to);
     return true;

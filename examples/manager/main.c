@@ -9,13 +9,15 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: manager [FOLDER]\n"
+    "Usage: manager [[--resume] FOLDER]\n"
     "\n"
     "Runs 24 tasks on three local workers, fetches their outputs over slow links, and kills one\n"
     "worker on the way, with the only copy of a temporary file. It does so twice: with a task's\n"
     "cores freed when it finishes, and with them held until its output is fetched. FOLDER, which\n"
     "must be new, keeps the outputs and a journal of each run; without it they go into a\n"
-    "temporary folder.\n";
+    "temporary folder.\n"
+    "\n"
+    "It saves as it goes. With --resume it carries on in a FOLDER in which it was killed.\n";
 
 volatile sig_atomic_t interrupted;
 
@@ -32,7 +34,7 @@ static void enter(const char *folder)
 
 static bool run_in(const char *folder, bool hold_until_retrieval, struct outcome *outcome)
 {
-    make_folder(folder);
+    need_folder(folder);
     enter(folder);
     bool done = run_work(hold_until_retrieval, outcome);
     enter("..");
@@ -69,7 +71,8 @@ static bool compare_in_temporary_folder(void)
 
 int main(int argc, char **argv)
 {
-    if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
+    bool resumes = argc == 3 && strcmp(argv[1], "--resume") == 0;
+    if (!resumes && (argc > 2 || (argc == 2 && argv[1][0] == '-'))) {
         bool asked = strcmp(argv[1], "--help") == 0;
         fputs(usage, asked ? stdout : stderr);
         return asked ? 0 : 1;
@@ -78,7 +81,10 @@ int main(int argc, char **argv)
 
     if (argc == 1)
         return compare_in_temporary_folder() ? 0 : 1;
-    make_folder(argv[1]);
-    enter(argv[1]);
+    if (resumes)
+        need_folder(argv[2]);
+    else
+        make_folder(argv[1]);
+    enter(argv[argc - 1]);
     return compare_both_ways() ? 0 : 1;
 }

@@ -1,6 +1,6 @@
 /*
  * The scheduler inside a manager's own event loop. Each turn waits for the workers, gives the
- * scheduler the time, tells it what happened, and starts whatever it then assigns.
+ * scheduler the time, tells it what happened, starts whatever it then assigns, and saves.
  */
 #define _POSIX_C_SOURCE 200809L
 
@@ -36,7 +36,6 @@ struct result {
 struct worker {
     uint64_t id;
     struct worker_process process;
-    unsigned tasks_given;
     struct result results[TASKS]; /* Fetched one by one, from `first` up to `end`. */
     size_t first, end;
     FILE *download;
@@ -44,14 +43,21 @@ struct worker {
     int64_t link_free_ns;
 };
 
+/* What is saved beside the scheduler. */
+struct progress {
+    uint64_t makers;       /* Submitted so far. */
+    unsigned doomed_tasks; /* Given to that worker. */
+    struct outcome outcome;
+};
+
 struct manager {
     lsched *s;
     bool hold_until_retrieval;
     struct worker workers[WORKERS];
-    uint64_t makers; /* Submitted so far. */
     int64_t began_ns, now_ns;
     FILE *journal;
-    struct outcome outcome;
+    struct progress progress;
+    bool is_saved; /* Nothing worth a line in the journal has happened since. */
 };
 
 static double seconds_so_far(const struct manager *m)
@@ -74,8 +80,16 @@ static uint64_t input_of(uint64_t task)
     return task == 22 || task == 23 ? FILE_SORTED : FILE_NUMBERS;
 }
 
-static void note(const struct manager *m, const char *what, uint64_t task, uint64_t worker)
+static void save(struct manager *m)
 {
+    m->progress.outcome.makespan_seconds = seconds_so_far(m);
+    save_state(m->s, &m->progress, sizeof m->progress);
+    m->is_saved = true;
+}
+
+static void note(struct manager *m, const char *what, uint64_t task, uint64_t worker)
+{
+    m->is_saved = false;
     fprintf(m->journal, "%.3f %s task %" PRIu64 " worker %" PRIu64 " cores %" PRId64 "\n",
             seconds_so_far(m), what, task, worker, cores_of(task));
 }
@@ -94,13 +108,21 @@ static void add_workers(struct manager *m)
     lsched_worker_spec spec = {.size = sizeof spec};
     spec.total.millicores = WORKER_CORES * LSCHED_CORE;
     spec.total.disk_bytes = 5 * LSCHED_MIB;
-    for (spec.id = 1; spec.id <= WORKERS; spec.id++) {
-        struct worker *worker = &m->workers[spec.id - 1];
-        char folder[PATH_SIZE];
-        snprintf(folder, sizeof folder, "worker-%" PRIu64, spec.id);
-        worker->id = spec.id;
-        worker_start(&worker->process, folder);
+    for (spec.id = 1; spec.id <= WORKERS; spec.id++)
         check(m->s, lsched_worker_add(m->s, &spec));
+}
+
+/* Those that the scheduler has: after a restore, not one that was lost. */
+static void start_workers(struct manager *m)
+{
+    lsched_worker_info info = {.size = sizeof info};
+    for (uint64_t id = 1; id <= WORKERS; id++) {
+        struct worker *worker = &m->workers[id - 1];
+        char folder[PATH_SIZE];
+        snprintf(folder, sizeof folder, "worker-%" PRIu64, id);
+        *worker = (struct worker){.id = id, .process.socket = -1};
+        if (lsched_worker_get(m->s, id, &info) == LSCHED_OK)
+            worker_start(&worker->process, folder);
     }
 }
 
@@ -145,7 +167,7 @@ static void start_tasks(struct manager *m)
         hand_over(m, &next);
 
         /* The scheduler is not told: the loss shows as a closed socket, as a real one would. */
-        if (++worker->tasks_given == DOOMED_AFTER && worker->id == DOOMED_WORKER)
+        if (worker->id == DOOMED_WORKER && ++m->progress.doomed_tasks == DOOMED_AFTER)
             worker_kill(&worker->process);
     }
 }
@@ -187,9 +209,12 @@ static void task_retrieved(struct manager *m, struct worker *worker, const struc
     if (m->hold_until_retrieval)
         check(m->s, lsched_task_finished(m->s, result->task, result->token, result->bytes));
     check(m->s, lsched_task_retrieved(m->s, result->task, result->token));
+    m->progress.outcome.fetched++;
+
+    /* Until this is saved, a manager that carries on would ask the worker for the output again. */
+    save(m);
     tell(worker, MESSAGE_DISCARD, result);
     note(m, "fetched", result->task, worker->id);
-    m->outcome.fetched++;
 }
 
 static bool wants_chunk(const struct worker *worker)
@@ -262,10 +287,10 @@ static void take_events(struct manager *m)
     while (check(m->s, lsched_next_event(m->s, &event)) == LSCHED_OK) {
         if (event.kind == LSCHED_EVENT_REQUEUED) {
             note(m, "lost", event.task, event.worker);
-            m->outcome.redone++;
+            m->progress.outcome.redone++;
         } else if (event.kind == LSCHED_EVENT_DATA_WANTED) {
             /* Once at the start, and once more whenever the last replica has been lost. */
-            submit(m, TASKS + ++m->makers);
+            submit(m, TASKS + ++m->progress.makers);
         }
     }
 }
@@ -297,6 +322,8 @@ static void turn(struct manager *m)
     take_events(m);
     start_tasks(m);
     request_chunks(m);
+    if (!m->is_saved)
+        save(m);
 }
 
 /* NULL while the work can go on. */
@@ -314,9 +341,8 @@ static const char *reason_to_give_up(const struct manager *m)
     return idle ? "no worker that is left may make the temporary file" : NULL;
 }
 
-static void set_up(struct manager *m)
+static void begin_work(struct manager *m)
 {
-    m->began_ns = m->now_ns = clock_ns();
     lsched_options options = {.size = sizeof options, .now_ns = m->now_ns};
     if (lsched_create(&options, &m->s, NULL) != LSCHED_OK)
         die("lsched_create");
@@ -324,10 +350,44 @@ static void set_up(struct manager *m)
     add_files(m->s);
     for (uint64_t task = 1; task <= TASKS; task++)
         submit(m, task);
-    make_folder("outputs");
-    m->journal = fopen("journal", "w");
-    if (m->journal == NULL)
+    need_folder("outputs");
+
+    /* From here on a manager that carries on gives out no token that this one has. */
+    save(m);
+}
+
+/* These workers die with their manager, and their folders stay. So what was running is queued
+ * again, at no cost to its retries, and an output that waited is fetched under its old token. */
+static void take_up_attempts(struct manager *m)
+{
+    const lsched_requeue for_free = {.size = sizeof for_free, .cause = LSCHED_CAUSE_PREEMPTION};
+    lsched_task_info task = {.size = sizeof task};
+    for (uint64_t id = 1; id <= TASKS + m->progress.makers; id++) {
+        check(m->s, lsched_task_get(m->s, id, &task));
+        if (task.state == LSCHED_TASK_RUNNING) {
+            check(m->s, lsched_task_requeue(m->s, id, task.token, &for_free));
+            note(m, "orphaned", id, task.worker);
+        } else if (task.state == LSCHED_TASK_WAITING_RETRIEVAL) {
+            struct worker *worker = &m->workers[task.worker - 1];
+            worker->results[worker->end++] =
+                (struct result){id, task.token, task.used.disk_bytes, 0};
+            note(m, "kept", id, task.worker);
+        }
+    }
+}
+
+static void set_up(struct manager *m)
+{
+    m->s = restore_state(&m->progress, sizeof m->progress);
+    m->now_ns = clock_ns();
+    m->began_ns = m->now_ns - (int64_t)(m->progress.outcome.makespan_seconds * LSCHED_SECOND);
+    if (m->s == NULL)
+        begin_work(m);
+    start_workers(m);
+    m->journal = fopen("journal", "a");
+    if (m->journal == NULL || setvbuf(m->journal, NULL, _IOLBF, 0) != 0)
         die("journal");
+    take_up_attempts(m);
 }
 
 bool run_work(bool hold_until_retrieval, struct outcome *outcome)
@@ -337,7 +397,8 @@ bool run_work(bool hold_until_retrieval, struct outcome *outcome)
     set_up(&m);
     take_events(&m);
     start_tasks(&m);
-    while (m.outcome.fetched < TASKS && (failure = reason_to_give_up(&m)) == NULL)
+    request_chunks(&m);
+    while (m.progress.outcome.fetched < TASKS && (failure = reason_to_give_up(&m)) == NULL)
         turn(&m);
 
     for (size_t i = 0; i < WORKERS; i++)
@@ -347,7 +408,7 @@ bool run_work(bool hold_until_retrieval, struct outcome *outcome)
         die("journal");
     if (failure != NULL)
         fprintf(stderr, "manager: %s\n", failure);
-    *outcome = m.outcome;
+    *outcome = m.progress.outcome;
     outcome->makespan_seconds = seconds_so_far(&m);
     return failure == NULL;
 }

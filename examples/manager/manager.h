@@ -1,6 +1,7 @@
 /*
  * A small workflow manager in the manner of TaskVine. Read manager.c for how the scheduler sits in
- * an event loop; inputs.c sends files. The workers and the wire know nothing of it.
+ * an event loop; inputs.c sends files, and state.c saves and restores. The workers and the wire
+ * know nothing of it.
  */
 #ifndef MANAGER_MANAGER_H
 #define MANAGER_MANAGER_H
@@ -56,6 +57,10 @@ const char *file_name(uint64_t file);
 void add_files(lsched *s);
 bool send_if_missing(lsched *s, uint64_t file, uint64_t worker); /* For a task just assigned. */
 
+/* state.c. The note is what the manager keeps beside the scheduler. */
+void save_state(lsched *s, const void *note, size_t note_bytes);
+lsched *restore_state(void *note, size_t note_bytes); /* NULL if nothing was saved. */
+
 /* manager.c */
 struct outcome {
     double makespan_seconds;
@@ -64,15 +69,18 @@ struct outcome {
 
 extern volatile sig_atomic_t interrupted;
 
-/* Runs the work in the present folder. False if it could not be done; the cause is printed. */
+/* Runs the work in the present folder, from where it was last saved. False if it could not be done;
+ * the cause is printed. */
 bool run_work(bool hold_until_retrieval, struct outcome *outcome);
 
 /* system.c */
 _Noreturn void die(const char *what);                       /* Adds the text of errno. */
 lsched_status check(const lsched *s, lsched_status status); /* Dies on an error. */
 void make_folder(const char *path);
+void need_folder(const char *path); /* It may be there already. */
 void remove_tree(const char *path);
 int64_t clock_ns(void);
+int64_t wall_time_ns(void);
 void handle_interrupts(void (*handler)(int)); /* The signals that ask a program to end. */
 
 #endif

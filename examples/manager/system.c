@@ -36,6 +36,12 @@ void make_folder(const char *path)
         die(path);
 }
 
+void need_folder(const char *path)
+{
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        die(path);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status, (void)type, (void)place;
@@ -48,11 +54,21 @@ void remove_tree(const char *path)
         fprintf(stderr, "manager: cannot remove %s: %s\n", path, strerror(errno));
 }
 
-int64_t clock_ns(void)
+static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * LSCHED_SECOND + now.tv_nsec;
+}
+
+int64_t clock_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t wall_time_ns(void)
+{
+    return read_clock(CLOCK_REALTIME);
 }
 
 void handle_interrupts(void (*handler)(int))

@@ -76,7 +76,7 @@ static _Noreturn void serve(int socket, const char *folder)
 void worker_start(struct worker_process *worker, const char *folder)
 {
     int sockets[2];
-    make_folder(folder);
+    need_folder(folder);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
         die("socketpair");
     worker->pid = fork();
