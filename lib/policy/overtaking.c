@@ -204,6 +204,30 @@ static enum overtaking move_intruded(struct policy *policy, const struct start *
                : reserve_worker(policy, reservation->owner, worker, policy->books->now);
 }
 
+/* An account whose tasks are short has its reservation met, time after time, by the end of one of
+ * its own. All that the others give back is then spare and goes to them again, so it would never
+ * grow. */
+static enum overtaking withhold_spare(struct policy *policy, const struct start *start)
+{
+    struct reservation *reservation = start->worker->reservation;
+
+    if (reserved_against(start->worker, start->task) == NULL || reservation->is_tight)
+        return MAY_START;
+
+    int64_t shadow = view_of(reservation)->shadow;
+    if (shadow == LSCHED_NEVER || ends_by(policy->books, start->task, shadow) ||
+        claim_by_usage(policy, reservation->owner, start->task) < OWED)
+        return MAY_START;
+
+    const struct task *next = lsched__first_in_line(policy, start->worker, start->task);
+    if (next == NULL || policy->index.effort.failed ||
+        claim_by_usage(policy, next, start->task) < OWED)
+        return MAY_START;
+    reservation->is_tight = true;
+    worker_touch(policy->books, start->worker);
+    return CHOOSE_AGAIN;
+}
+
 /* The highest account on the way down to `own` that does not have this task under it; or NULL. */
 static const struct account *side_without(const struct account *own, const struct task *task)
 {
@@ -367,6 +391,8 @@ enum overtaking lsched__protect_overtaken(struct policy *policy, struct start *s
     result = move_intruded(policy, start);
     if (result == MAY_START && !policy->index.effort.failed && !nothing_filed_competes(policy))
         result = protect_on_worker(policy, start);
+    if (result == MAY_START && !policy->index.effort.failed)
+        result = withhold_spare(policy, start);
     FOR_EACH_QUOTA (quota, start->task->class) {
         if (result == MAY_START && limit_restricts(quota->limit) && !policy->index.effort.failed)
             result = protect_in_limit(policy, start->task, quota);

@@ -45,7 +45,7 @@ static void find_spare_room(struct policy *policy, struct reservation_view *view
     view->idle =
         view->shadow == LSCHED_NEVER ? min64(spare->of[CORES], claim->amounts.of[CORES]) : 0;
     policy->idle_now += view->idle;
-    if (view->shadow != LSCHED_NEVER)
+    if (view->shadow != LSCHED_NEVER && !view->reservation.is_tight)
         then = &at_shadow;
 
     spare->closed |= claim->exclusive;

@@ -266,6 +266,7 @@ static void shares_hold_whatever_the_sizes(struct tally *tally, const char *name
             one_in(&d, 2) ? PICK(&d, 1, 1, 2, 3, 4) : kind->cores * PICK(&d, 1, 2, 3, 4) / 4;
         stream->account = users[i % accounts];
         stream->depth = d.cores / stream->cores + 1;
+        stream->from = i > 0 ? 1 : 0; /* The first fills the cluster, and has to give it back. */
         draw_run_time(&d, stream);
     }
     d.world.hours = 240;

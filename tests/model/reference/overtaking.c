@@ -362,6 +362,22 @@ static bool move_intruded(struct reference *ref, const struct task *starting, st
     return true;
 }
 
+static bool withhold_spare(struct reference *ref, const struct task *starting,
+                           struct worker *worker)
+{
+    struct reservation *reservation = &worker->reservation;
+    struct line line = {.worker = worker, .room = worker->potential, .before = starting};
+
+    if (!reservation->binds || reservation->is_tight || reservation->shadow == LSCHED_NEVER ||
+        ends_by(ref, starting, reservation->shadow) || !is_owed(ref, reservation->owner, starting))
+        return false;
+
+    const struct task *next = first_in_line(ref, &line);
+    reservation->is_tight = next != NULL && is_owed(ref, next, starting);
+    ref->rare[RARE_TIGHT] += reservation->is_tight;
+    return reservation->is_tight;
+}
+
 /* As the limit is, or with `taker` once that has started. */
 static bool lacks_room_in(const struct reference *ref, const struct task *task,
                           const struct limit *limit, const struct task *taker)
@@ -422,7 +438,8 @@ bool protect_overtaken(struct reference *ref, const struct task *starting, struc
 
     if (!reserves(ref) || starting->promise != NULL)
         return false;
-    if (move_intruded(ref, starting, worker) || protect_on_worker(ref, starting, worker))
+    if (move_intruded(ref, starting, worker) || protect_on_worker(ref, starting, worker) ||
+        withhold_spare(ref, starting, worker))
         return true;
     for (size_t i = 0; i < count; i++) {
         if (protect_in_limit(ref, starting, limits[i]))

@@ -18,6 +18,7 @@
     PATH(WORKER_TAKEOVER, "of those, taken over")                                                  \
     PATH(TAKEOVER_BY_AGE, "of those, for a task that was overtaken first")                         \
     PATH(MOVED, "reservations moved from an intruder")                                             \
+    PATH(TIGHT, "reservations made tight")                                                         \
     PATH(OWED, "tasks owed their room")                                                            \
     PATH(NOT_OWED, "tasks passed over as not owed")                                                \
     PATH(NO_CREDIT, "tasks passed over for want of credit")                                        \

@@ -303,8 +303,9 @@ static void recount_spare(const struct reference *ref, struct worker *worker)
     struct claim claim = claim_on_devices(reservation->owner, worker, reservation->devices);
 
     reservation->shadow = shadow_time(ref, worker, claim);
-    worker->spare =
-        reservation->shadow == LSCHED_NEVER ? worker->plain : room_at(worker, reservation->shadow);
+    worker->spare = reservation->shadow == LSCHED_NEVER || reservation->is_tight
+                        ? worker->plain
+                        : room_at(worker, reservation->shadow);
     take_claim(&worker->spare, claim);
     cut_room(&worker->spare, &worker->plain);
 }
