@@ -16,12 +16,6 @@ static bool is_in_line(void *context, struct task *task)
     return !task->parked || lsched__has_room_as_is(task, NULL);
 }
 
-/* Whether a search must look at the owner's own QOS priority. */
-static bool owner_has_rivals(const struct policy *policy, const struct task *owner)
-{
-    return peers_of(policy->books, owner)->highest_priority > task_priority(owner);
-}
-
 struct task *lsched__line_first(struct line *line, const struct account *within)
 {
     struct policy *policy = line->policy;

@@ -21,6 +21,12 @@ static inline bool line_room_fits(const struct line *line, const struct task *ta
     return room_fits(&line->room, &claim);
 }
 
+/* Whether a search must look at the owner's own QOS priority. */
+static inline bool owner_has_rivals(const struct policy *policy, const struct task *owner)
+{
+    return peers_of(policy->books, owner)->highest_priority > task_priority(owner);
+}
+
 /* The first of them under an account, or with NULL under any; NULL if there is none. */
 struct task *lsched__line_first(struct line *line, const struct account *within);
 

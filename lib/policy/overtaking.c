@@ -178,7 +178,8 @@ static enum overtaking offer_worker(struct policy *policy, struct task *task,
                           at_once ? now : max64(now, time_after(since, policy->reserve_after)));
 }
 
-/* An owner that is still intruded on after a long time looks for a quieter worker. */
+/* An owner that is still intruded on after a long time looks for a quieter worker. With none, it
+ * gives up what it claims in limits, which keeps even those that outrank it out of every line. */
 static enum overtaking move_intruded(struct policy *policy, const struct start *start)
 {
     const struct reservation *reservation = reserved_against(start->worker, start->task);
@@ -199,9 +200,15 @@ static enum overtaking move_intruded(struct policy *policy, const struct start *
         max64(here.shadow, limit != 0 ? time_after(policy->books->now, limit) : LSCHED_NEVER);
 
     struct worker *worker = lsched__worker_to_reserve(policy, reservation->owner, here);
-    return worker == start->worker
-               ? MAY_START
-               : reserve_worker(policy, reservation->owner, worker, policy->books->now);
+    bool has_claims = view_of(reservation)->stakes != NULL;
+
+    if (worker != start->worker &&
+        !(has_claims && lsched__site_on(policy, reservation->owner, worker).is_contested))
+        return reserve_worker(policy, reservation->owner, worker, policy->books->now);
+    if (!has_claims || policy->index.effort.failed)
+        return MAY_START;
+    lsched__reservation_end(policy, start->worker->reservation);
+    return CHOOSE_AGAIN;
 }
 
 /* An account whose tasks are short has its reservation met, time after time, by the end of one of
@@ -322,16 +329,22 @@ static bool is_in_crowd(void *context, struct task *task)
             lsched__last_start(crowd->policy, task, VIEW_POTENTIAL) >= 0);
 }
 
+/* NULL if there is none, or if the first does not outrank the limit's owner. */
 static struct task *first_in_crowd(struct crowd *crowd, struct task *starting)
 {
+    struct policy *policy = crowd->policy;
     const struct reservation *old = crowd->quota->reservation;
-    struct search search = {&crowd->policy->index, starting,
-                            old != NULL ? task_qos_priority(old->owner) : ANY_PRIORITY, is_in_crowd,
-                            crowd};
+    struct search search = {&policy->index, starting, ANY_PRIORITY, is_in_crowd, crowd};
 
-    if (search.above_priority < crowd->policy->highest_qos_priority)
+    if (old != NULL)
+        search.above_priority =
+            (int64_t)task_qos_priority(old->owner) - owner_has_rivals(policy, old->owner);
+    if (search.above_priority < policy->highest_qos_priority)
         lsched__search_lacking(&search, crowd->quota, crowd->taker);
-    return search.best != starting && !crowd->policy->index.effort.failed ? search.best : NULL;
+    if (search.best == starting || policy->index.effort.failed)
+        return NULL;
+    return old == NULL || task_outranks(policy->books, search.best, old->owner) ? search.best
+                                                                                : NULL;
 }
 
 /* A task that lacks room in the limit reserves it. One that has the room, but no worker, loses it

@@ -345,6 +345,18 @@ static bool protect_on_worker(struct reference *ref, const struct task *starting
     return offer_down_the_line(ref, worker, line, owner);
 }
 
+static bool claims_in_a_limit(const struct task *task)
+{
+    struct limit *limits[MOST_LIMITS_ABOVE];
+    size_t count = limits_above(task, limits);
+
+    for (size_t i = 0; i < count; i++) {
+        if (restricts(limits[i], task->request))
+            return true;
+    }
+    return false;
+}
+
 static bool move_intruded(struct reference *ref, const struct task *starting, struct worker *here)
 {
     struct task *owner = here->reservation.owner;
@@ -354,11 +366,14 @@ static bool move_intruded(struct reference *ref, const struct task *starting, st
         return false;
 
     struct worker *worker = worker_to_reserve(ref, owner, here, starting);
-    if (worker == here)
+    if (worker == here && !claims_in_a_limit(owner))
         return false;
-    ref->rare[RARE_MOVED]++;
+    if (claims_in_a_limit(owner) && is_contested(ref, owner, worker))
+        worker = here;
+    ref->rare[RARE_MOVED] += worker != here;
     here->reservation = (struct reservation){0};
-    reserve_worker(ref, worker, owner, devices_to_reserve(ref, owner, worker), ref->now);
+    if (worker != here)
+        reserve_worker(ref, worker, owner, devices_to_reserve(ref, owner, worker), ref->now);
     return true;
 }
 
@@ -397,13 +412,12 @@ static struct task *first_lacking(const struct reference *ref, const struct limi
 
     EACH_TASK (ref, task) {
         if (has_no_worker_yet(ref, task) && is_under(task, limit) &&
-            (owner == NULL || task->qos->priority > owner->qos->priority) &&
             lacks_room_in(ref, task, limit, taker) &&
             ranks_before(ref, task, first != NULL ? first : before) &&
             has_room_as_is(ref, task, limit) && could_use_limit(ref, task, limit))
             first = task;
     }
-    return first;
+    return first == NULL || owner == NULL || outranks(ref, first, owner) ? first : NULL;
 }
 
 static bool protect_in_limit(struct reference *ref, const struct task *starting,
