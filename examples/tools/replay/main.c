@@ -24,6 +24,7 @@ static const char usage[] =
     "                   the most that sacct shows in use at once\n"
     "  --fair-share     rank by the recent usage of accounts (groups), then of their users\n"
     "  --half-life T    of that usage, such as 12h, 30d or unlimited (default 7d)\n"
+    "  --short-first    let short and small jobs go up to a day ahead of their turn\n"
     "  --user-limit N   most processors that one user holds at a time\n"
     "\n"
     "Output, by default a summary:\n"
@@ -81,6 +82,9 @@ static void set_option(struct arguments *arguments, int option)
     case 'f':
         arguments->policy.fair_share = true;
         break;
+    case 'S':
+        arguments->policy.short_first = true;
+        break;
     case 'd':
         arguments->policy.half_life_ns = read_half_life(optarg);
         break;
@@ -114,17 +118,13 @@ static bool is_dash(const char *path)
 
 static struct arguments read_arguments(int argc, char **argv)
 {
-    static const struct option options[] = {{"order", required_argument, NULL, 'o'},
-                                            {"procs", required_argument, NULL, 'p'},
-                                            {"fair-share", no_argument, NULL, 'f'},
-                                            {"half-life", required_argument, NULL, 'd'},
-                                            {"user-limit", required_argument, NULL, 'l'},
-                                            {"users", no_argument, NULL, 'u'},
-                                            {"starts", no_argument, NULL, 's'},
-                                            {"csv", required_argument, NULL, 'c'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'v'},
-                                            {0}};
+    static const struct option options[] = {
+        {"order", required_argument, NULL, 'o'},     {"procs", required_argument, NULL, 'p'},
+        {"fair-share", no_argument, NULL, 'f'},      {"short-first", no_argument, NULL, 'S'},
+        {"half-life", required_argument, NULL, 'd'}, {"user-limit", required_argument, NULL, 'l'},
+        {"users", no_argument, NULL, 'u'},           {"starts", no_argument, NULL, 's'},
+        {"csv", required_argument, NULL, 'c'},       {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},         {0}};
     struct arguments arguments = {0};
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         set_option(&arguments, option);

@@ -11,7 +11,7 @@
 struct policy {
     enum lsched_order order;
     int64_t processors;
-    bool fair_share;
+    bool fair_share, short_first;
     int64_t half_life_ns; /* 0 for the library's default. */
     int64_t user_limit;   /* In processors; 0 for none. */
 };

@@ -58,6 +58,8 @@ static void create_pool(struct simulation *sim)
                               .half_life_ns = policy->half_life_ns};
     if (!policy->fair_share)
         options.flags |= LSCHED_OPT_NO_FAIR_SHARE;
+    if (policy->short_first)
+        options.flags |= LSCHED_OPT_SHORT_FIRST;
     lsched_error error;
     if (lsched_create(&options, &sim->s, &error) != LSCHED_OK)
         die("%s", error.message);
