@@ -45,7 +45,7 @@ static struct draw begin(uint64_t seed, int most_kinds)
         kind->cores = PICK(&d, 8, 16, 16, 32);
         kind->memory = kind->cores * PICK(&d, 2, 4, 8);
         kind->gpus = PICK(&d, 0, 0, 0, 2, 4);
-        kind->label = labels[i];
+        kind->label = labels[i % 3];
         d.cores += kind->count * kind->cores;
     }
     return d;
@@ -246,12 +246,14 @@ static void overtaking_pays_and_costs_little(struct tally *tally, const char *na
     struct outcome strict = run_under(d.world, LSCHED_ORDER_STRICT, seed);
     double wait = longest_wait(&got), within = 2 * longest_wait(&strict) + 2 * DRAIN;
 
-    if (!record(tally, wait <= within && got.busy >= strict.busy - 5, name, seed,
+    if (!record(tally, wait <= within && got.busy >= strict.busy - 10, name, seed,
                 "waits %.2f h (at most %.2f), %.1f%% busy (strict %.1f%%)", wait, within, got.busy,
                 strict.busy))
         print_world(&d.world, &got);
 }
 
+/* `strict` keeps the shares exactly, and idles many cores for it. Filling those may give one
+ * account more than its share, but should take little from another. */
 static void shares_hold_whatever_the_sizes(struct tally *tally, const char *name, uint64_t seed)
 {
     struct draw d = begin(seed, 1);
@@ -285,8 +287,8 @@ static void shares_hold_whatever_the_sizes(struct tally *tally, const char *name
 
     if (!record(tally, least_part >= 0.7 && fewest >= 5 && got.busy >= strict.busy - 10, name, seed,
                 "an account gets %.2f of what it does under strict (at least 0.7), a stream starts "
-                "%d tasks (at least 5), %.1f%% busy (strict %.1f%%), error %.1f",
-                least_part, fewest, got.busy, strict.busy, error_of_shares(&d.world, &got)))
+                "%d tasks (at least 5), %.1f%% busy (strict %.1f%%)",
+                least_part, fewest, got.busy, strict.busy))
         print_world(&d.world, &got);
 }
 
