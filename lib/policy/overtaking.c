@@ -22,6 +22,7 @@
 #define OWED_RUN LSCHED_HOUR
 
 enum {
+    MANY_RESERVED = 8,
     IDLE_PART = 20, /* One core in this many may stand idle for reservations, on average. */
     FAR_PART = 5    /* An account that trails by one part in this many is far behind. */
 };
@@ -42,9 +43,14 @@ void lsched__spend_credit(struct policy *policy, int64_t elapsed)
     policy->debt = debt < 0 ? 0 : debt > most ? most : debt;
 }
 
+/* Workers drain for long after they are reserved. Looking an hour ahead keeps a large cluster from
+ * reserving half of itself at once, and then nothing for an hour. */
 static bool has_credit(const struct policy *policy)
 {
-    return policy->debt <= credit_growth(policy) * LSCHED_HOUR;
+    i128 hour = credit_growth(policy) * LSCHED_HOUR;
+
+    return policy->debt <= hour && (policy->on_workers < MANY_RESERVED ||
+                                    policy->debt + (i128)policy->idle * LSCHED_HOUR <= 2 * hour);
 }
 
 enum claim_by_usage {

@@ -176,10 +176,11 @@ void job_of_slot(const struct settings *settings, uint32_t slot, struct job *job
     settings->load->draw(&d);
 }
 
-#define NEARLY_FULL .workers = 10000, .events = 200000, .spare_room = true, .scannable = true
+#define NEARLY_FULL                                                                                \
+    .workers = 10000, .events = 200000, .warmup = 100000, .spare_room = true, .scannable = true
 #define FULL .workers = 10000, .queued = 200000, .users = USERS
-#define USUAL FULL, .events = 100000
-#define HARD FULL, .events = 10000
+#define USUAL FULL, .events = 100000, .warmup = 100000
+#define HARD FULL, .events = 10000, .warmup = 10000
 
 #define SITE                                                                                       \
     .workers = 10000, .queued = 200000, .events = 100000, .warmup = 100000, .own_cluster = true,   \
@@ -207,7 +208,8 @@ const struct load loads[] = {
     {"distinct3", "distinct2, with 8,000 amounts of cores too", three_distinct, HARD,
      .scannable = true},
     {"opposed", "16,000 requests, in which more cores always mean less memory", opposed,
-     .workers = 1000, .queued = 20000, .events = 1000, .users = USERS, .scannable = true},
+     .workers = 1000, .queued = 20000, .events = 1000, .warmup = 1000, .users = USERS,
+     .scannable = true},
     {"submit-order", "distinct, without fair share, across 2,000 limited accounts", distinct, HARD,
      .option_flags = LSCHED_OPT_NO_FAIR_SHARE, .limits = LIMITS_USERS, .scannable = true},
     {"partitions", "shapes; each worker has one of 1,000 labels, and each task needs one", labelled,
@@ -224,7 +226,7 @@ const struct load loads[] = {
      mostly_one_core, .workers = 1, .queued = 200000, .events = 10000, .worker_cores = 110000,
      .option_flags = LSCHED_OPT_RESERVE_AT_ONCE, .time_limits = true},
     {"remove-workers", "shapes; an event removes a busy worker, takes the events and schedules",
-     shapes, HARD, .event = remove_a_worker},
+     shapes, FULL, .event = remove_a_worker},
     {"move-accounts", "shapes; an event moves a user, with all its tasks, to the root", shapes,
      FULL, .events = 100, .event = move_an_account},
     {"first-uses",
@@ -233,7 +235,7 @@ const struct load loads[] = {
 
     {"reserved",
      "tasks of 1 to 12 cores that run to their time limits, so most workers are reserved",
-     odd_sizes, USUAL, .warmup = 200000, .event = end_the_task_that_is_due, .own_clock = true},
+     odd_sizes, USUAL, .event = end_the_task_that_is_due, .own_clock = true},
     {"data", "shapes; each task reads three of 100 data items a worker, and the host evicts",
      shapes, USUAL, .set_up = set_up_data, .describe = describe_inputs,
      .event = turn_a_reader_over},

@@ -27,20 +27,21 @@ static const char usage[] =
     "One event: advance the clock; finish, retrieve and forget a random running task; submit\n"
     "one; schedule until idle. The new task asks for what the old one did, so the mix of requests\n"
     "is steady. The clock's step is 10 minutes over the tasks running at the start, so a task\n"
-    "runs for about 10 minutes: 4 ms a step for uniform at 10,000 workers.\n"
+    "runs for about 10 minutes: 4 ms a step for uniform at 10,000 workers. In mixed and\n"
+    "everything, the clock goes to the end of the task whose run time is over first.\n"
     "\n"
     "  --workers W   workers, each with 16 cores, 64 GiB of memory and 256 GiB of disk\n"
     "  --queued Q    tasks queued at the start\n"
     "  --events N    events to measure\n"
-    "  --warmup N    events to run before those (default 0; for mixed and everything, 10 W)\n"
+    "  --warmup N    events to run before those (the default grows with W)\n"
     "  --seed S      for the requests and the order of finishing (default 1)\n"
     "  --clock C     wall (default); cpu, which other programs do not disturb but which is slow\n"
     "                to read; or none, for counting instructions. It is read once a call.\n"
     "  --baseline    time a linear scan on the same events (1,000 of them, evenly spaced)\n"
     "  --audit       recount the library's books at the end\n"
     "\n"
-    "Bytes are those asked of the allocator, and 16 a block. Loads, with their default W, Q and "
-    "N:\n"
+    "Bytes are those asked of the allocator, and 16 a block. Loads, and their default W, Q, N "
+    "and warm-up:\n"
     "\n";
 
 _Noreturn void die(const char *format, ...)
@@ -66,8 +67,8 @@ static _Noreturn void help(void)
 {
     fputs(usage, stdout);
     for (const struct load *load = loads; load < loads + load_count; load++)
-        printf("  %-15s %s\n  %-15s (%u, %u, %u)\n", load->name, load->about, "", load->workers,
-               load->queued, load->events);
+        printf("  %-15s %s\n  %-15s (%u, %u, %u, %u)\n", load->name, load->about, "", load->workers,
+               load->queued, load->events, load->warmup);
     exit(0);
 }
 

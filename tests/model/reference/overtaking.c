@@ -31,9 +31,21 @@ void spend_credit(struct reference *ref, int64_t duration)
         ref->credit_used = 0;
 }
 
+static size_t count_reserved_workers(const struct reference *ref)
+{
+    size_t count = 0;
+
+    EACH_WORKER (ref, worker)
+        count += worker->reservation.owner != NULL;
+    return count;
+}
+
 static bool has_credit(const struct reference *ref)
 {
-    return ref->credit_used <= credit_growth(ref) * LSCHED_HOUR;
+    i128 left = credit_growth(ref) * LSCHED_HOUR - ref->credit_used;
+    i128 in_an_hour = left + (credit_growth(ref) - ref->idle) * LSCHED_HOUR;
+
+    return left >= 0 && (count_reserved_workers(ref) < 8 || in_an_hour >= 0);
 }
 
 /* Whether its side would still lead after running it; with `far`, by a part of the other's score.
@@ -55,15 +67,6 @@ static bool is_owed(const struct reference *ref, const struct task *waiting,
                     const struct task *starting)
 {
     return is_behind(ref, waiting, starting, false);
-}
-
-static size_t count_reserved_workers(const struct reference *ref)
-{
-    size_t count = 0;
-
-    EACH_WORKER (ref, worker)
-        count += worker->reservation.owner != NULL;
-    return count;
 }
 
 static bool has_no_worker_yet(const struct reference *ref, const struct task *task)
