@@ -230,3 +230,31 @@ class Measured:
         self.assert_said("it will run again with 40 MiB of memory")
         if "--slurm" in self.common:
             self.assertEqual(output.splitlines(), ["1 10", "2 20", "3 40", "4 80"])
+
+    def test_memory_is_learned_from_the_log_and_a_wrong_guess_costs_no_retry(self):
+        def granted():
+            return [(r["line"], int(r["memory"]) >> 20) for r in self.records()]
+
+        first = [f"-J a --mem=300M -- {hold(70)}", f"-J b -- {hold(20)}"]
+        self.write(*first)
+        self.run_tool("--log log --mem 1G")
+        self.write(
+            *first,
+            "-J a --mem=300M -- true",
+            "-J a --mem=100M -- true",
+            f"-J a --mem=200M -- {hold(100)}; [ $LSCHED_ATTEMPT = 2 ] || kill -9 $$",
+            f"-J b -- {hold(60)}; [ $LSCHED_ATTEMPT = 2 ] || kill -9 $$",
+            "-J c --mem=300M -- true",
+        )
+        options = "--log log --resume --learn-memory --mem 1G"
+        self.assertRegex(self.run_tool(f"-n {options}"), r"\n +3 +1 +128 MiB ")
+        self.run_tool(options)
+        self.assertEqual(
+            sorted(granted()[2:]),
+            [("3", 128), ("4", 100), ("5", 128), ("5", 200), ("6", 0), ("6", 64), ("7", 300)],
+        )
+
+    def test_memory_is_learned_within_a_run(self):
+        self.write(f"-J a -a 1-3%1 --mem=1G -- {hold(20)}")
+        self.run_tool("--log log --learn-memory --mem 1G")
+        self.assertEqual([int(r["memory"]) >> 20 for r in self.records()], [1024, 64, 64])

@@ -11,7 +11,7 @@ import socket
 import subprocess
 
 import anywhere
-from harness import HERE, PATIENCE, Case, is_alive, until
+from harness import HERE, PATIENCE, Case, hold, is_alive, until
 
 
 class Running(anywhere.Anywhere, anywhere.Measured, Case):
@@ -172,6 +172,11 @@ class Running(anywhere.Anywhere, anywhere.Measured, Case):
         self.write("-J a -a 1-20000 -- false", "-a 1-20000 -d afterok:a -- true")
         self.run_tool("-j1 --max-failures 1", 1)
         self.assert_said("1 failed, 20000 skipped for a dependency, 19999 unfinished")
+
+    def test_learned_amount_that_a_limit_forbids_is_explained(self):
+        self.write(f"-J a -a 1-2%1 -- {hold(20)}")
+        self.run_tool("--learn-memory --define-qos 'q MaxTRES=mem=50' --cpu-qos q", 1)
+        self.assert_said("line 1, index 2 (a) cannot start: ", '64 MiB of memory; QOS "q"')
 
     def test_second_interrupt_leaves_at_once(self):
         self.write("trap 'echo >termed' TERM; echo $$ >pid; while :; do sleep 0.02; done")

@@ -1,5 +1,6 @@
 #include "attempt.h"
 
+#include "advice.h"
 #include "bundle/bundle.h"
 #include "console.h"
 #include "flight.h"
@@ -206,7 +207,10 @@ static void record(struct run *run, const struct attempt *attempt)
     for (uint32_t i = 0; i < COUNT_OF(run->held); i++)
         run->held[i] += (double)lsched_resources_get(&attempt->assignment.grant, i) *
                         (double)attempt->end.run_time_ns / LSCHED_SECOND;
-    memory_note(run, attempt);
+    if (attempt_succeeded(attempt)) {
+        memory_learn(run, attempt);
+        advice_note(run, attempt);
+    }
 }
 
 static void conclude_failure(struct run *run, const struct attempt *attempt)

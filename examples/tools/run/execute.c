@@ -127,6 +127,7 @@ void execute(struct run *run)
     console_meanwhile(NULL, NULL);
     updates_discard(run);
     console_erase();
+    report_stuck(run);
     for (size_t i = 0; i < run->file.count; i++)
         flight_end(run, &run->file.tasks[i]);
 }

@@ -40,7 +40,6 @@ static bool prepare(struct run *run)
 {
     if (!run->options.dry_run && !signals_catch())
         return fail("cannot catch signals: %s", strerror(errno));
-    run->memory = memory_create();
     if (!log_open(run) || !set_up_surroundings(run) || !workspace_open(run))
         return false;
     stages_begin(run, true);
@@ -81,7 +80,8 @@ static bool finish(struct run *run)
     mover_destroy(run->mover);
     bundles_destroy(run->bundles);
     stages_destroy(run->stages);
-    memory_destroy(run->memory);
+    memory_forget_log(run);
+    free(run->advice);
     workspace_close(run);
 
     bool timeline_is_whole = timeline_close(run), log_is_whole = log_close(run);

@@ -1,122 +1,123 @@
+/* The scheduler's categories size the tasks. We give them the peaks and do the doubling ourselves,
+ * because a task in a bundle has no attempt there to report on. */
 #include "memory.h"
 
-#include "attempt.h"
-#include "console.h"
 #include "job.h"
 #include "setup.h"
-#include "words.h"
 
+#include <inttypes.h>
+#include <search.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
-/* A smaller difference from the request is not worth a word. */
-#define LEAST_EXCESS (64 * LSCHED_MIB)
-#define LEAST_WASTE (256 * LSCHED_MIB)
-#define LEAST_UNASKED LSCHED_GIB
+#define LEARNING_STEP (64 * LSCHED_MIB) /* What a category rounds up to. */
 
 enum {
-    MISFITS_KEPT = 32,
-    MISFITS_LISTED = 5,
     MOST_HALVINGS = 8
 };
 
-/* Tasks of one name that asked for one amount, and were far off in one direction. */
-struct misfit {
-    const struct task *task; /* The one with the highest peak. */
-    int64_t asked, peak;
-    bool is_bound; /* The peak was no more than that. */
-    size_t count;
+/* The highest peak that the log has for a name. */
+struct recollection {
+    uint64_t name_hash;
+    int64_t peak;
 };
 
-/* Only the kinds that were furthest off are kept. */
-struct misfits {
-    size_t count; /* Of tasks. */
-    struct misfit kinds[MISFITS_KEPT];
-};
-
-struct memory {
-    struct misfits took_more, took_less;
-};
-
-struct memory *memory_create(void)
+int64_t peak_or_bound(const struct run *run, const struct attempt *attempt)
 {
-    return allocate(1, sizeof(struct memory));
+    struct rusage own;
+
+    /* A brief local task has no peak only if it was about as small as we are; see local.h. */
+    if (attempt->end.peak_memory_bytes != 0 || is_remote(run) || getrusage(RUSAGE_SELF, &own) != 0)
+        return attempt->end.peak_memory_bytes;
+    return (own.ru_maxrss * LSCHED_KIB / 16 * 17 / LSCHED_MIB + 2) * LSCHED_MIB;
 }
 
-void memory_destroy(struct memory *memory)
+static int by_name_hash(const void *a, const void *b)
 {
-    free(memory);
+    return compare(((const struct recollection *)a)->name_hash,
+                   ((const struct recollection *)b)->name_hash);
+}
+
+static struct recollection *recollection_of(struct run *run, const char *name)
+{
+    struct recollection *made = allocate(1, sizeof *made);
+
+    made->name_hash = task_hash(name, name);
+
+    struct recollection *found =
+        *(struct recollection **)require(tsearch(made, &run->peaks_in_log, by_name_hash));
+    if (found != made)
+        free(made);
+    return found;
 }
 
 void memory_recall(struct run *run, const struct log_entry *entry)
 {
-    (void)run, (void)entry;
+    if (!run->options.learn_memory || !entry->succeeded)
+        return;
+
+    int64_t peak = (int64_t)log_entry_number(entry, COLUMN_PEAK_MEMORY, 0);
+    char *name = log_entry_text(entry, COLUMN_NAME);
+    struct recollection *known = recollection_of(run, name);
+    known->peak = peak > known->peak ? peak : known->peak;
+    free(name);
+}
+
+void memory_forget_log(struct run *run)
+{
+    tdestroy(run->peaks_in_log, free);
+    run->peaks_in_log = NULL;
+}
+
+static bool learns(const struct run *run, const struct task *task)
+{
+    return run->options.learn_memory && task->name != NULL && !state_of(run, task)->is_resized;
+}
+
+/* Any text can name a task, but not a category. */
+static const char *category_of(struct run *run, const struct task *task)
+{
+    snprintf(run->category, sizeof run->category, "%016" PRIx64, task_hash(task->name, task->name));
+    return run->category;
+}
+
+/* Here a task may have used more than it could ever be given. */
+static int64_t within_reach(const struct run *run, int64_t peak)
+{
+    int64_t most = largest_capacity(run, LSCHED_RESOURCE_MEMORY) / LEARNING_STEP * LEARNING_STEP;
+
+    return peak < most ? peak : most;
 }
 
 lsched_status memory_categorize(struct run *run, const struct task *task, lsched_task_spec *spec)
 {
-    (void)run, (void)task, (void)spec;
-    return LSCHED_OK;
+    if (!learns(run, task))
+        return LSCHED_OK;
+
+    lsched_category_spec category = {.size = sizeof category,
+                                     .flags = LSCHED_CATEGORY_LEARN,
+                                     .name = spec->category = category_of(run, task),
+                                     .peak_memory_bytes =
+                                         within_reach(run, recollection_of(run, task->name)->peak)};
+    lsched_status status = lsched_category_add(run->scheduler, &category);
+    return status == LSCHED_E_EXISTS ? LSCHED_OK : status;
 }
 
-static int64_t asked_by(struct run *run, const struct task *task)
+void memory_learn(struct run *run, const struct attempt *attempt)
 {
-    return task_read(task, &run->request)->resources.memory_bytes;
-}
-
-static int64_t error_of(const struct misfit *misfit)
-{
-    return llabs(misfit->peak - misfit->asked);
-}
-
-static bool are_alike(const struct misfit *a, const struct misfit *b)
-{
-    const char *first = a->task->name, *second = b->task->name;
-
-    return a->asked == b->asked && strcmp(first ? first : "", second ? second : "") == 0;
-}
-
-static void add_misfit(struct misfits *misfits, struct misfit misfit)
-{
-    struct misfit *least = misfits->kinds;
-
-    misfits->count++;
-    for (struct misfit *kind = least; kind < misfits->kinds + MISFITS_KEPT; kind++) {
-        if (kind->count > 0 && are_alike(kind, &misfit)) {
-            misfit.count = ++kind->count;
-            *kind = misfit.peak > kind->peak ? misfit : *kind;
-            return;
-        }
-        least = error_of(kind) < error_of(least) ? kind : least;
-    }
-    if (error_of(&misfit) > error_of(least))
-        *least = misfit;
-}
-
-void memory_note(struct run *run, const struct attempt *attempt)
-{
-    int64_t asked = asked_by(run, attempt->task), peak = attempt->end.peak_memory_bytes;
-    bool is_bound = peak == 0;
-    struct rusage own;
-
-    /* A task that failed may have stopped short of its peak. */
-    if (!attempt_succeeded(attempt))
+    if (!run->options.learn_memory || attempt->task->name == NULL)
         return;
 
-    /* A brief local task has no peak only if it was about as small as we are; see local.h. */
-    if (is_bound && (asked == 0 || is_remote(run) || getrusage(RUSAGE_SELF, &own) != 0))
-        return;
-    if (is_bound)
-        peak = (own.ru_maxrss * LSCHED_KIB / 16 * 17 / LSCHED_MIB + 2) * LSCHED_MIB;
-
-    struct misfit misfit = {attempt->task, asked, peak, is_bound, 1};
-    if (!is_bound && (asked > 0 ? peak >= asked + asked / 2 && peak >= asked + LEAST_EXCESS
-                                : peak >= LEAST_UNASKED))
-        add_misfit(&run->memory->took_more, misfit);
-    else if (peak <= asked / 4 && peak <= asked - LEAST_WASTE)
-        add_misfit(&run->memory->took_less, misfit);
+    lsched_category_info info = {.size = sizeof info};
+    lsched_category_spec category = {.size = sizeof category,
+                                     .name = category_of(run, attempt->task),
+                                     .peak_memory_bytes =
+                                         within_reach(run, peak_or_bound(run, attempt))};
+    if (lsched_category_get(run->scheduler, category.name, &info) == LSCHED_OK &&
+        category.peak_memory_bytes > info.peak_memory_bytes)
+        lsched_category_update(run->scheduler, &category, LSCHED_CATEGORY_SET_PEAK_MEMORY);
 }
 
 /* The kernel's killer leaves no word, here or in a bundle. All that shows is a SIGKILL, or a
@@ -132,10 +133,17 @@ static bool ran_out(const struct attempt *attempt)
            (was_killed && granted > 0 && end->peak_memory_bytes >= granted - granted / 4);
 }
 
+static int64_t asked_by(struct run *run, const struct task *task)
+{
+    return task_read(task, &run->request)->resources.memory_bytes;
+}
+
 bool memory_was_our_guess(struct run *run, const struct attempt *attempt)
 {
-    (void)run, (void)attempt;
-    return false;
+    int64_t asked = asked_by(run, attempt->task), granted = attempt->assignment.grant.memory_bytes;
+
+    return ran_out(attempt) &&
+           (asked > 0 ? granted < asked : granted > 0 && learns(run, attempt->task));
 }
 
 static bool slurm_takes(struct run *run, const struct task *task, int64_t bytes)
@@ -150,75 +158,57 @@ static bool slurm_takes(struct run *run, const struct task *task, int64_t bytes)
     return status >= 0;
 }
 
+/* Takes it out of its category. With 0 bytes it asks for none. */
 static bool try_to_give(struct run *run, const struct task *task, int64_t bytes)
 {
     const lsched_sbatch_request *request = task_read(task, &run->request);
+    struct task_state *state = state_of(run, task);
     lsched_task_info info = {.size = sizeof info};
-    lsched_task_spec spec = {.size = sizeof spec,
-                             .id = id_of(run, task),
-                             .request = resources_of(run, request),
-                             .qos = own_qos(run, request)};
+    lsched_task_spec spec = {
+        .size = sizeof spec, .id = id_of(run, task), .request = resources_of(run, request)};
 
     lsched_task_get(run->scheduler, spec.id, &info);
     spec.flags = info.flags & LSCHED_TASK_FLAG_EXCLUSIVE;
     spec.request.memory_bytes = bytes;
-    return fits_a_node(run, &spec.request) &&
-           (!run->options.slurm || slurm_takes(run, task, bytes)) &&
-           (state_of(run, task)->leads_bundle || /* It is raised again when it is queued. */
-            lsched_task_update(run->scheduler, &spec, LSCHED_TASK_SET_REQUEST) == LSCHED_OK);
+    if (!fits_a_node(run, &spec.request) || (run->options.slurm && !slurm_takes(run, task, bytes)))
+        return false;
+    if (!state->leads_bundle &&
+        lsched_task_update(run->scheduler, &spec,
+                           LSCHED_TASK_SET_REQUEST | LSCHED_TASK_SET_CATEGORY) != LSCHED_OK)
+        return false;
+    state->is_resized = true;
+    state->more_memory = bytes;
+    return true;
 }
 
-void memory_raise(struct run *run, const struct task *task, int64_t had)
+/* If a limit stands against that, it gets nearly the most that is allowed. */
+static void give_up_to(struct run *run, const struct task *task, int64_t had, int64_t wanted)
 {
-    int64_t most = largest_capacity(run, LSCHED_RESOURCE_MEMORY);
-    int64_t wanted = 2 * had < most ? 2 * had : most;
-
-    for (int i = 0; i < MOST_HALVINGS && wanted > had; i++, wanted = had + (wanted - had) / 2) {
-        if (try_to_give(run, task, wanted)) {
-            state_of(run, task)->more_memory = wanted;
-            return;
-        }
-    }
+    for (int i = 0; i < MOST_HALVINGS && wanted > had && !try_to_give(run, task, wanted); i++)
+        wanted = had + (wanted - had) / 2;
 }
 
 void memory_raise_if_short(struct run *run, const struct attempt *attempt)
 {
+    const struct task *task = attempt->task;
     int64_t granted = attempt->assignment.grant.memory_bytes;
     int64_t had = granted > 0 ? granted : attempt->end.peak_memory_bytes; /* The site's default. */
+    int64_t most = memory_was_our_guess(run, attempt)
+                       ? asked_by(run, task)
+                       : largest_capacity(run, LSCHED_RESOURCE_MEMORY);
 
-    if (had > 0 && ran_out(attempt))
-        memory_raise(run, attempt->task, had);
+    if (had == 0 || !ran_out(attempt))
+        return;
+    if (most == 0) /* Its line asks for none, and now it goes by that. */
+        try_to_give(run, task, 0);
+    else
+        give_up_to(run, task, had, 2 * had < most ? 2 * had : most);
 }
 
-static int by_error(const void *a, const void *b)
+void memory_apply(struct run *run, const struct task *task)
 {
-    return compare((uint64_t)error_of(b), (uint64_t)error_of(a));
-}
+    const struct task_state *state = state_of(run, task);
 
-static void report_misfits(struct run *run, struct misfits *misfits, const char *how)
-{
-    char peak[LSCHED_FORMAT_SIZE], asked[LSCHED_FORMAT_SIZE], others[48];
-
-    qsort(misfits->kinds, MISFITS_KEPT, sizeof *misfits->kinds, by_error);
-    if (misfits->count > 0)
-        say("%zu task%s took far %s memory than %s asked for%s", misfits->count,
-            plural(misfits->count), how, misfits->count == 1 ? "it" : "they",
-            misfits->kinds[MISFITS_LISTED].count > 0 ? ", above all:" : ":");
-    for (const struct misfit *kind = misfits->kinds;
-         kind < misfits->kinds + MISFITS_LISTED && kind->count > 0; kind++) {
-        snprintf(others, sizeof others, " and %zu like it", kind->count - 1);
-        say("  %s%s: took %s%s, asked for %s", title_of(run, kind->task).text,
-            kind->count > 1 ? others : "",
-            kind->is_bound    ? "under "
-            : kind->count > 1 ? "up to "
-                              : "",
-            lsched_format_size(kind->peak, peak, sizeof peak),
-            kind->asked > 0 ? lsched_format_size(kind->asked, asked, sizeof asked) : "none");
-    }
-}
-
-void memory_report(struct run *run)
-{
-    report_misfits(run, &run->memory->took_more, "more");
-    report_misfits(run, &run->memory->took_less, "less");
+    if (state->is_resized && !try_to_give(run, task, state->more_memory))
+        give_up_to(run, task, state->more_memory / 2, state->more_memory);
 }

@@ -49,6 +49,7 @@ void print_help(void)
           "      --by-command        a success counts even if the line's options have changed\n"
           "      --retries N         run a task that fails up to N more times (0)\n"
           "      --max-failures N    start nothing more once N tasks have failed\n"
+          "      --learn-memory      give tasks the memory that those of their name have needed\n"
           "      --scratch DIR       give each task a working folder of its own in DIR\n"
           "      --results DIR       and move that folder to DIR when the task ends\n"
           "      --shell PROGRAM     what runs each command (bash, or else sh)\n"
@@ -234,6 +235,7 @@ static const struct {
     {"bundle", 0, read_bundle, FIELD(bundle)},
     {"by-command", 0, read_flag, FIELD(by_command)},
     {"max-failures", 0, read_failures, FIELD(max_failures)},
+    {"learn-memory", 0, read_flag, FIELD(learn_memory)},
     {"output-dir", 0, read_text, FIELD(output_dir)},
     {"tag", 0, read_flag, FIELD(tag)},
     {"status", 0, read_text, FIELD(status)},

@@ -197,7 +197,7 @@ static bool print_task(struct run *run, const struct task *task)
     lsched_task_get(run->scheduler, id_of(run, task), &info);
     lsched_qos_get(run->scheduler, info.qos, &qos);
 
-    const lsched_resources *needs = &info.request;
+    const lsched_resources *needs = &info.needs;
     int64_t limit = info.time_limit_ns != 0 ? info.time_limit_ns : qos.max_time_limit_ns;
     printf(ROW, task_label(&(struct task){.line = task->line, .index = task->index}).text,
            lsched_format_milli(needs->millicores, cells[0], sizeof *cells),

@@ -1,8 +1,10 @@
 #include "report.h"
 
+#include "advice.h"
 #include "console.h"
 #include "flight.h"
-#include "memory.h"
+#include "stages.h"
+#include "stop.h"
 #include "words.h"
 
 #include <stdio.h>
@@ -68,6 +70,21 @@ void report_running(struct run *run)
     }
 }
 
+void report_stuck(struct run *run)
+{
+    if (run->draining || run->stopping || run->is_broken || must_leave(run))
+        return;
+    for (size_t i = 0; i < run->file.count && run->fates[FATE_OPEN] > 0; i++) {
+        const struct task *task = &run->file.tasks[i];
+        char why[LSCHED_MESSAGE_SIZE];
+        if (run->states[i].fate == FATE_OPEN && stages_is_ready(run, task) &&
+            lsched_task_explain(run->scheduler, id_of(run, task), why, sizeof why) == LSCHED_OK) {
+            say("%s cannot start: %s", title_of(run, task).text, why);
+            return;
+        }
+    }
+}
+
 static void add_count(struct sentence *sentence, size_t count, const char *what)
 {
     size_t used = strlen(sentence->text);
@@ -124,6 +141,6 @@ void report_summary(struct run *run)
             run->options.log);
     else if (fates[FATE_FAILED] > FAILURES_LISTED)
         say("  and %zu more", fates[FATE_FAILED] - FAILURES_LISTED);
-    memory_report(run);
+    advice_report(run);
     report_usage(run);
 }

@@ -12,6 +12,9 @@ void report_failure(struct run *run, const struct attempt *attempt,
                     const struct output_files *files);
 
 void report_running(struct run *run);
+
+/* Says why, if the run has ended by itself with tasks that could not start. */
+void report_stuck(struct run *run);
 void report_summary(struct run *run);
 
 #endif

@@ -29,12 +29,13 @@ enum phase {
 
 struct task_state {
     struct flight *flight; /* Its attempt under way, or NULL. */
-    int64_t more_memory;   /* What it gets since it ran out, or 0. */
+    int64_t more_memory;   /* What it gets, if it is resized. */
     uint32_t attempts;     /* That have ended, in this run and in those in the log. */
     uint16_t retries;      /* In this run. */
     uint8_t fate;
     bool left_on_slurm : 1;        /* Its next attempt was submitted by an earlier run. */
     bool is_adopted_in_bundle : 1; /* Until that bundle is followed again. */
+    bool is_resized : 1;           /* It has run out of memory. */
     bool leads_bundle : 1;         /* To the scheduler it stands for a whole bundle. */
 };
 
@@ -90,7 +91,10 @@ struct run {
     struct mover *mover;
     struct bundles *bundles;
     struct snapshot *snapshot;
-    struct memory *memory;
+
+    struct advice *advice; /* NULL until there is any. */
+    void *peaks_in_log;    /* A tree, for tsearch(). */
+    char category[24];     /* Of the task last asked about. */
 
     /* See workspace.h. */
     struct path workspace;

@@ -218,7 +218,8 @@ bool bundle_start(struct run *run, const struct task *leader, const lsched_assig
 
     if (state->is_adopted_in_bundle)
         bundle = bundle_led_by(run, leader);
-    else if (run->bundles != NULL && run->bundles->peers != NULL && !state->left_on_slurm)
+    else if (run->bundles != NULL && run->bundles->peers != NULL && !state->left_on_slurm &&
+             !state->is_resized)
         bundle = gather(run, leader, assignment);
     if (bundle == NULL)
         return false;
@@ -377,8 +378,7 @@ static void end_job(struct run *run, struct bundle *bundle, const struct update 
         attempt_requeue(run, &bundle->assignment);
     state_of(run, leader)->leads_bundle = bundle->is_running = false;
     bundle->leader = NULL;
-    if (state_of(run, leader)->more_memory > bundle->assignment.grant.memory_bytes)
-        memory_raise(run, leader, bundle->assignment.grant.memory_bytes);
+    memory_apply(run, leader);
     queue_review(run, leader);
 
     /* The runner's complaints, or the shell's if the node cannot run it. */

@@ -58,9 +58,8 @@ static char *describe_options(struct run *run, const struct task *task)
     char *text;
     FILE *out = open_text(&text, &length);
 
-    fprintf(out, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRIu32 " %s\n%s", request->priority,
-            request->time_limit_ns, state_of(run, task)->more_memory,
-            array_limit(run, task) > 0 ? task->line : 0,
+    fprintf(out, "%" PRId64 " %" PRId64 " %" PRIu32 " %s\n%s", request->priority,
+            request->time_limit_ns, array_limit(run, task) > 0 ? task->line : 0,
             run->options.learn_memory && task->name != NULL ? task->name : "",
             request->options != NULL ? request->options : "");
     close_text(out);
@@ -92,14 +91,13 @@ void peers_add(struct peers *peers, struct run *run, const struct task *task)
     line->last = position + 1;
 }
 
-/* One that ran out of memory has other options than when it got in line. */
-static bool is_ready_peer(const struct run *run, const struct task *other, const struct task *task)
+/* One that has run out of memory goes alone, with its own amount. */
+static bool is_ready_peer(const struct run *run, const struct task *other)
 {
     const struct task_state *state = state_of(run, other);
     lsched_task_info info = {.size = sizeof info};
 
-    return state->fate == FATE_OPEN && state->flight == NULL &&
-           state->more_memory == state_of(run, task)->more_memory &&
+    return state->fate == FATE_OPEN && state->flight == NULL && !state->is_resized &&
            lsched_task_get(run->scheduler, id_of(run, other), &info) == LSCHED_OK &&
            info.state == LSCHED_TASK_QUEUED && (info.flags & LSCHED_TASK_FLAG_HELD) == 0;
 }
@@ -110,7 +108,7 @@ const struct task *peers_take(struct peers *peers, struct run *run, const struct
         uint32_t position = line->first - 1;
         line->first = peers->next[position];
         peers->next[position] = NOT_IN_LINE;
-        if (is_ready_peer(run, &run->file.tasks[position], task))
+        if (is_ready_peer(run, &run->file.tasks[position]))
             return &run->file.tasks[position];
     }
     return NULL;

@@ -60,8 +60,7 @@ static void print_life(const struct view *view)
                    picture->is_on_slurm ? "Its jobs may go on; --resume adopts them."
                                         : "--resume finishes it.");
     else if (survey->life == LIFE_UNKNOWN)
-        print_line("%s: a run is starting, or has left no news that can be read",
-                   log.text);
+        print_line("%s: a run is starting, or has left no news that can be read", log.text);
     else
         print_line("%s: the run has ended", log.text);
 }

@@ -79,7 +79,7 @@ static uint64_t hash_request(struct run *run, const struct task *task)
 
     lsched_task_get(run->scheduler, id_of(run, task), &info);
 
-    const lsched_resources *needs = &info.request;
+    const lsched_resources *needs = &info.needs;
     const int64_t numbers[] = {needs->millicores, needs->memory_bytes, needs->disk_bytes,
                                needs->milligpus,  info.time_limit_ns,  info.flags};
     uint64_t hash = task_hash(info.qos, info.qos) ^ task_hash(info.account, info.account) >> 1;
