@@ -199,8 +199,6 @@ class Anywhere:
         self.assertEqual(self.finish(process, 1), "so far\n")
         self.assert_said("  line 1, index 1 (sweep): for 0:", "1 succeeded, 1 failed, 4 unfinished")
 
-
-class Measured:
     def test_peaks_are_logged_and_wrong_requests_named(self):
         self.write(
             f"-J greedy --mem=20M -- {hold(100)}",

@@ -14,7 +14,7 @@ import anywhere
 from harness import HERE, PATIENCE, Case, hold, is_alive, until
 
 
-class Running(anywhere.Anywhere, anywhere.Measured, Case):
+class Running(anywhere.Anywhere, Case):
     node_pattern = re.escape(socket.gethostname().split(".")[0])
 
     def check_job_and_node(self, in_name, _):

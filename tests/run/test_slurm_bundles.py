@@ -4,7 +4,7 @@ import signal
 import subprocess
 from collections import Counter
 
-from harness import Case, until
+from harness import Case, hold, until
 
 RESUME = "--bundle 5 --log log --resume"
 
@@ -59,11 +59,21 @@ class Bundles(Case):
 
     def test_time_limit_is_the_sum_and_stays_within_the_qos(self):
         self.write(*[until("go")] * 6)
-        process = self.start("--bundle 6 --cpu-qos tiny --sbatch=--time=1 --window 2")
-        self.wait_until(lambda: len(queue()) == 2)
-        self.assertEqual(sorted(queue("%l")), ["3:00", "5:00"])  # 2 and 4, with grace periods.
-        self.write(name="go")
-        self.finish(process)
+        for option, variable in ("--sbatch=--time=1", "3"), ("", "1"):
+            self.environment["SBATCH_TIMELIMIT"] = variable
+            process = self.start(f"--bundle 6 --cpu-qos tiny {option}")
+            self.wait_until(lambda: len(queue()) == 2)
+            self.assertEqual(sorted(queue("%l")), ["3:00", "5:00"])  # 2 and 4, with their grace.
+            self.write(name="go")
+            self.finish(process)
+            (self.folder / "go").unlink()
+            self.wait_until(lambda: not queue())
+
+    def test_task_that_runs_out_of_memory_goes_again_alone_with_more(self):
+        greedy = f"{hold(40)}; [ $LSCHED_ATTEMPT = 2 ] || kill -9 $$; echo $SLURM_MEM_PER_NODE"
+        self.write(*[f"--mem=30M -- {greedy}"] * 2)
+        self.assertEqual(self.run_tool(f"{RESUME} --retries 1"), "60\n60\n")
+        self.assertEqual(len({r["job"] for r in self.records()}), 3)
 
     def test_nothing_runs_twice_across_kills_in_mid_bundle(self):
         self.write(*numbered(8, stuck=3))

@@ -3,7 +3,7 @@
 #include "memory.h"
 
 #include "job.h"
-#include "setup.h"
+#include "nodes.h"
 
 #include <inttypes.h>
 #include <search.h>

@@ -2,6 +2,7 @@
 
 #include "console.h"
 #include "job.h"
+#include "nodes.h"
 #include "queue.h"
 #include "setup.h"
 

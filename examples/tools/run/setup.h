@@ -10,11 +10,6 @@ bool set_up_surroundings(struct run *run);
 /* Makes the backend, the scheduler with its workers and its QOSes, and the driver. */
 bool set_up_scheduling(struct run *run);
 
-/* The most of a resource that one node has. */
-int64_t largest_capacity(const struct run *run, uint32_t resource);
-
-bool fits_a_node(const struct run *run, const lsched_resources *needed);
-
 /* On Slurm, a QOS that we were not told about is the site's and has no limits of ours. */
 bool require_qos(struct run *run, const char *name, struct problem *problem);
 

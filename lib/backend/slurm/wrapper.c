@@ -8,6 +8,8 @@
  * tests/slurm/simulation/nodes.c imitates that part. */
 #include "backend/slurm/wrapper.h"
 
+#include "backend/slurm/measure.h"
+
 #define SPELL(number) #number
 #define EXIT(status) "exit " SPELL(status)
 
@@ -86,21 +88,7 @@ static const char claim[] =
  * the blanks before a line are read that way. Its last words are how the command ended, what it
  * used, and "calm" unless the kernel killed something for lack of memory. */
 static const char watcher[] =
-    "lsched_measure() {\n"
-    "  local total=0 next key amount file tree=(\"$pid\") children\n"
-    "  for ((next = 0; next < ${#tree[@]}; next++)); do\n"
-    "    while read -r key amount _; do\n"
-    "      [[ $key == VmHWM: ]] && ((amount > peak)) && peak=$amount\n"
-    "      [[ $key == VmRSS: ]] && ((total += amount)) && break\n"
-    "    done <\"/proc/${tree[next]}/status\"\n"
-    "    for file in \"/proc/${tree[next]}\"/task/*/children; do\n"
-    "      children=()\n"
-    "      read -ra children <\"$file\"\n"
-    "      tree+=(\"${children[@]}\")\n"
-    "    done\n"
-    "  done\n"
-    "  ((total > peak)) && peak=$total\n"
-    "}\n"
+    MEASURE_FUNCTION
     "lsched_count_kills() {\n"
     "  local kinds path file key count\n"
     "  kills=\n"

@@ -48,8 +48,13 @@ static int64_t time_limit_of(struct run *run, const struct task *task,
 {
     if (assignment->time_limit_ns != 0 || task_read(task, &run->request)->time_limit_ns != 0)
         return assignment->time_limit_ns;
-    return run->options.sbatch_time_limit_ns != LSCHED_NEVER ? run->options.sbatch_time_limit_ns
-                                                             : 0;
+
+    /* The defaults, strongest first. */
+    int64_t limit_ns = run->options.sbatch_time_limit_ns;
+    const char *variable = getenv("SBATCH_TIMELIMIT");
+    if (limit_ns == 0 && variable != NULL)
+        lsched_parse_duration(variable, LSCHED_MINUTE, &limit_ns, NULL);
+    return limit_ns != LSCHED_NEVER ? limit_ns : 0;
 }
 
 /* A task that overruns takes its grace period as well. */
