@@ -46,7 +46,7 @@ def test_a_task_from_submit_to_done(s):
     assert (t.state, t.data, t.assignment) == (State.DONE, data, None)
     assert (t.cancel(), t.why(), t.explain()) == (False, [], "task 1 is DONE")
     assert w.free == w.total == s.stats().total
-    assert s.stats().assignments == s.stats().evaluations == 1
+    assert s.stats().assignments == 1 and s.stats().index_visits > 0
 
 
 @pytest.mark.parametrize(

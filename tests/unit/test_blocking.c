@@ -38,11 +38,11 @@ static void a_task_under_a_roomy_quota_wakes_when_any_task_frees_the_worker(void
 static void raising_a_quota_does_not_wake_a_task_that_lacks_capacity(void **state)
 {
     lsched *s = open_with_a_full_worker(state, "ana");
-    uint64_t evaluations = stats_of(s).evaluations;
+    uint64_t visits = stats_of(s).index_visits;
 
     set_quota(s, "ana", CORES(100));
     assert_nothing_starts(s);
-    assert_int_equal(stats_of(s).evaluations, evaluations);
+    assert_true(stats_of(s).index_visits - visits <= 1); /* The filter of the limit. */
 }
 
 enum {
@@ -81,7 +81,6 @@ static uint64_t visits_while_others_come_and_go(void **state, uint64_t backlog)
         finish_and_retrieve(s, id);
         assert_nothing_starts(s);
     }
-    assert_int_equal(stats_of(s).evaluations - before.evaluations, ROUNDS);
     assert_int_equal(count_tasks(s, FILTER(.reasons = BY(LIMIT), .account = "ana")), backlog);
     return stats_of(s).index_visits - before.index_visits;
 }
@@ -108,7 +107,6 @@ static uint64_t visits_to_wake_one(void **state, uint64_t backlog)
     finish(s, 1);
     assert_starts(s, FIRST_BLOCKED);
     assert_nothing_starts(s);
-    assert_true(stats_of(s).evaluations - before.evaluations <= 2);
     return stats_of(s).index_visits - before.index_visits;
 }
 
@@ -141,43 +139,59 @@ static void a_task_with_two_reasons_starts_when_both_clear_in_either_order(void 
     }
 }
 
-/* Task 1 has the only GPU, task 2 has two cores, and the rest wait for the GPU. */
-static lsched *open_with_tasks_waiting_for_a_gpu(void **state)
+/* Task 1 has the only GPU, task 2 has two cores, and a backlog waits for the GPU. A search of that
+ * reads more nodes the longer it is. */
+static uint64_t visits_beside_a_gpu_backlog(void **state, size_t backlog, void (*event)(lsched *s))
 {
     lsched *s = open_scheduler(state, NULL);
 
     add_worker(s, .id = 1, .total = {.millicores = CORES(4), .milligpus = GPUS(1)});
     submit(s, .id = 1, .request.milligpus = GPUS(1));
     submit(s, .id = 2, .request.millicores = CORES(2));
-    submit_copies(s, 100, TASK(.id = 3, .request.milligpus = GPUS(1)));
+    submit_copies(s, backlog, TASK(.id = 3, .request.milligpus = GPUS(1)));
     assert_int_equal(start_all(s), 2);
-    return s;
+
+    uint64_t visits = stats_of(s).index_visits;
+    event(s);
+    return stats_of(s).index_visits - visits;
+}
+
+static int wakes_the_gpu_backlog(void **state, void (*event)(lsched *s))
+{
+    uint64_t small_visits = visits_beside_a_gpu_backlog(state, SMALL_BACKLOG, event);
+
+    return visits_beside_a_gpu_backlog(state, LARGE_BACKLOG, event) > small_visits;
+}
+
+static void free_cores(lsched *s)
+{
+    finish(s, 2);
+    assert_nothing_starts(s);
+}
+
+static void free_the_gpu(lsched *s)
+{
+    finish(s, 1);
+    assert_starts(s, 3);
 }
 
 static void free_cores_do_not_wake_tasks_that_wait_for_a_gpu(void **state)
 {
-    lsched *s = open_with_tasks_waiting_for_a_gpu(state);
-    uint64_t evaluations = stats_of(s).evaluations;
-
-    finish(s, 2);
-    assert_nothing_starts(s);
-    assert_int_equal(stats_of(s).evaluations, evaluations);
-
-    finish(s, 1);
-    assert_starts(s, 3);
-    assert_true(stats_of(s).evaluations > evaluations);
+    assert_false(wakes_the_gpu_backlog(state, free_cores));
+    assert_true(wakes_the_gpu_backlog(state, free_the_gpu));
 }
 
-static void an_update_that_changes_nothing_wakes_nothing(void **state)
+static void update_to_the_same(lsched *s)
 {
-    lsched *s = open_with_tasks_waiting_for_a_gpu(state);
-    uint64_t evaluations = stats_of(s).evaluations;
-
     assert_ok(lsched_worker_update(s, WORKER(.id = 1, .total = worker_info(s, 1).total),
                                    LSCHED_WORKER_SET_TOTAL | LSCHED_WORKER_SET_OUTSIDE |
                                        LSCHED_WORKER_SET_END | LSCHED_WORKER_SET_LABELS));
     assert_nothing_starts(s);
-    assert_int_equal(stats_of(s).evaluations, evaluations);
+}
+
+static void an_update_that_changes_nothing_wakes_nothing(void **state)
+{
+    assert_false(wakes_the_gpu_backlog(state, update_to_the_same));
 }
 
 static void a_task_that_needs_a_label_starts_when_its_worker_resumes(void **state)
@@ -205,8 +219,9 @@ static void tasks_that_fit_nowhere_hide_nothing_behind_them(void **state)
         submit_copies(s, 20000, TASK(.id = 1, .priority = 100, .request.millicores = CORES(8)));
         submit(s, .id = 20001);
 
+        uint64_t visits = stats_of(s).index_visits;
         assert_starts(s, 20001);
-        assert_int_equal(stats_of(s).evaluations, 1);
+        assert_true(stats_of(s).index_visits - visits < 100); /* They fill over 600 leaves. */
     }
 }
 
