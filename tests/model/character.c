@@ -66,6 +66,9 @@ static void choose_sizes(struct world *w)
         w->task_target = 100 + below(w, 200);
         w->account_target = 10 + below(w, 30);
     }
+    /* More workers than a reservation compares, or than have an input that counts as rare. */
+    if (!w->large && (w->theme == BACKFILLING || w->theme == MANAGING) && one_in(w, 6))
+        w->worker_target = w->theme == BACKFILLING ? 12 + below(w, 8) : 30 + below(w, 20);
     if (w->uses[USE_DEEP_ACCOUNTS])
         w->account_target = 40;
 }

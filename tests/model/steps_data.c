@@ -41,8 +41,7 @@ void step_add_replica(struct world *w)
     uint64_t id = pick_data(w);
     bool widely = w->worker_target > 16 && one_in(w, 2);
 
-    for (size_t left = widely ? (size_t)lesser((int64_t)w->worker_target, 80) : 1; left > 0;
-         left--) {
+    for (size_t left = widely ? 20 + below(w, 30) : 1; left > 0; left--) {
         uint64_t worker = pick_worker(w);
         ON_BOTH(w, data_add_replica, "uu", id, worker);
     }
