@@ -1,6 +1,15 @@
 /* Compares data and its replicas. */
 #include "model/world.h"
 
+static size_t count_users(const struct data *data, const struct worker *worker)
+{
+    size_t count = 0;
+
+    EACH_ON(worker->tasks, task)
+    count += task->attempt.replicas >> data->index & 1;
+    return count;
+}
+
 void compare_replicas_on(struct world *w, const struct worker *worker)
 {
     lsched_replica_info infos[MOST_DATA];
@@ -21,7 +30,7 @@ void compare_replicas_on(struct world *w, const struct worker *worker)
             disagree(w, "the replica of %" PRIu64 " on worker %" PRIu64 " is out of place",
                      info->data, worker->id);
         EXPECT(data->id, info->flags, replica->state == ARRIVING ? LSCHED_REPLICA_ARRIVING : 0);
-        EXPECT(data->id, info->users, count_users(w->ref, data, worker));
+        EXPECT(data->id, info->users, count_users(data, worker));
         last_use = replica->last_use;
     }
 }

@@ -19,9 +19,9 @@ static void put_number(const struct world *w, const char *title, int64_t value)
         fprintf(w->trace, " %s %" PRId64, title, value);
 }
 
-static void put_flag(const struct world *w, const char *title, bool is_set)
+static void put_flag(const struct world *w, const char *title, bool holds)
 {
-    if (is_set)
+    if (holds)
         fprintf(w->trace, " %s", title);
 }
 
@@ -80,11 +80,7 @@ static void put_worker(const struct world *w, const struct worker *worker)
 
 static void put_limit(const struct world *w, const struct limit *limit)
 {
-    bool states_any = limit->total[SLOTS] != UNLIMITED;
-
-    for (int r = 0; r < RESOURCES; r++)
-        states_any |= limit->total[r] != UNLIMITED;
-    if (!states_any || limit->queued == 0)
+    if (!is_set(limit) || limit->queued == 0)
         return;
     fprintf(w->trace, "limit of scope %" PRIu32 " \"%s\" \"%s\"", limit->scope,
             limit->qos == NULL ? "" : limit->qos->name,

@@ -39,16 +39,6 @@ size_t count_readers(const struct reference *ref, const struct data *data)
     return count;
 }
 
-size_t count_users(const struct reference *ref, const struct data *data,
-                   const struct worker *worker)
-{
-    size_t count = 0;
-
-    EACH_TASK (ref, task)
-        count += task->worker == worker && (task->attempt.replicas >> data->index & 1);
-    return count;
-}
-
 void recount_replicas(struct reference *ref)
 {
     EACH_DATA(ref, data)
@@ -80,13 +70,23 @@ void replicas_arrive(const struct task *task)
     }
 }
 
+static bool is_awaited(const struct reference *ref, const struct data *data,
+                       const struct worker *worker)
+{
+    EACH_TASK (ref, task) {
+        if (task->worker == worker && (task->attempt.replicas >> data->index & 1))
+            return true;
+    }
+    return false;
+}
+
 void drop_unawaited_replicas(const struct reference *ref, struct worker *worker)
 {
     EACH_DATA(ref, data)
     {
         struct replica *replica = &worker->replicas[data->index];
 
-        if (replica->state == ARRIVING && count_users(ref, data, worker) == 0)
+        if (replica->state == ARRIVING && !is_awaited(ref, data, worker))
             replica->state = ABSENT;
     }
 }

@@ -30,6 +30,15 @@ size_t limits_above(const struct task *task, struct limit *limits[MOST_LIMITS_AB
     return count;
 }
 
+bool is_set(const struct limit *limit)
+{
+    for (int r = 0; r <= SLOTS; r++) {
+        if (limit->total[r] != UNLIMITED)
+            return true;
+    }
+    return false;
+}
+
 bool restricts(const struct limit *limit, const int64_t amounts[SLOTS + 1])
 {
     for (int r = 0; r <= SLOTS; r++) {

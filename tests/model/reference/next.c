@@ -4,7 +4,8 @@
 static bool has_a_worker(const struct reference *ref, const struct task *task)
 {
     EACH_WORKER (ref, worker) {
-        if (can_start_on(ref, task, worker) || can_preempt_on(ref, task, worker))
+        if (can_start_on(ref, task, worker) ||
+            (ref->yielding.count > 0 && can_preempt_on(ref, task, worker)))
             return true;
     }
     return false;

@@ -79,8 +79,9 @@ struct task *first_in_line(const struct reference *ref, const struct line *line)
     struct task *first = NULL;
 
     EACH_TASK (ref, task) {
-        if (has_no_worker_yet(ref, task) &&
+        if (task->state == LSCHED_TASK_QUEUED &&
             ranks_before(ref, task, first != NULL ? first : line->before) &&
+            has_no_worker_yet(ref, task) &&
             (line->within == NULL || is_within(task->account, line->within)) &&
             (line->owner == NULL || outranks(ref, task, line->owner)) &&
             fits(claim_on(task, line->worker), &line->room) &&
@@ -414,10 +415,11 @@ static struct task *first_lacking(const struct reference *ref, const struct limi
     struct task *first = NULL;
 
     EACH_TASK (ref, task) {
-        if (has_no_worker_yet(ref, task) && is_under(task, limit) &&
+        if (task->state == LSCHED_TASK_QUEUED && is_under(task, limit) &&
             lacks_room_in(ref, task, limit, taker) &&
             ranks_before(ref, task, first != NULL ? first : before) &&
-            has_room_as_is(ref, task, limit) && could_use_limit(ref, task, limit))
+            has_no_worker_yet(ref, task) && has_room_as_is(ref, task, limit) &&
+            could_use_limit(ref, task, limit))
             first = task;
     }
     return first == NULL || owner == NULL || outranks(ref, first, owner) ? first : NULL;
@@ -459,7 +461,7 @@ bool protect_overtaken(struct reference *ref, const struct task *starting, struc
         withhold_spare(ref, starting, worker))
         return true;
     for (size_t i = 0; i < count; i++) {
-        if (protect_in_limit(ref, starting, limits[i]))
+        if (is_set(limits[i]) && protect_in_limit(ref, starting, limits[i]))
             return true;
     }
     return false;

@@ -24,26 +24,33 @@ static bool yields(const struct reference *ref, const struct task *task)
     return task->attempt.is_victim || is_preemptible(ref, task);
 }
 
+static bool yields_to(const struct reference *ref, const struct task *other,
+                      const struct task *task)
+{
+    return other->qos->priority < task->qos->priority && yields(ref, other);
+}
+
 bool can_preempt_on(const struct reference *ref, const struct task *task,
                     const struct worker *worker)
 {
     const struct task *owner = owner_against(worker, task);
     bool some_yield = false;
 
-    if (ref->yielding.count == 0 || task->promise != NULL || is_clogged(worker) ||
+    EACH_ON(worker->tasks, other)
+    some_yield = some_yield || yields_to(ref, other, task);
+    if (!some_yield || task->promise != NULL || is_clogged(worker) ||
+        !is_welcome(ref, task, worker) ||
         (owner != NULL && owner->qos->priority >= task->qos->priority))
         return false;
 
     struct room room = worker->empty;
     EACH_ON(worker->tasks, other)
     {
-        if (yields(ref, other) && other->qos->priority < task->qos->priority)
-            some_yield = true;
-        else
+        if (!yields_to(ref, other, task))
             take_attempt(&room, other);
     }
     take_promises(&room, worker);
-    return some_yield && fits(claim_on(task, worker), &room) && is_welcome(ref, task, worker);
+    return fits(claim_on(task, worker), &room);
 }
 
 /* How much must leave one limit or, with none, the worker. */

@@ -40,7 +40,7 @@ int64_t turn_of(const struct reference *ref, const struct task *task)
         return 0;
     EACH_WORKER (ref, worker)
         all_cores += (uint64_t)worker->total[CORES];
-    if ((u128)task->request[CORES] < all_cores)
+    if (all_cores != 0 && (u128)task->request[CORES] < all_cores)
         part = part * (uint64_t)task->request[CORES] / all_cores;
     for (u128 step = 1 << 16; step != 0; step /= 2)
         root += (root + step) * (root + step) <= part ? step : 0;

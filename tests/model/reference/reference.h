@@ -106,8 +106,6 @@ const struct input *find_input(const struct task *task, const struct data *data)
 bool is_missing(const struct input *input);
 int64_t replica_bytes(const struct reference *ref, const struct worker *worker);
 size_t count_readers(const struct reference *ref, const struct data *data);
-size_t count_users(const struct reference *ref, const struct data *data,
-                   const struct worker *worker);
 void recount_replicas(struct reference *ref);
 void use_replicas(struct reference *ref, struct task *task);
 void replicas_arrive(const struct task *task);
@@ -157,6 +155,7 @@ uint64_t choose_devices(int64_t milligpus, const struct room *room, uint64_t kep
 bool is_within(const struct account *account, const struct account *ancestor);
 bool is_under(const struct task *task, const struct limit *limit);
 size_t limits_above(const struct task *task, struct limit *limits[MOST_LIMITS_ABOVE]);
+bool is_set(const struct limit *limit);
 /* Whether the limit counts any of these amounts. */
 bool restricts(const struct limit *limit, const int64_t amounts[SLOTS + 1]);
 /* These are for a resource that the limit states. The first may be negative, and so may plain room.
