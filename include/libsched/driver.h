@@ -37,7 +37,8 @@ extern "C" {
  * | Outcome | The task |
  * |---|---|
  * | succeeded | is DONE |
- * | failed, killed, timed out, out of memory | is requeued as a failure |
+ * | failed, killed, timed out | is requeued as a failure |
+ * | out of memory | likewise, unless its category learns: see ::LSCHED_CATEGORY_LEARN |
  * | node failed, preempted, requeued, lost | is requeued as a loss |
  * | not started, or cancelled by someone else | is FAILED |
  * | any, after the task was cancelled | is CANCELLED |
@@ -55,8 +56,12 @@ extern "C" {
  * priority, with accounts taking turns. A total of the worker that equals the discovered cluster's
  * is no cap, so the driver raises it. Any other total caps pending and running jobs together.
  *
- * **To preempt a task**, call lsched_task_requeue() with ::LSCHED_CAUSE_PREEMPTION; it runs again
- * even if its job succeeds in the meantime.
+ * The driver reports each job's peak of memory with lsched_task_measured(), so categories learn.
+ *
+ * **When the scheduler preempts a task**, the driver passes ::LSCHED_EVENT_PREEMPT on and stops the
+ * job. That ends as preempted, which costs no retry, unless it had succeeded already. Nothing is
+ * preempted while the window is full. To preempt a task yourself, call lsched_task_requeue() with
+ * ::LSCHED_CAUSE_PREEMPTION; it runs again even if its job succeeds in the meantime.
  *
  * A driver, its scheduler and its backend count as one handle: one thread uses them at a time.
  * @{
@@ -114,8 +119,8 @@ enum lsched_driver_event_kind {
     /** An `update` of its job. Each assignment gets exactly one ::LSCHED_UPDATE_ENDED. */
     LSCHED_DRIVER_UPDATE = 2,
     /**
-     * The scheduler decided something by itself, in `decision`. No ::LSCHED_EVENT_TIME_LIMIT comes
-     * after the end of its attempt.
+     * The scheduler decided something by itself, in `decision`. No ::LSCHED_EVENT_TIME_LIMIT or
+     * ::LSCHED_EVENT_PREEMPT comes after the end of its attempt.
      */
     LSCHED_DRIVER_DECISION = 3
 };

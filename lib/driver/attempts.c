@@ -7,7 +7,8 @@
  *   3. The job takes its time to die. Meanwhile headroom.c keeps others off what it still uses.
  *   4. The backend reports the end. There is nothing to settle, and the attempt is removed.
  *
- * A cancelled task is simpler: it is CANCELLING and keeps its grant, so it never becomes stale.
+ * A cancelled task is simpler: it is CANCELLING and keeps its grant, so it never becomes stale. Nor
+ * does a victim that the scheduler has chosen, which keeps its grant too.
  *
  * What the driver itself settles is in the feed too, but by then the attempt has been removed and
  * its token is unknown. So every change that finds an attempt here is the host's doing. */
@@ -94,7 +95,10 @@ void lsched__driver_attempt_give_up(struct driver_attempts *attempts,
                                     struct driver_attempt *attempt, uint32_t outcome,
                                     const char *reason)
 {
-    if (attempt->given_up_as == LSCHED_OUTCOME_CANCELLED)
+    /* The first reason stands, unless the task is cancelled after it. */
+    if (attempt->given_up_as == LSCHED_OUTCOME_CANCELLED ||
+        (attempt->given_up_as != 0 && outcome != LSCHED_OUTCOME_CANCELLED &&
+         outcome != attempt->given_up_as))
         return;
     if (attempt->has_job)
         lsched_backend_cancel(attempts->backend, attempt->assignment.token);

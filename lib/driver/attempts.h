@@ -22,7 +22,7 @@ struct driver_attempt {
     bool has_job;
     bool has_run;
     bool is_stale; /* The scheduler has taken its grant back. */
-    /* LSCHED_OUTCOME_CANCELLED or LSCHED_OUTCOME_NOT_STARTED once we have given it up; else 0. */
+    /* The outcome CANCELLED, NOT_STARTED or PREEMPTED once we have given it up; else 0. */
     uint32_t given_up_as;
     lsched_error reason;
     struct driver_attempt *prev,

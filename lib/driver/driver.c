@@ -209,10 +209,13 @@ static void end_attempt(lsched_driver *driver, struct driver_attempt *attempt, u
     bool host_settles = (driver->flags & LSCHED_DRIVER_HOST_SETTLES) != 0;
 
     if (update->outcome == LSCHED_OUTCOME_CANCELLED && attempt->given_up_as != 0 &&
-        !attempt->has_run) {
+        (!attempt->has_run || attempt->given_up_as == LSCHED_OUTCOME_PREEMPTED)) {
         update->outcome = attempt->given_up_as;
         snprintf(update->message, sizeof update->message, "%s", attempt->reason.message);
     }
+    if (!attempt->is_stale && update->peak_memory_bytes > 0)
+        lsched_task_measured(driver->s, attempt->assignment.task, attempt->assignment.token,
+                             &(lsched_resources){.memory_bytes = update->peak_memory_bytes});
     /* Giving resources back cannot fail for an attempt that is not stale. */
     if (!attempt->is_stale && (!host_settles || *state == LSCHED_TASK_CANCELLING))
         lsched__settle(driver->s, attempt->assignment.task, attempt->assignment.token,
@@ -264,10 +267,11 @@ static bool take_update(lsched_driver *driver, lsched_driver_event *event)
 }
 
 /* The scheduler learns of a job's end only when the host next calls us, and its time may pass the
- * limit first. A limit says nothing about an attempt that is over. */
+ * limit first. A limit or a preemption says nothing about an attempt that is over. */
 static bool is_outdated(const lsched_driver *driver, const lsched_event *decision)
 {
-    if (decision->kind != LSCHED_EVENT_TIME_LIMIT || decision->token < driver->first_token)
+    if ((decision->kind != LSCHED_EVENT_TIME_LIMIT && decision->kind != LSCHED_EVENT_PREEMPT) ||
+        decision->token < driver->first_token)
         return false;
 
     const struct driver_attempt *attempt =
@@ -283,10 +287,21 @@ static uint32_t state_after(lsched *s, const lsched_event *decision)
     case LSCHED_EVENT_TOO_MANY_FAILURES:
     case LSCHED_EVENT_TOO_MANY_LOSSES:
     case LSCHED_EVENT_DEPENDENCY_FAILED:
+    case LSCHED_EVENT_EXPIRED:
         return LSCHED_TASK_FAILED;
     default: /* Decisions come before assignments, so a task that is gone has not run since. */
         return lsched__driver_state_of(s, decision->task, LSCHED_TASK_CANCELLED);
     }
+}
+
+/* An attempt that is not ours is left to the host. */
+static void stop_victim(lsched_driver *driver, const lsched_event *decision)
+{
+    struct driver_attempt *victim = lsched__driver_attempt_find(&driver->attempts, decision->token);
+
+    if (victim != NULL)
+        lsched__driver_attempt_give_up(&driver->attempts, victim, LSCHED_OUTCOME_PREEMPTED,
+                                       "it gave way to a task of a higher QOS");
 }
 
 static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
@@ -298,6 +313,8 @@ static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
         if (lsched_next_event(driver->s, decision) != LSCHED_OK)
             return false;
     } while (is_outdated(driver, decision));
+    if (decision->kind == LSCHED_EVENT_PREEMPT)
+        stop_victim(driver, decision);
     event->kind = LSCHED_DRIVER_DECISION;
     event->task = decision->task;
     if (decision->task != 0)
@@ -384,7 +401,7 @@ static lsched_status take_event(lsched_driver *driver, lsched_driver_event *even
         return LSCHED_OK;
 
     lsched_status assigned = take_assignment(driver, event);
-    if (assigned == LSCHED_OK)
+    if (assigned == LSCHED_OK || take_decision(driver, event)) /* Asking may have preempted. */
         return LSCHED_OK;
 
     lsched_status stepped = from_backend(driver, lsched_backend_step(driver->backend));

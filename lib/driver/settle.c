@@ -19,6 +19,8 @@ static enum lsched_cause cause_of(uint32_t outcome)
     case LSCHED_OUTCOME_REQUEUED:
     case LSCHED_OUTCOME_LOST:
         return LSCHED_CAUSE_LOSS;
+    case LSCHED_OUTCOME_OUT_OF_MEMORY:
+        return LSCHED_CAUSE_OUT_OF_MEMORY;
     default:
         return LSCHED_CAUSE_FAILURE;
     }

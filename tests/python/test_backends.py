@@ -250,6 +250,29 @@ def test_a_preempted_task_runs_again_once_its_job_is_gone(machine, backend):
     assert (task.state, is_running(pids[0])) == (State.DONE, False)
 
 
+def test_the_driver_stops_the_schedulers_victims(backend):
+    s = Scheduler()
+    s.add_worker(cores=1)
+    s.add_qos("scavenger", priority=-1, preemptible=True)
+    victim, seen = s.submit(qos="scavenger", failure_retries=0, data=FOREVER), []
+    with Driver(s, backend) as driver:
+        for item in drive(driver):
+            if isinstance(item, Event):
+                seen.append((item.task, item.kind))
+            elif isinstance(item, Assignment):
+                continue
+            elif item.kind is UpdateKind.ENDED:
+                seen.append((item.assignment.task, item.outcome))
+            elif victim.data is FOREVER:
+                victim.data, urgent = ["true"], s.submit(data=["true"])
+    assert seen == [
+        (victim, EventKind.PREEMPT),
+        (victim, Outcome.PREEMPTED),
+        (urgent, Outcome.SUCCEEDED),
+        (victim, Outcome.SUCCEEDED),
+    ]
+
+
 def test_abandon_stop_and_window(machine, backend):
     abandoned, stopped, left = machine.submit_many([{}] * 3)
     with Driver(machine, backend, window=1) as driver:

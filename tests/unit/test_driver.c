@@ -554,6 +554,95 @@ static void stopping_needs_no_memory(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void submit_scavenger(uint64_t id)
+{
+    lsched_qos_spec qos = {
+        .size = sizeof qos, .name = "scavenger", .priority = -1, .flags = LSCHED_QOS_PREEMPTIBLE};
+
+    assert_ok(lsched_qos_add(s, &qos));
+    submit((lsched_task_spec){.id = id,
+                              .qos = qos.name,
+                              .flags = LSCHED_TASK_FLAG_NO_FAILURE_RETRIES |
+                                       LSCHED_TASK_FLAG_NO_LOSS_RETRIES});
+}
+
+/* It must come with no wait, since nothing else would wake the host. */
+static void preempt_for(uint64_t id)
+{
+    submit((lsched_task_spec){.id = id, .request.millicores = 8 * LSCHED_CORE});
+    assert_ok(lsched_driver_next(driver, 0, &event));
+    assert_int_equal(event.kind, LSCHED_DRIVER_DECISION);
+    assert_true(event.decision->kind == LSCHED_EVENT_PREEMPT && event.decision->other_task == id);
+}
+
+static void victim_is_stopped_and_runs_again_at_no_cost(void **state)
+{
+    (void)state;
+    submit_scavenger(1);
+    start(1, "echo $$ >pid; " SLEEP);
+    await_update(LSCHED_UPDATE_STARTED);
+    await_text("pid");
+
+    preempt_for(2);
+    expect_end(LSCHED_OUTCOME_PREEMPTED, LSCHED_TASK_QUEUED);
+    start(2, "! kill -0 $(cat pid) 2>&1");
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
+    start(1, "true");
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
+    expect_idle();
+}
+
+static void victim_that_has_no_job_yet_survives_being_abandoned(void **state)
+{
+    (void)state;
+    submit_scavenger(1);
+    uint64_t token = await_assignment(1);
+
+    preempt_for(2);
+    assert_status(try_start(token, "true"), LSCHED_E_STALE);
+    assert_ok(lsched_driver_abandon(driver, token, lsched_driver_last_error(driver)));
+    expect_end(LSCHED_OUTCOME_PREEMPTED, LSCHED_TASK_QUEUED);
+    await_assignment(2);
+}
+
+static void victim_can_be_cancelled_while_it_stops(void **state)
+{
+    (void)state;
+    submit_scavenger(1);
+    start(1, SLEEP);
+    await_update(LSCHED_UPDATE_STARTED);
+
+    preempt_for(2);
+    assert_ok(lsched_task_cancel(s, 1));
+    expect_end(LSCHED_OUTCOME_CANCELLED, LSCHED_TASK_CANCELLED);
+    await_assignment(2);
+}
+
+static void category_learns_from_the_jobs(void **state)
+{
+    lsched_category_spec category = {.size = sizeof category,
+                                     .name = "a",
+                                     .flags = LSCHED_CATEGORY_LEARN,
+                                     .request.memory_bytes = LSCHED_GIB};
+    lsched_worker_spec worker = {.size = sizeof worker, .id = 2};
+    (void)state;
+
+    worker.total = (lsched_resources){.millicores = LSCHED_CORE, .memory_bytes = LSCHED_GIB};
+    assert_ok(lsched_worker_add(s, &worker));
+    assert_ok(lsched_category_add(s, &category));
+    for (uint64_t id = 1; id <= 2; id++)
+        submit((lsched_task_spec){
+            .id = id, .category = "a", .flags = LSCHED_TASK_FLAG_NO_FAILURE_RETRIES});
+    start(1, "dd if=/dev/zero of=/dev/null bs=80M count=1 2>&1");
+    expect_end(LSCHED_OUTCOME_SUCCEEDED, LSCHED_TASK_DONE);
+
+    uint64_t token = await_assignment(2);
+    assert_int_equal(event.assignment->grant.memory_bytes, 128 * LSCHED_MIB);
+    assert_ok(lsched_driver_settle(driver, 2, token, LSCHED_OUTCOME_OUT_OF_MEMORY, NULL, NULL));
+    await_assignment(2);
+    assert_int_equal(event.assignment->grant.memory_bytes, 256 * LSCHED_MIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -564,6 +653,10 @@ int main(void)
         TEST(job_that_cannot_start_fails_without_a_retry),
         TEST(abandoned_attempt_ends_with_the_reason),
         TEST(cancel_works_at_every_stage),
+        TEST(victim_is_stopped_and_runs_again_at_no_cost),
+        TEST(victim_that_has_no_job_yet_survives_being_abandoned),
+        TEST(victim_can_be_cancelled_while_it_stops),
+        TEST(category_learns_from_the_jobs),
         TEST(stop_ends_what_runs_and_leaves_the_queue),
         TEST(removing_the_worker_ends_its_jobs),
         TEST(preempted_task_starts_again_only_when_its_job_is_gone),
