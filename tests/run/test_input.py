@@ -187,6 +187,7 @@ class Input(Case):
             ("--define-qos 'q MaxJobs=x' tasks", 'MaxJobs: "x"'),
             ("--define-qos 'q GrpTRES=node=1' tasks", '"node" is none of'),
             ("--define-qos 'q Colour=red' tasks", '"Colour" is not a setting'),
+            ("--define-qos 'q PreemptMode=suspend' tasks", '"suspend" is not supported'),
             ("--define-qos q --define-qos q tasks", "exists"),
         ):
             with self.subTest(options):
@@ -204,6 +205,7 @@ class Input(Case):
             ("MaxTRESPerJob=fs/disk=1023", 2),
             ("MinTRES=cpu=3", 2),
             ("MaxWall=59", 2),
+            ("PreemptMode=REQUEUE PreemptExemptTime=5", 0),
             ("MaxSubmitJobs=0", 2),
         ):
             with self.subTest(settings):

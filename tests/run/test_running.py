@@ -107,6 +107,21 @@ class Running(anywhere.Anywhere, Case):
         self.assertEqual(self.run_tool("--retries 2 --log log", 1), "try\n" * 3)
         self.assertEqual([r["attempt"] for r in self.records()], ["1", "2", "3"])
 
+    def test_a_preemptible_task_gives_way_and_runs_again_for_free(self):
+        for options in ("", "--bundle 2"):
+            with self.subTest(options):
+                self.write(
+                    f"-J gate -- {until('began')}",
+                    f"--qos low -- touch began; {until('urgent')}; echo low",
+                    "-c2 --dependency afterok:gate -- echo urgent; touch urgent",
+                )
+                qos = "--define-qos 'low Priority=-1 PreemptMode=requeue'"
+                printed = self.run_tool(f"--cores 2 {qos} --log log {options}")
+                self.assertEqual(printed, "urgent\nlow\n")
+                self.assertEqual(self.outcomes(), ["succeeded", "preempted", *2 * ["succeeded"]])
+                for name in ("began", "urgent", "log"):
+                    (self.folder / name).unlink()
+
     def test_nothing_starts_after_too_many_failures(self):
         self.write(f"{until('go')}; echo slow", "false", "echo ok", "false", "echo never")
         process = self.start("-j2 --max-failures 2 --retries 1 --log log")

@@ -80,6 +80,14 @@ bool attempt_succeeded(const struct attempt *attempt)
     return strcmp(attempt->outcome, LOG_SUCCESS) == 0;
 }
 
+static bool is_victim(const struct run *run, uint64_t task)
+{
+    lsched_task_info info = {.size = sizeof info};
+
+    return lsched_task_get(run->scheduler, task, &info) == LSCHED_OK &&
+           (info.flags & LSCHED_TASK_FLAG_PREEMPTED) != 0;
+}
+
 struct attempt attempt_of(const struct run *run, const struct update *update)
 {
     int64_t age_ns = read_clock(CLOCK_MONOTONIC) - update->seen_ns;
@@ -89,7 +97,8 @@ struct attempt attempt_of(const struct run *run, const struct update *update)
                               .end = update->job,
                               .ended_ns = read_clock(CLOCK_REALTIME) - age_ns,
                               .holds_grant = update->state != LSCHED_TASK_CANCELLED,
-                              .was_stopped = update->state == LSCHED_TASK_CANCELLED};
+                              .was_stopped = update->state == LSCHED_TASK_CANCELLED,
+                              .gave_way = is_victim(run, update->assignment.task)};
 
     /* It ran into our bar before the cancel reached it. */
     if (attempt.was_stopped && attempt.end.outcome == LSCHED_OUTCOME_NOT_STARTED)
@@ -170,7 +179,7 @@ static bool grant_retry(struct run *run, const struct attempt *attempt)
     /* An adopted job was stopped with the earlier run, and this one is to finish it. */
     if (outcome == LSCHED_OUTCOME_CANCELLED)
         return state->left_on_slurm;
-    if (memory_was_our_guess(run, attempt))
+    if (attempt->gave_way || memory_was_our_guess(run, attempt))
         return true;
     if (state->retries == run->options.retries)
         return false;

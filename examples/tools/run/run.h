@@ -48,6 +48,7 @@ struct attempt {
     int64_t ended_ns;             /* Since 1970. */
     bool holds_grant;             /* The scheduler waits to be told of it. */
     bool was_stopped;             /* We asked for its end. */
+    bool gave_way;                /* To a task of a higher QOS of ours. */
 };
 
 enum {

@@ -109,6 +109,19 @@ static bool read_flags(char *value, void *field, lsched_error *error)
            refuse(error, "\"%.80s\" is not supported; DenyOnLimit is", value);
 }
 
+static bool read_preempt_mode(char *value, void *field, lsched_error *error)
+{
+    uint32_t *flags = field;
+
+    if (strcasecmp(value, "requeue") == 0)
+        *flags |= LSCHED_QOS_PREEMPTIBLE;
+    else if (strcasecmp(value, "off") == 0)
+        *flags &= ~LSCHED_QOS_PREEMPTIBLE;
+    else
+        return refuse(error, "\"%.80s\" is not supported; requeue and off are", value);
+    return true;
+}
+
 static const struct {
     const char *name;
     reader *read;
@@ -132,6 +145,8 @@ static const struct {
     {"MinTRESPerJob", read_resources, FIELD(min_request)},
     {"MaxWall", read_time, FIELD(max_time_limit_ns)},
     {"MaxWallDurationPerJob", read_time, FIELD(max_time_limit_ns)},
+    {"PreemptMode", read_preempt_mode, FIELD(flags)},
+    {"PreemptExemptTime", read_time, FIELD(min_run_time_ns)},
     {"Flags", read_flags, FIELD(flags)},
 };
 
