@@ -78,11 +78,24 @@ typedef struct lsched_driver lsched_driver;
 #define LSCHED_DRIVER_HOST_SETTLES 0x1u
 /** Set neither `CUDA_VISIBLE_DEVICES` nor `OMP_NUM_THREADS`; see lsched_driver_start(). */
 #define LSCHED_DRIVER_NO_ENVIRONMENT 0x2u
+/**
+ * The scheduler may be saved, and a driver with this flag goes on where an earlier one with it
+ * stopped. Every active attempt in the books becomes the new driver's.
+ *
+ * On Slurm, whose backend needs a `name` and should have a `state_directory`, each of those comes
+ * first of all as an ::LSCHED_DRIVER_ASSIGNED. Answer with the same `argv` as before, even if the
+ * task has been cancelled: a job without a `key` gets one from its task's id, the attempt's number
+ * and `argv`, by which it is found and not run again. So are jobs that were submitted after the
+ * snapshot, once their tasks are assigned. To run a command once more, give its task a new id.
+ *
+ * Other backends' jobs cannot be taken back. Their tasks are queued again, which costs no retry.
+ */
+#define LSCHED_DRIVER_RESUMABLE 0x8u
 
 /** Options for lsched_driver_create(). */
 typedef struct lsched_driver_options {
     uint32_t size;                     /**< `sizeof(lsched_driver_options)` */
-    uint32_t flags;                    /**< `LSCHED_DRIVER_HOST_SETTLES` and the bit after it. */
+    uint32_t flags;                    /**< `LSCHED_DRIVER_HOST_SETTLES` and the bits after it. */
     const lsched_allocator *allocator; /**< NULL for `malloc`. */
     uint32_t window; /**< Most attempts in flight, from assignment to end; 0 for 1,000. */
     /** A full window is refilled once this many have ended; 0 for a tenth of it, rounded up. */
@@ -125,6 +138,9 @@ enum lsched_driver_event_kind {
     LSCHED_DRIVER_DECISION = 3
 };
 
+/** The assignment was made before this driver; see ::LSCHED_DRIVER_RESUMABLE. */
+#define LSCHED_DRIVER_EVENT_RESUMED 0x1u
+
 /** One event. What it points to is the driver's, and valid until the next lsched_driver_next(). */
 typedef struct lsched_driver_event {
     uint32_t size; /**< `sizeof(lsched_driver_event)` */
@@ -132,7 +148,7 @@ typedef struct lsched_driver_event {
     uint64_t task; /**< The task concerned, or 0. */
     /** With a `task`: its ::lsched_state now. After an end, QUEUED is a retry. */
     uint32_t state;
-    uint32_t flags; /**< None yet. */
+    uint32_t flags; /**< ::LSCHED_DRIVER_EVENT_RESUMED or 0. */
     /** The attempt concerned; NULL for a decision or an ::LSCHED_UPDATE_NOTICE. */
     const lsched_assignment *assignment;
     const lsched_job_update *update; /**< For ::LSCHED_DRIVER_UPDATE, else NULL. */

@@ -237,6 +237,11 @@ lsched_status lsched_backend_control(lsched_backend *backend, uint64_t id, uint3
     return LSCHED_OK;
 }
 
+bool lsched__backend_takes_keys(const lsched_backend *backend)
+{
+    return backend->takes_keys;
+}
+
 bool lsched__backend_has_queues(const lsched_backend *backend)
 {
     return backend->kind->has_queues;

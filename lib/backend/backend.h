@@ -98,7 +98,8 @@ struct lsched_backend {
 
     uint32_t window, window_batch;
     size_t held_back;                 /* Jobs. */
-    const lsched_resources *capacity; /* The kind may set this. */
+    const lsched_resources *capacity; /* The kind may set these two. */
+    bool takes_keys;
 };
 
 /* Makes a zeroed backend of the kind's size. lsched_backend_destroy() undoes it. */

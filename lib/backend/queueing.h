@@ -25,6 +25,7 @@ struct job_hints {
 };
 
 bool lsched__backend_has_queues(const lsched_backend *backend);
+bool lsched__backend_takes_keys(const lsched_backend *backend);
 bool lsched__backend_has_own_gpus(const lsched_backend *backend);
 
 /* At most `size` jobs are sent to one queue, and a full one is refilled when `batch` have ended. It

@@ -102,18 +102,30 @@ void lsched__driver_attempt_give_up(struct driver_attempts *attempts,
         return;
     if (attempt->has_job)
         lsched_backend_cancel(attempts->backend, attempt->assignment.token);
-    else if (attempt->given_up_as == 0)
+    else if (attempt->given_up_as == 0 && !attempt->needs_answer)
         DL_APPEND(attempts->jobless, attempt);
     attempt->given_up_as = outcome;
     lsched__say(&attempt->reason, "%s", reason != NULL ? reason : lsched_job_outcome_name(outcome));
 }
 
-struct driver_attempt *lsched__driver_attempt_take_jobless(struct driver_attempts *attempts)
+void lsched__driver_attempt_answered(struct driver_attempts *attempts,
+                                     struct driver_attempt *attempt)
 {
-    struct driver_attempt *attempt = attempts->jobless;
+    if (attempt->needs_answer && attempt->given_up_as != 0) {
+        if (attempt->has_job)
+            lsched_backend_cancel(attempts->backend, attempt->assignment.token);
+        else
+            DL_APPEND(attempts->jobless, attempt);
+    }
+    attempt->needs_answer = false;
+}
+
+struct driver_attempt *lsched__driver_attempt_take(struct driver_attempt **list)
+{
+    struct driver_attempt *attempt = *list;
 
     if (attempt != NULL)
-        DL_DELETE(attempts->jobless, attempt);
+        DL_DELETE(*list, attempt);
     return attempt;
 }
 
@@ -121,6 +133,8 @@ void lsched__driver_attempt_remove(struct driver_attempts *attempts, struct driv
 {
     const lsched_allocator *allocator = attempts->allocator;
 
+    if (attempt->has_run && attempt->withheld.kind != 0)
+        DL_DELETE(attempts->overdue, attempt);
     HASH_DEL(attempts->by_token, attempt);
     attempts->stale_count -= attempt->is_stale;
     lsched__free(allocator, attempt);

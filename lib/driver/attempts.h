@@ -8,6 +8,8 @@
 #include <libsched/backend.h>
 #include <libsched/feed.h>
 
+#define GAVE_WAY "it gave way to a task of a higher QOS"
+
 /* An attempt, from its assignment until the host is told that its job has ended. */
 struct driver_attempt {
     lsched_assignment assignment;
@@ -21,12 +23,17 @@ struct driver_attempt {
     struct job_hints hints;
     bool has_job;
     bool has_run;
-    bool is_stale; /* The scheduler has taken its grant back. */
+    bool is_stale;   /* The scheduler has taken its grant back. */
+    bool is_resumed; /* An earlier driver may have made its job. */
+    bool is_unannounced;
+    bool needs_answer; /* Even to stop that job, the host has to say what it is. */
+    /* Its time limit passed before its job was known to run still; else the kind is 0. */
+    lsched_event withheld;
     /* The outcome CANCELLED, NOT_STARTED or PREEMPTED once we have given it up; else 0. */
     uint32_t given_up_as;
     lsched_error reason;
-    struct driver_attempt *prev,
-        *next; /* In `jobless`, or in a list of the caller's before that. */
+    /* In at most one of the lists below, or in one of the caller's before that. */
+    struct driver_attempt *prev, *next;
     UT_hash_handle hh;
 };
 
@@ -37,6 +44,8 @@ struct driver_attempts {
     lsched_feed *feed;
     struct driver_attempt *by_token;
     struct driver_attempt *jobless; /* Given up before they had a job: no backend will end them. */
+    struct driver_attempt *unannounced; /* Resumed, and the host has yet to hear of them. */
+    struct driver_attempt *overdue;     /* They do run still, and have a `withheld` event. */
     size_t stale_count;
 };
 
@@ -62,8 +71,12 @@ void lsched__driver_attempt_give_up(struct driver_attempts *attempts,
                                     struct driver_attempt *attempt, uint32_t outcome,
                                     const char *reason);
 
-/* Takes the oldest of `jobless`, if there is one. */
-struct driver_attempt *lsched__driver_attempt_take_jobless(struct driver_attempts *attempts);
+/* After the host has started or abandoned it. One that was given up meanwhile ends now. */
+void lsched__driver_attempt_answered(struct driver_attempts *attempts,
+                                     struct driver_attempt *attempt);
+
+/* Takes the oldest of one of the lists, if there is one. */
+struct driver_attempt *lsched__driver_attempt_take(struct driver_attempt **list);
 
 void lsched__driver_attempt_remove(struct driver_attempts *attempts,
                                    struct driver_attempt *attempt);

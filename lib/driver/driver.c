@@ -13,6 +13,7 @@
 #include "driver/batch_queue.h"
 #include "driver/headroom.h"
 #include "driver/job_spec.h"
+#include "driver/resume.h"
 #include "driver/settle.h"
 #include "os/clock.h"
 #include "os/poller.h"
@@ -68,7 +69,8 @@ static lsched_status read_options(lsched_driver_options *ours, const lsched_driv
     if (theirs != NULL)
         LSCHED_TRY(lsched__read_struct(ours, sizeof *ours, theirs, "lsched_driver_options", error));
     LSCHED_TRY(lsched__check_flags(ours->flags,
-                                   LSCHED_DRIVER_HOST_SETTLES | LSCHED_DRIVER_NO_ENVIRONMENT,
+                                   LSCHED_DRIVER_HOST_SETTLES | LSCHED_DRIVER_NO_ENVIRONMENT |
+                                       LSCHED_DRIVER_RESUMABLE,
                                    "lsched_driver_options.flags", error));
     if (ours->window == 0)
         ours->window = DEFAULT_WINDOW;
@@ -98,6 +100,11 @@ lsched_status lsched_driver_create(lsched *s, lsched_backend *backend,
     if (lsched_backend_job_count(backend) != 0)
         return lsched__fail(error, LSCHED_E_STATE, "the backend has jobs already");
 
+    bool resumes = (ours.flags & LSCHED_DRIVER_RESUMABLE) != 0;
+    if (resumes && lsched__backend_has_queues(backend) && !lsched__backend_takes_keys(backend))
+        return lsched__fail(error, LSCHED_E_STATE,
+                            "a resumable driver needs a backend with a name");
+
     lsched_driver *made = lsched__alloc(&allocator, sizeof *made);
     if (made == NULL)
         return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for a driver");
@@ -110,7 +117,7 @@ lsched_status lsched_driver_create(lsched *s, lsched_backend *backend,
                             .max_in_flight = ours.max_in_flight,
                             .has_queues = lsched__backend_has_queues(backend),
                             .clock_offset_ns = scheduler_time(s) - lsched__now_ns(),
-                            .first_token = UINT64_MAX,
+                            .first_token = resumes ? 0 : UINT64_MAX,
                             .has_more = true,
                             .storage.devices.allocator = &made->allocator};
 
@@ -119,6 +126,10 @@ lsched_status lsched_driver_create(lsched *s, lsched_backend *backend,
     if (status != LSCHED_OK) {
         lsched__free(&allocator, made);
         return lsched__fail(error, status, "%s", lsched_last_error(s));
+    }
+    if (resumes && !lsched__resume_attempts(&made->attempts, made->has_queues)) {
+        lsched_driver_destroy(made);
+        return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for the attempts under way");
     }
     *driver = made;
     return LSCHED_OK;
@@ -235,6 +246,8 @@ static void follow(lsched_driver *driver, struct driver_attempt *attempt,
     event->task = attempt->assignment.task;
     if (driver->update.kind == LSCHED_UPDATE_STARTED && !attempt->has_run) {
         attempt->has_run = true;
+        if (attempt->withheld.kind != 0)
+            DL_APPEND(driver->attempts.overdue, attempt);
         lsched_task_started(driver->s, event->task, attempt->assignment.token);
     }
     event->state = state_of(driver, attempt);
@@ -245,7 +258,7 @@ static void follow(lsched_driver *driver, struct driver_attempt *attempt,
 static bool take_update(lsched_driver *driver, lsched_driver_event *event)
 {
     lsched_job_update *update = &driver->update;
-    struct driver_attempt *attempt = lsched__driver_attempt_take_jobless(&driver->attempts);
+    struct driver_attempt *attempt = lsched__driver_attempt_take(&driver->attempts.jobless);
 
     update->size = sizeof *update;
     if (attempt != NULL) {
@@ -267,16 +280,33 @@ static bool take_update(lsched_driver *driver, lsched_driver_event *event)
 }
 
 /* The scheduler learns of a job's end only when the host next calls us, and its time may pass the
- * limit first. A limit or a preemption says nothing about an attempt that is over. */
-static bool is_outdated(const lsched_driver *driver, const lsched_event *decision)
+ * limit first. A limit or a preemption says nothing about an attempt that is over. Whether a
+ * resumed one is cannot be told until its job has been found, so its limit waits until then. */
+static bool is_outdated(lsched_driver *driver, const lsched_event *decision)
 {
     if ((decision->kind != LSCHED_EVENT_TIME_LIMIT && decision->kind != LSCHED_EVENT_PREEMPT) ||
         decision->token < driver->first_token)
         return false;
 
-    const struct driver_attempt *attempt =
+    struct driver_attempt *attempt =
         lsched__driver_attempt_find(&driver->attempts, decision->token);
-    return attempt == NULL || attempt->is_stale;
+    if (attempt == NULL || attempt->is_stale)
+        return true;
+    if (decision->kind != LSCHED_EVENT_TIME_LIMIT || !attempt->is_resumed || attempt->has_run)
+        return false;
+    attempt->withheld = *decision;
+    return true;
+}
+
+static bool next_decision(lsched_driver *driver, lsched_event *decision)
+{
+    struct driver_attempt *overdue = lsched__driver_attempt_take(&driver->attempts.overdue);
+
+    if (overdue == NULL)
+        return lsched_next_event(driver->s, decision) == LSCHED_OK;
+    *decision = overdue->withheld;
+    overdue->withheld.kind = 0;
+    return true;
 }
 
 static uint32_t state_after(lsched *s, const lsched_event *decision)
@@ -301,7 +331,7 @@ static void stop_victim(lsched_driver *driver, const lsched_event *decision)
 
     if (victim != NULL)
         lsched__driver_attempt_give_up(&driver->attempts, victim, LSCHED_OUTCOME_PREEMPTED,
-                                       "it gave way to a task of a higher QOS");
+                                       GAVE_WAY);
 }
 
 static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
@@ -310,7 +340,7 @@ static bool take_decision(lsched_driver *driver, lsched_driver_event *event)
 
     decision->size = sizeof *decision;
     do {
-        if (lsched_next_event(driver->s, decision) != LSCHED_OK)
+        if (!next_decision(driver, decision))
             return false;
     } while (is_outdated(driver, decision));
     if (decision->kind == LSCHED_EVENT_PREEMPT)
@@ -361,6 +391,34 @@ static lsched_status begin_attempt_within(lsched_driver *driver, struct headroom
     return status;
 }
 
+static void announce(lsched_driver *driver, struct driver_attempt *attempt,
+                     lsched_driver_event *event)
+{
+    driver->assignment = attempt->assignment;
+    if (driver->window_is_shut)
+        lsched__batch_queue_rank(driver->s, attempt, driver->ended);
+    else
+        attempt->hints.rank[0] = INT64_MAX; /* Within the window, the scheduler's order stands. */
+    driver->window_is_shut |= count_attempts(driver) >= driver->window;
+    event->kind = LSCHED_DRIVER_ASSIGNED;
+    event->task = attempt->assignment.task;
+    event->state = LSCHED_TASK_ASSIGNED;
+    event->assignment = &driver->assignment;
+}
+
+static bool take_resumed(lsched_driver *driver, lsched_driver_event *event)
+{
+    struct driver_attempt *attempt = lsched__driver_attempt_take(&driver->attempts.unannounced);
+
+    if (attempt == NULL)
+        return false;
+    attempt->is_unannounced = false;
+    announce(driver, attempt, event);
+    event->state = state_of(driver, attempt);
+    event->flags = LSCHED_DRIVER_EVENT_RESUMED;
+    return true;
+}
+
 static lsched_status take_assignment(lsched_driver *driver, lsched_driver_event *event)
 {
     struct driver_attempt *attempt = NULL;
@@ -376,18 +434,9 @@ static lsched_status take_assignment(lsched_driver *driver, lsched_driver_event 
     lsched__headroom_free(&headroom);
     LSCHED_TRY(status);
 
-    driver->assignment = attempt->assignment;
     if (driver->first_token == UINT64_MAX)
         driver->first_token = attempt->assignment.token;
-    if (driver->window_is_shut)
-        lsched__batch_queue_rank(driver->s, attempt, driver->ended);
-    else
-        attempt->hints.rank[0] = INT64_MAX; /* Within the window, the scheduler's order stands. */
-    driver->window_is_shut |= count_attempts(driver) >= driver->window;
-    event->kind = LSCHED_DRIVER_ASSIGNED;
-    event->task = attempt->assignment.task;
-    event->state = LSCHED_TASK_ASSIGNED;
-    event->assignment = &driver->assignment;
+    announce(driver, attempt, event);
     return LSCHED_OK;
 }
 
@@ -397,7 +446,7 @@ static lsched_status take_event(lsched_driver *driver, lsched_driver_event *even
 {
     LSCHED_TRY(keep_time(driver));
     lsched__driver_attempts_catch_up(&driver->attempts);
-    if (take_update(driver, event) || take_decision(driver, event))
+    if (take_resumed(driver, event) || take_update(driver, event) || take_decision(driver, event))
         return LSCHED_OK;
 
     lsched_status assigned = take_assignment(driver, event);
@@ -477,7 +526,7 @@ static lsched_status require_attempt(lsched_driver *driver, uint64_t token,
     if (driver == NULL)
         return LSCHED_E_INVALID;
     *attempt = lsched__driver_attempt_find(&driver->attempts, token);
-    if (*attempt == NULL)
+    if (*attempt == NULL || (*attempt)->is_unannounced)
         return lsched__fail(&driver->error, LSCHED_E_STALE,
                             "no attempt in flight has the token %" PRIu64, token);
     return LSCHED_OK;
@@ -494,12 +543,13 @@ static bool has_devices(lsched *s, uint64_t worker)
 lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const lsched_job_spec *job)
 {
     struct driver_attempt *attempt;
+    char key[RESUMABLE_KEY_SIZE];
     lsched_job_spec ours;
 
     LSCHED_TRY(require_attempt(driver, token, &attempt));
     const lsched_assignment *assignment = &attempt->assignment;
     lsched__driver_attempts_catch_up(&driver->attempts);
-    if (attempt->given_up_as != 0)
+    if (attempt->given_up_as != 0 && !attempt->needs_answer)
         return lsched__fail(&driver->error, LSCHED_E_STALE,
                             "this attempt of task %" PRIu64 " was given up", assignment->task);
     if (attempt->has_job)
@@ -508,6 +558,8 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
 
     LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, job, "lsched_job_spec", &driver->error));
     lsched__job_inherit(&ours, assignment);
+    if ((driver->flags & LSCHED_DRIVER_RESUMABLE) != 0 && driver->has_queues && ours.key == NULL)
+        ours.key = lsched__resumable_key(key, assignment, ours.argv);
     if (ours.qos == NULL || ours.qos[0] == '\0')
         ours.qos = lsched__qos_mapping_find(driver->qos_mappings, attempt->qos);
     if ((driver->flags & LSCHED_DRIVER_NO_ENVIRONMENT) == 0) {
@@ -526,6 +578,7 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
         lsched__backend_set_window(driver->backend, driver->window, driver->batch);
     if (driver->has_queues || attempt->hints.has_gpu_devices)
         lsched__backend_hint(driver->backend, token, &attempt->hints);
+    lsched__driver_attempt_answered(&driver->attempts, attempt);
     return LSCHED_OK;
 }
 
@@ -602,6 +655,7 @@ lsched_status lsched_driver_abandon(lsched_driver *driver, uint64_t token, const
 
     LSCHED_TRY(require_attempt(driver, token, &attempt));
     lsched__driver_attempt_give_up(&driver->attempts, attempt, LSCHED_OUTCOME_NOT_STARTED, reason);
+    lsched__driver_attempt_answered(&driver->attempts, attempt);
     driver->has_more = true;
     return LSCHED_OK;
 }

@@ -6,12 +6,13 @@ import re
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 import libsched
 from libsched import Assignment, Driver, Outcome, Scheduler, SlurmBackend, State, UpdateKind, Wait
-from support import EXAMPLES, PATIENCE, ends, run
+from support import EXAMPLES, PATIENCE, ends, run, wait_until
 
 pytestmark = pytest.mark.skipif("LSCHED_CLUSTER" not in os.environ, reason="needs with-cluster")
 
@@ -171,3 +172,102 @@ def test_steps_in_an_allocation_see_only_their_own_gpus(tmp_path, monkeypatch):
     finally:
         subprocess.check_call(["scancel", job])
     assert sorted((tmp_path / "seen").read_text().split()) == ["[2]", "[3]", "[]"]
+
+
+def take_news_until(driver, commands, condition):
+    """Answer assignments with shell commands, each of which first adds its task's id to `log`."""
+    taken, deadline = [], time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        for news in driver.wait(0.1):
+            taken.append(news)
+            if isinstance(news, Assignment):
+                script = f"echo {news.task.id} >> log; {commands[news.task.id]}"
+                driver.start(news, ["sh", "-c", script], time_limit=600)
+    return taken
+
+
+@pytest.mark.parametrize("limits_pass", ["in the restore", "under the driver"])
+def test_a_driver_on_a_restored_scheduler_takes_its_jobs_back(tmp_path, clock, limits_pass):
+    def runs():
+        log = tmp_path / "log"
+        return sorted(map(int, log.read_text().split())) if log.exists() else []
+
+    def until(name):
+        return f"until [ -e {name} ]; do sleep 0.1; done"
+
+    def is_running(*tasks):
+        return all(task.state is State.RUNNING for task in tasks)
+
+    ends_meanwhile, runs_on, cancelled, done_later, retried_later = range(1, 6)
+    commands = {
+        ends_meanwhile: until("down"),
+        runs_on: until("up"),
+        cancelled: "sleep 600",
+        done_later: "true",
+        retried_later: f"mkdir tried && exit 1; {until('up')}",
+    }
+    name = limits_pass.replace(" ", "-")
+    settings = {**SETTINGS, "name": name, "state_directory": "jobs"}
+    s = Scheduler()
+    with SlurmBackend(**settings) as slurm, Driver(s, slurm, resumable=True) as driver:
+        s.add_worker(cores=100, batch_queue=True)
+        early = s.submit_many([{}] * 3, time_limit="1:00:00")
+        late = s.submit_many([{}] * 2, held=True)
+        take_news_until(driver, commands, lambda: is_running(*early))
+        for task in late:
+            task.release()
+        saved = s.save()
+        take_news_until(driver, commands, lambda: len(runs()) == 6 and late[0].state.ended)
+    (tmp_path / "down").touch()
+    wait_until(lambda: len(run("squeue", "-h", "--array", f"--name={name}").splitlines()) == 3)
+
+    s = Scheduler.restore(saved, clock=clock, elapsed=7200 * (limits_pass == "in the restore"))
+    tasks = [s.task(number) for number in commands]
+    s.task(cancelled).cancel()
+    with SlurmBackend(**settings) as slurm, Driver(s, slurm, resumable=True) as driver:
+        clock.now += 7200
+        news = take_news_until(
+            driver,
+            commands,
+            lambda: s.count_tasks() == 2 and is_running(tasks[4]) and tasks[4].info().failures,
+        )
+        (tmp_path / "up").touch()
+        news += driver
+        assert slurm.stats().submissions == 0
+    assert [task.state.name for task in tasks] == ["DONE", "DONE", "CANCELLED", "DONE", "DONE"]
+    assert runs() == [1, 2, 3, 4, 5, 5]
+    overdue = [item.task.id for item in news if isinstance(item, libsched.Event)]
+    assert runs_on in overdue and ends_meanwhile not in overdue
+    wait_until(lambda: run("squeue", "--noheader", f"--name={name}") == "")
+
+
+def test_a_host_that_is_killed_again_and_again_runs_no_job_twice(tmp_path):
+    program = """if True:
+        import os, signal, sys
+        from libsched import *
+
+        if not os.path.exists("saved"):
+            s = Scheduler()
+            s.add_worker(cores=100, batch_queue=True)
+            s.submit_many([{}] * 24)
+            s.save("saved")
+        s, steps = Scheduler.restore("saved"), int(sys.argv[1])
+        slurm = SlurmBackend(name="kill", state_directory="jobs", qos="cpu-qos", poll_interval=0.2)
+        driver = Driver(s, slurm, resumable=True, window=8)
+        for step, news in enumerate(driver):
+            if isinstance(news, Assignment):
+                driver.start(news, ["sh", "-c", f"echo {news.task.id} >> log; sleep 0.5"])
+            if step == steps // 2:
+                s.save("saved")
+            if step == steps:
+                os.kill(os.getpid(), signal.SIGKILL)
+        assert s.count_tasks() == 0
+    """
+    statuses = []
+    while 0 not in statuses:
+        command = [sys.executable, "-c", program, str(9 + 7 * len(statuses))]
+        statuses.append(subprocess.run(command, timeout=300).returncode)
+        assert statuses[-1] in (0, -signal.SIGKILL)
+    assert len(statuses) > 3
+    assert sorted(map(int, (tmp_path / "log").read_text().split())) == list(range(1, 25))

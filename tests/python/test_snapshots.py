@@ -241,3 +241,18 @@ def test_the_stored_snapshot_of_a_python_host_opens(clock):
     assert (event.kind, event.time, event.worker.id) == (EventKind.TOO_MANY_LOSSES, 100, 1)
     assert (event.task.state, event.assignment.grant["cores"]) == (State.FAILED, 2)
     assert s.submit().id == 8
+
+
+def test_a_local_driver_runs_again_what_was_under_way_at_no_cost():
+    s = Scheduler()
+    s.add_worker(cores=2)
+    s.submit_many([{}, {}], failure_retries=0, loss_retries=0)
+    s.schedule()
+    s.task(2).cancel()
+    s = Scheduler.restore(s.save())
+    tasks = [s.task(1), s.task(2)]
+    with libsched.LocalBackend() as local, libsched.Driver(s, local, resumable=True) as driver:
+        for news in driver:
+            if isinstance(news, libsched.Assignment):
+                driver.start(news, ["true"])
+    assert [task.state for task in tasks] == [State.DONE, State.CANCELLED]

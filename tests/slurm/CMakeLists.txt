@@ -4,7 +4,7 @@ target_compile_definitions(slurm_host PUBLIC _GNU_SOURCE)
 
 # These need no Slurm.
 foreach(name test_slurm_text test_slurm_verdict test_slurm_placement test_slurm_stand_ins
-        test_slurm_faults test_srun_stand_ins test_slurm_driver)
+        test_slurm_faults test_srun_stand_ins test_slurm_driver test_slurm_resume)
     lsched_add_test(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE slurm_host)
 endforeach()

@@ -12,7 +12,7 @@ from ._c import blocking_lib, lib, structs
 from ._c import constants as c
 from ._convert import Path
 from ._core import Event
-from ._enums import Outcome, State, UpdateKind
+from ._enums import EventKind, JobState, Outcome, State, UpdateKind
 from ._errors import StateError
 from ._handle import Handle, owning_pointer
 from ._scheduler import Scheduler
@@ -39,6 +39,9 @@ class Driver(Source[News]):
         batch: A full window is refilled once this many have ended; by default a tenth of it.
         settle: If false, call `settle`, or report on the assignment, once its job has ended.
         set_environment: Give each job OMP_NUM_THREADS and CUDA_VISIBLE_DEVICES to suit its grant.
+        resumable: Go on, on a restored scheduler, where a driver that had this too has stopped. On
+            Slurm its attempts come again as assignments. Answer each with the same `argv`, and its
+            job is taken back. Elsewhere their tasks are queued again.
     """
 
     def __init__(
@@ -52,6 +55,7 @@ class Driver(Source[News]):
         set_environment: bool = True,
         max_in_flight: int | None = None,
         slurm_qos: Iterable[str | Qos] | Mapping[Any, str] = (),
+        resumable: bool = False,
     ) -> None:
         self._core = core = convert.instance(scheduler, "scheduler", Scheduler)._core
         self._backend = convert.instance(backend, "backend", Backend)
@@ -59,11 +63,13 @@ class Driver(Source[News]):
         self._handle = Handle("driver", _Pointer, lib.lsched_driver_last_error)
         self._attempts: dict[int, Assignment] = {}  # By token, until their jobs have ended.
         self._jobs: dict[int, Job] = {}  # Likewise, those that the program has asked for.
+        self._resumed: set[int] = set()  # Tokens that need an answer, cancelled or not.
         self._event = structs.lsched_driver_event()  # Unless its kind is 0, it is still to be told.
         self._is_behind = False  # The books have changed, and C's driver has not looked yet.
         options = structs.lsched_driver_options(
             flags=(not settle) * c.DRIVER_HOST_SETTLES
-            | (not set_environment) * c.DRIVER_NO_ENVIRONMENT,
+            | (not set_environment) * c.DRIVER_NO_ENVIRONMENT
+            | bool(resumable) * c.DRIVER_RESUMABLE,
             window=convert.positive(window, "window"),
             batch=convert.positive(batch, "batch"),
             max_in_flight=convert.positive(max_in_flight, "max_in_flight"),
@@ -80,6 +86,12 @@ class Driver(Source[News]):
                 self._handle.call(lib.lsched_driver_map_qos, *pair)
             self._handle.close_with(self)  # Until then the backend cannot end its children.
             core.driver = backend._driver = self
+            # As C does with those that it has: a job may have ended in time while nobody looked.
+            self._withheld = {
+                event.assignment._token: event
+                for event in core.events
+                if resumable and event.kind is EventKind.TIME_LIMIT and event.assignment
+            }
 
     def close(self) -> None:
         """Let go of the scheduler and the backend, and leave tasks and jobs as they are."""
@@ -160,7 +172,9 @@ class Driver(Source[News]):
         self._is_behind = True  # Until the end is reached.
         core.tick()
         while core.events:
-            self._news += (core.events[0],)
+            first = core.events[0]
+            if not first.assignment or self._withheld.get(first.assignment._token) is not first:
+                self._news += (first,)
             del core.events[0]
         while event.kind or self._handle.call(blocking_lib.lsched_driver_next, 0, event) == c.OK:
             item = self._decode(event)
@@ -174,9 +188,20 @@ class Driver(Source[News]):
                 self._jobs.pop(event.assignment[0].token, None)
             if is_news:
                 self._news.append(item)
+        for token, limit in list(self._withheld.items()):
+            if token not in self._attempts:
+                del self._withheld[token]
+            elif self._job_runs(token):
+                self._news += (limit,)
+                del self._withheld[token]
         self._is_behind = False
         core.read_feed()
         core.let_go()
+
+    def _job_runs(self, token: int) -> bool:
+        job = structs.lsched_job_info()
+        status = lib.lsched_backend_get_job(self._backend._handle.pointer, token, job)
+        return bool(status == c.OK and job.state == JobState.RUNNING.value)
 
     def _decode(self, event: Any) -> News:
         if event.kind == c.DRIVER_DECISION:
@@ -188,13 +213,15 @@ class Driver(Source[News]):
         if task._assignment is None or task._assignment._token != token:
             decode_assignment(self._core, event.assignment[0])
         self._attempts[token] = assignment = cast(Assignment, task._assignment)
+        if event.flags & c.DRIVER_EVENT_RESUMED:
+            self._resumed.add(token)
         return assignment
 
     def _is_current(self, item: News) -> bool:
         """An assignment that was cancelled before the program saw it needs no answer."""
-        return not isinstance(item, Assignment) or (
-            item.task.assignment is item and item.task.state is State.ASSIGNED
-        )
+        if not isinstance(item, Assignment) or item._token in self._resumed:
+            return True
+        return item.task.assignment is item and item.task.state is State.ASSIGNED
 
     def _timeout_ns(self) -> int:
         if self._is_behind or self._core.events:

@@ -281,7 +281,7 @@ static lsched_status set_up(struct slurm *slurm, lsched_error *error)
 {
     const lsched_slurm_options *options = &slurm->context.options;
 
-    slurm->context.has_name = options->name != NULL;
+    slurm->backend.takes_keys = slurm->context.has_name = options->name != NULL;
     if (!lsched__runner_init(&slurm->runner, &slurm->context, slurm->activities,
                              options->command_directory != NULL ? slurm->command_path : NULL))
         return lsched__fail(error, LSCHED_E_NO_MEMORY, "no memory for the environment");
