@@ -72,9 +72,10 @@ void step_next_until_idle(struct world *w)
 {
     while (next_on_both(w))
         continue;
-    compare_reasons(w, true);
+    /* First, since a question may add to the index, as it often does after a restore. */
     if (one_in(w, 8))
         expect_no_search(w);
+    compare_reasons(w, true);
 }
 
 void step_next_many(struct world *w)
