@@ -101,8 +101,9 @@ typedef struct lsched_driver_options {
     /** A full window is refilled once this many have ended; 0 for a tenth of it, rounded up. */
     uint32_t batch;
     /**
-     * On Slurm, the most attempts in flight while it holds jobs back; 0 for 100,000. At or below
-     * `window`, the scheduler's order is kept exactly, and one QOS can fill the window.
+     * On Slurm, the most attempts in flight while it holds jobs back; 0 for 100,000, which is the
+     * most. At or below `window`, the scheduler's order is kept exactly, and one QOS can fill the
+     * window.
      */
     uint64_t max_in_flight;
 } lsched_driver_options;

@@ -76,7 +76,7 @@ static lsched_status read_options(lsched_driver_options *ours, const lsched_driv
         ours->window = DEFAULT_WINDOW;
     if (ours->batch == 0)
         ours->batch = (ours->window - 1) / 10 + 1;
-    if (ours->max_in_flight == 0)
+    if (ours->max_in_flight == 0 || ours->max_in_flight > LSCHED_SLURM_MAX_JOBS)
         ours->max_in_flight = LSCHED_SLURM_MAX_JOBS;
     if (ours->batch > ours->window)
         return lsched__fail(error, LSCHED_E_INVALID,

@@ -110,7 +110,8 @@ def test_a_job_is_controlled_and_a_later_backend_finds_it(tmp_path):
             job.send_signal(signal.SIGUSR1)
         job.release()
         next(update for update in slurm if update.kind is UpdateKind.STARTED)
-        if os.stat(os.environ["SLURM_CONF"]).st_uid != os.getuid():
+        administers = os.stat(os.environ["SLURM_CONF"]).st_uid == os.getuid()
+        if not administers and slurm.discover().version < (23, 0):
             with pytest.raises(PermissionError, match="denied"):
                 job.suspend()
 
@@ -139,7 +140,7 @@ def test_a_gpu_task_does_not_wait_behind_cpu_tasks_that_slurm_holds_back():
             if gpu.state.ended:
                 break
         assert gpu.state is State.DONE
-        assert len(run("squeue", "--noheader", "--array").splitlines()) == 1000
+        assert len(run("squeue", "-h", "--array", "--partition=cpu").splitlines()) == 1000
         (blocker,) = cpu[500].why()
         assert blocker.reason is libsched.Reason.JOB_PENDING
         assert "QOSMaxJobsPerUserLimit" in cpu[500].explain()

@@ -1,5 +1,7 @@
 """The same files on a real cluster; run this under tests/slurm/with-cluster."""
 
+import os
+import pwd
 import re
 import signal
 import subprocess
@@ -21,6 +23,12 @@ class Slurm(anywhere.Anywhere, Case):
 
     def tearDown(self):
         self.wait_until(lambda: not set(queue()) & {"RUNNING", "PENDING"})
+
+    def test_export_sets_variables(self):
+        version = subprocess.check_output(["sbatch", "--version"], text=True).split()[-1]
+        if int(version.split(".")[0]) >= 25 and "nologin" in pwd.getpwuid(os.getuid()).pw_shell:
+            self.skipTest("this Slurm holds such a job of a user who cannot log in")
+        super().test_export_sets_variables()
 
     def test_dry_run_shows_the_sbatch_line_without_our_names(self):
         self.write("-J first -c 11.5 --mem=20G -- true", "-d afterok:first --gres=gpu:1 -- true")

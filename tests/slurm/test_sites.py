@@ -124,9 +124,10 @@ class Sites(Case):
 
     def by_backend(self, options):
         with SlurmBackend(poll_interval=0.5) as backend:
-            unsent = {backend.submit(["true"], sbatch_options=each) for each in options.values()}
+            unsent = {backend.submit(["true"], sbatch_options=o, data=o) for o in options.values()}
             for update in backend:
-                self.assertIsNot(update.kind, UpdateKind.ENDED, update.message)
+                if update.kind is UpdateKind.ENDED:
+                    self.fail(f"{update.job.data}: {update}")
                 unsent -= {update.job} if update.native_id else set()
                 if not unsent:
                     break

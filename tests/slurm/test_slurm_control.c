@@ -174,8 +174,9 @@ static void slurms_own_reasons_for_stopping_a_job_are_reported(void **state)
     submit_with(3, "exit 137", "-p gpu");
     submit_with(4, "kill -SEGV $$", "-p gpu");
     submit(5, "true", (lsched_job_spec){.directory = "missing", .sbatch_options = "-p gpu"});
-    submit_with(7, "true", "-p gpu -t 1 --deadline=now+70 --begin=now+12");
-    run_until(has_started(0) && has_started(1) && has_started(2));
+    run_until(has_started(1)); /* The next must wait for its node until it is too late. */
+    submit_with(7, "true", "-p cpu -w c1 -c 16 -t 1 --deadline=now+65");
+    run_until(has_started(0) && has_started(2) && has_ended(7));
     shell("scontrol update JobId=%s EndTime=now+1", host.jobs[2].last.native_id);
     submit_with(6, "true", "-p urgent -c 16");
     administer("fail-c1");

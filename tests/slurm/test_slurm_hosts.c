@@ -53,9 +53,9 @@ static void a_job_can_be_read_held_and_released(void **state)
     assert_string_equal(host.jobs[0].last.node, "c2");
 }
 
-static void a_running_job_can_be_signalled_but_only_an_operator_suspends(void **state)
+static void a_running_job_can_be_signalled_and_where_slurm_allows_suspended(void **state)
 {
-    bool administers = *shell("[ -O \"$SLURM_CONF\" ] && echo yes; true");
+    lsched_slurm_cluster cluster = {.size = sizeof cluster};
 
     (void)state;
     start_backend((lsched_slurm_options){0});
@@ -64,7 +64,8 @@ static void a_running_job_can_be_signalled_but_only_an_operator_suspends(void **
     assert_int_equal(control(0, LSCHED_ACTION_RESUME, 0), LSCHED_ANSWER_DONE);
     assert_int_equal(control(0, LSCHED_ACTION_SIGNAL, SIGUSR2), LSCHED_ANSWER_DONE);
     await_shell("[ -e heard ]");
-    if (administers) {
+    assert_ok(lsched_slurm_discover(host.backend, 0, &cluster));
+    if (cluster.version_major >= 26 || *shell("[ -O \"$SLURM_CONF\" ] && echo administers; true")) {
         assert_int_equal(control(0, LSCHED_ACTION_SUSPEND, 0), LSCHED_ANSWER_DONE);
     } else {
         assert_int_equal(control(0, LSCHED_ACTION_SUSPEND, 0), LSCHED_ANSWER_DENIED);
@@ -83,13 +84,13 @@ static void a_signal_for_the_batch_script_reaches_the_command_once(void **state)
 {
     (void)state;
     start_backend((lsched_slurm_options){0});
-    submit_with(0, "trap 'echo >>heard' USR1; trap 'sleep 1; exit 6' INT; " RUN_UNTIL_GO, NULL);
+    submit_with(0, "trap 'echo >>heard' USR1; trap 'sleep 1; exit 6' ALRM; " RUN_UNTIL_GO, NULL);
     run_until(has_started(0) && access("runs", F_OK) == 0);
     shell("scancel --batch --signal=USR1 %s", info_of(0).native_id);
     await_shell("[ -e heard ]");
     shell("scancel --full --signal=USR1 %s", info_of(0).native_id);
     await_shell("[ $(wc -l <heard) -gt 1 ]");
-    shell("scancel --batch --signal=INT %s", info_of(0).native_id);
+    shell("scancel --batch --signal=ALRM %s", info_of(0).native_id);
     run_until_all_end();
     assert_outcome(0, LSCHED_OUTCOME_FAILED, 6, 0);
     assert_string_equal(shell("wc -l <heard"), "2");
@@ -255,7 +256,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         slurm_test(a_job_can_be_read_held_and_released),
-        slurm_test(a_running_job_can_be_signalled_but_only_an_operator_suspends),
+        slurm_test(a_running_job_can_be_signalled_and_where_slurm_allows_suspended),
         slurm_test(a_job_can_have_a_comment_a_dependency_and_a_plain_id),
         slurm_test(a_signal_for_the_batch_script_reaches_the_command_once),
         slurm_test(what_a_job_used_is_reported_and_so_is_using_too_much),

@@ -340,6 +340,20 @@ static void a_link_that_nfs_makes_and_denies_is_still_a_claim(void **state)
     assert_string_equal(shell("SLURM_JOB_ID=1 bash -p script; echo $?"), "117");
 }
 
+static void a_job_that_is_cancelled_while_sbatch_hangs_cannot_start(void **state)
+{
+    (void)state;
+    make_stand_ins();
+    stand_in("sbatch", "cat >next; mv next script; until [ -e go ]; do sleep 0.01; done");
+    start_on_stand_ins((lsched_slurm_options){.state_directory = "state"});
+    submit_with(0, "echo ran", NULL);
+    run_until(stats().submissions == 1);
+    await_shell("[ -e script ]");
+    assert_ok(lsched_backend_cancel(host.backend, 0));
+    assert_ok(lsched_backend_step(host.backend));
+    assert_string_equal(shell("SLURM_JOB_ID=1 bash -p script; echo $?"), "117");
+}
+
 static uint64_t releases_for(lsched_slurm_options options, const char *reason, uint64_t awaited)
 {
     char row[128];
@@ -440,6 +454,7 @@ int main(int argc, char **argv)
         slurm_test(renicing_keeps_within_its_caps),
         slurm_test(calls_are_spared_where_the_controller_rations_them),
         slurm_test(a_link_that_nfs_makes_and_denies_is_still_a_claim),
+        slurm_test(a_job_that_is_cancelled_while_sbatch_hangs_cannot_start),
         slurm_test(an_old_nice_range_is_clamped_with_one_warning),
         slurm_test(only_slurms_own_holds_are_freed_and_not_for_ever),
         slurm_test(no_more_commands_run_at_once_than_allowed),

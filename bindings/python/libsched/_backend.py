@@ -112,7 +112,7 @@ class Job(Reference):
         self._backend._control(self, c.ACTION_RELEASE, 0)
 
     def suspend(self) -> None:
-        """Stop its processes until `resume`. Slurm allows that only to its operators."""
+        """Stop its processes until `resume`. Slurm may allow that only to its operators."""
         self._backend._control(self, c.ACTION_SUSPEND, 0)
 
     def resume(self) -> None:

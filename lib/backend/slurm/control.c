@@ -1,6 +1,7 @@
 #include "backend/slurm/control.h"
 
 #include "backend/slurm/nice.h"
+#include "backend/slurm/state_folder.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,6 +14,27 @@
 void lsched__control_cancel(struct control *control, const char *id)
 {
     lsched__text_add_bytes(&control->to_cancel, id, strlen(id) + 1);
+}
+
+static bool is_on_its_way(const struct slurm_job *job)
+{
+    return job->has_tag && (job->phase == PHASE_SENDING || job->phase == PHASE_SEARCHING);
+}
+
+void lsched__control_note_cancel(struct control *control, const struct slurm_job *job)
+{
+    control->has_jobs_to_bar |= control->context->state_directory != NULL && is_on_its_way(job);
+}
+
+void lsched__control_bar(struct control *control)
+{
+    if (!control->has_jobs_to_bar)
+        return;
+    control->has_jobs_to_bar = false;
+    for (const struct slurm_job *job = control->jobs->all; job != NULL; job = job->hh.next) {
+        if (job->job.cancelling && is_on_its_way(job))
+            lsched__record_bar(control->context->state_directory, job->tag, 0, BAR_UNTIL_LIFTED);
+    }
 }
 
 void lsched__control_forget(struct control *control)

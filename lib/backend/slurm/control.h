@@ -24,6 +24,7 @@ struct control {
     struct text to_adjust;   /* Lines for scontrol. */
     int64_t cancelled_at_ns; /* When a job was last cancelled for the first time. */
     bool has_old_nice_range;
+    bool has_jobs_to_bar;
 };
 
 void lsched__control_init(struct control *control, struct slurm_context *context,
@@ -35,6 +36,11 @@ void lsched__control_free(struct control *control);
 void lsched__control_forget(struct control *control);
 
 void lsched__control_cancel(struct control *control, const char *id);
+
+/* A job whose id is not known yet cannot be cancelled, and could start as soon as Slurm has it. With
+ * a state folder it is barred at the next step instead. */
+void lsched__control_note_cancel(struct control *control, const struct slurm_job *job);
+void lsched__control_bar(struct control *control);
 
 /* Decides what to cancel, release and renice, from a snapshot that has just been completed. */
 void lsched__control_plan(struct control *control);

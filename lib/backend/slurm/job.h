@@ -8,6 +8,8 @@
 
 #include <libsched/slurm.h>
 
+#define REASON_HELD "JobHeldUser" /* As Slurm will say at the next poll. */
+
 /* What one verdict on a job leaves for the next. */
 struct job_history {
     /* Of the id that it is followed under. */

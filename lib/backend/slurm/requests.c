@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define REASON_HELD "JobHeldUser"
-
 static void ask_for_snapshot(struct requests *requests)
 {
     requests->are_open = true;
@@ -17,7 +15,9 @@ static void answer_done(struct requests *requests, struct slurm_job *slurm_job)
     struct job *job = &slurm_job->job;
 
     if (job->action == LSCHED_ACTION_HOLD)
-        lsched__job_pending(backend, job, LSCHED_WAIT_HELD, REASON_HELD);
+        lsched__job_pending(backend, job, LSCHED_WAIT_HELD,
+                            job->native_id[0] != '\0' ? REASON_HELD
+                                                      : "held, and not submitted yet");
     else if (job->action == LSCHED_ACTION_RELEASE && job->wait == LSCHED_WAIT_HELD)
         lsched__job_pending(backend, job, LSCHED_WAIT_TURN, "released");
     else if (job->action == LSCHED_ACTION_SUSPEND || job->action == LSCHED_ACTION_RESUME)

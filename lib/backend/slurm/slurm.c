@@ -106,6 +106,7 @@ static void cancel(lsched_backend *backend, struct job *common)
     struct slurm *slurm = slurm_of(backend);
 
     if (!lsched__phase_traits(job->phase)->is_unsent) {
+        lsched__control_note_cancel(&slurm->control, job);
         lsched__pace_quicken(&slurm->pace);
         lsched__pace_hurry(&slurm->pace, 0);
     } else if (!lsched__progress_must_bar(&slurm->progress, job)) {
@@ -135,6 +136,7 @@ static lsched_status step(lsched_backend *backend, int64_t now_ns)
 
     slurm->context.now_ns = now_ns;
     slurm->context.lacked_memory = false;
+    lsched__control_bar(&slurm->control);
     lsched__runner_collect(&slurm->runner);
     lsched__news_step(&slurm->news);
     lsched__intake_step(&slurm->intake);
@@ -149,6 +151,8 @@ static int64_t deadline(const lsched_backend *backend, int64_t now_ns)
 {
     const struct slurm *slurm = (const struct slurm *)backend;
 
+    if (slurm->control.has_jobs_to_bar)
+        return 0;
     return min64(min64(lsched__news_due(&slurm->news), lsched__intake_due(&slurm->intake)),
                  lsched__runner_deadline(&slurm->runner, now_ns));
 }

@@ -166,6 +166,14 @@ static bool read_announcement(struct span name, struct announcement *announcemen
     return announcement->is_end || lsched__span_is(name, "start");
 }
 
+void lsched__announcements_prepare(const char *state_directory)
+{
+    char path[RECORD_PATH_SIZE];
+
+    snprintf(path, sizeof path, "%s/news", state_directory);
+    mkdir(path, 0777);
+}
+
 /* Opening a folder makes an NFS client ask whether it has changed. So the records' folder is opened
  * too, or one that was missing at the last look could seem so for another minute. */
 void lsched__announcements_take(const char *state_directory,
@@ -179,10 +187,8 @@ void lsched__announcements_take(const char *state_directory,
     snprintf(path, sizeof path, "%s/news", state_directory);
 
     DIR *news = opendir(path);
-    if (news == NULL) {
-        mkdir(path, 0777); /* A job would too, but then it might not show for a minute. */
+    if (news == NULL)
         return;
-    }
     for (const struct dirent *entry; (entry = readdir(news)) != NULL;) {
         if (!read_announcement(lsched__span(entry->d_name), &announcement))
             continue;

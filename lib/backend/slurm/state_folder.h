@@ -58,6 +58,9 @@ struct announcement {
     bool is_end;
 };
 
+/* Makes their folder, before a job is submitted. If it cannot, the job says so. */
+void lsched__announcements_prepare(const char *state_directory);
+
 /* Calls `take` for each, and removes those for which that gives true. */
 void lsched__announcements_take(const char *state_directory,
                                 bool (*take)(void *context, const struct announcement *),

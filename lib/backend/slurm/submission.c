@@ -129,6 +129,8 @@ static size_t draft_submission(const struct submission *submission, const struct
     char end[LSCHED_NAME_SIZE + LSCHED_MAX_COMMENT_BYTES + 2];
     bool has_log = needs_log(submission, batch);
 
+    if (submission->context->state_directory != NULL)
+        lsched__announcements_prepare(submission->context->state_directory);
     write_comment_end(&batch->jobs->job.spec, submission->context->name, end, sizeof end);
 
     struct tag_comment comment = {.kept_free = strlen(end)};
@@ -199,7 +201,11 @@ static void accept_jobs(struct submission *submission, struct sbatch_call *call,
         else
             snprintf(native_id, sizeof native_id, "%" PRId64, id);
         lsched__jobs_follow(submission->jobs, job, native_id, call->boots);
-        say_why_it_waits(submission, job, REASON_SUBMITTED);
+        if (job->hold_wish == LSCHED_ACTION_HOLD)
+            lsched__job_pending(submission->context->backend, &job->job, LSCHED_WAIT_HELD,
+                                REASON_HELD);
+        else
+            say_why_it_waits(submission, job, REASON_SUBMITTED);
         if (job->job.cancelling)
             lsched__pace_hurry(submission->pace, submission->context->now_ns);
     }

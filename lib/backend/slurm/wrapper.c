@@ -37,7 +37,9 @@ static const char inner_shell[] =
 /* A controller that lost its newest state starts a job again under the same id. That is a duplicate
  * too, told from a requeue by its unchanged count of restarts. NFS can make a link and still report
  * that it exists, so the content decides, and no other start has the same. `command -p` finds the
- * standard tools whatever the job's PATH is. */
+ * standard tools whatever the job's PATH is.
+ *
+ * From 23.02 Slurm makes the folder of a log if it is missing. Only the host's has news/ in it. */
 static const char claim[] =
     "lsched_self=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}\n"
     "lsched_restarts=${SLURM_RESTART_COUNT:-0}\n"
@@ -45,6 +47,7 @@ static const char claim[] =
     "unset \"${!SLURM_ARRAY_@}\"\n"
     "[[ $lsched_state ]] || ((lsched_restarts <= lsched_requeues)) ||\n"
     "  " EXIT(EXIT_NO_REQUEUES_LEFT) "\n"
+    "[[ ! $lsched_has_log || -d $lsched_state/news ]] || " EXIT(EXIT_CANNOT_CLAIM) "\n"
     "printf -v lsched_mine '%s:%s:%(%s)T:%s:%s' \"$lsched_self\" \"$lsched_restarts\" -1 \\\n"
     "  \"$SLURMD_NODENAME\" $$.$RANDOM\n"
     "while [[ $lsched_state ]]; do\n"
@@ -61,9 +64,7 @@ static const char claim[] =
     "fi\n"
     "[[ $lsched_has_log ]] && exec 2>&1\n"
     "lsched_announce() {\n"
-    "  [[ $lsched_state ]] || return\n"
-    "  [[ -d $lsched_state/news ]] || command -p mkdir \"$lsched_state/news\" 2>/dev/null\n"
-    "  true 2>/dev/null >\"$lsched_state/news/$lsched_tag.$lsched_run.$1\"\n"
+    "  [[ $lsched_state ]] && true 2>/dev/null >\"$lsched_state/news/$lsched_tag.$lsched_run.$1\"\n"
     "}\n"
     "lsched_record() {\n"
     "  [[ $lsched_state ]] || return\n"
