@@ -1,10 +1,7 @@
-#define _POSIX_C_SOURCE 200809L
-
 #include "backend/slurm/progress.h"
 
 #include "base/error.h"
 
-#include <signal.h>
 #include <string.h>
 
 static struct evidence gather(const struct progress *progress, const struct slurm_job *job,
@@ -100,9 +97,9 @@ static void end(const struct progress *progress, struct slurm_job *job, struct j
                 const struct job_record *record)
 {
     bool may_be_memory = how.outcome == LSCHED_OUTCOME_OUT_OF_MEMORY ||
-                         (how.signal == SIGKILL &&
-                          (how.outcome == LSCHED_OUTCOME_KILLED ||
-                           (how.outcome == LSCHED_OUTCOME_CANCELLED && !job->was_sent_cancel)));
+                         how.outcome == LSCHED_OUTCOME_KILLED ||
+                         (how.outcome == LSCHED_OUTCOME_FAILED && !record->is_calm) ||
+                         (how.outcome == LSCHED_OUTCOME_CANCELLED && !job->was_sent_cancel);
     lsched_error words;
 
     if (may_be_memory && lsched__record_says_out_of_memory(progress->context->state_directory,

@@ -233,7 +233,8 @@ bool lsched__record_says_out_of_memory(const char *state_directory, uint64_t tag
         log = read_tail(path, storage);
     while (lsched__span_next_line(&log, &line)) {
         if (lsched__span_contains(line, "error: ") &&
-            (lsched__span_contains(line, " memory limit") ||
+            (lsched__span_contains(line, "), being killed") ||
+             lsched__span_contains(line, "Exceeded job memory limit") ||
              lsched__span_contains(line, "oom-kill event") ||
              lsched__span_contains(line, "oom_kill event"))) {
             while (!lsched__span_skip(&line, "error: ")) /* Past a name or a time. */

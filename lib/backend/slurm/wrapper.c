@@ -136,7 +136,8 @@ static const char watcher[] =
     "}\n";
 
 /* Slurm sends CONT and then TERM before it stops a job, so an end without any signal is the
- * command's own, and is recorded as calm. The script dies as the command did, so that Slurm's record
+ * command's own, and is recorded as calm; but for its memory it kills the processes one by one,
+ * after a line in the log. The script dies as the command did, so that Slurm's record
  * is true too. A shell started in the background ignores INT and QUIT unless they are reset.
  * A wait that a signal interrupts can lose the child, and a second would then never return. */
 static const char run[] =
@@ -161,7 +162,9 @@ static const char run[] =
     "until read -r -u 6 lsched_how lsched_status lsched_used lsched_calm || (($? <= 128)); do :; done\n"
     "[[ $lsched_how ]] || lsched_how=exit lsched_status=$lsched_waited lsched_used=0:0:0\n"
     "[[ $lsched_how == signal ]] && lsched_calm= lsched_status=$((lsched_status - 128))\n"
-    "((lsched_signals > 0)) && lsched_calm=\n"
+    "((lsched_signals > 0 || lsched_status == 137)) && lsched_calm=\n"
+    "[[ $lsched_has_log ]] && read -r -N 65536 lsched_word <\"$lsched_state/$lsched_self.log\"\n"
+    "[[ $lsched_word == *'memory limit'* ]] && lsched_calm=\n"
     "lsched_record \"$lsched_stopped$lsched_how:$lsched_status:$SECONDS:$lsched_used:$lsched_calm\"\n"
     "[[ $lsched_how == exit ]] && exit \"$lsched_status\"\n"
     "ulimit -c 0\n"
