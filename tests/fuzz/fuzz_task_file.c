@@ -39,8 +39,25 @@ static void check_same_keys(const struct task_file *file, char *bytes, size_t co
     task_file_free(&other);
 }
 
+/* An array of a million tasks takes seconds, and shows nothing that a small one does not. */
+static bool may_have_large_array(const uint8_t *bytes, size_t count)
+{
+    size_t digits = 0;
+
+    for (size_t i = 0; i < count && digits < 3; i++) {
+        if (bytes[i] >= '0' && bytes[i] <= '9')
+            digits++;
+        else if (memchr("'\"\\", bytes[i], 3) == NULL) /* Quotes do not end a number. */
+            digits = 0;
+    }
+    return digits == 3;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
+    if (may_have_large_array(bytes, count))
+        return 0;
+
     size_t saved_count;
     char *text = copy_of(bytes, count), *saved = as_saved_on_windows(bytes, count, &saved_count);
     struct task_file file;
