@@ -208,8 +208,8 @@ static bool some_worker_offers(const struct index *index, const struct subqueue 
         if (tree == NULL || !list_is_empty(&tree->stale_entries))
             return true;
         FOR_EACH_POINT (room, &tree->root->frontier.whole, tree->forest.width) {
-            worker_point_as_offer(tree, room, subqueue->priority, index->books->now, offer);
-            if (point_fits(point, offer, shard->forest.width))
+            if (worker_point_as_offer(tree, room, subqueue->priority, index->books->now, offer) &&
+                point_fits(point, offer, shard->forest.width))
                 return true;
         }
     }

@@ -81,7 +81,11 @@ static inline bool point_within(const int64_t *a, const int64_t *b, size_t width
 {
     if (a[1] > b[1])
         return false;
-    for (size_t d = 2; d < width; d++) {
+    if (width == 2)
+        return true;
+    if (a[2] > b[2])
+        return false;
+    for (size_t d = 3; d < width; d++) {
         if (a[d] > b[d])
             return false;
     }

@@ -290,8 +290,8 @@ static inline void gather_offers(const struct index *index, const struct worker_
         useful_to != NULL && staircase_pays(points, tree->forest.width, useful_to, forest->width);
 
     FOR_EACH_POINT (point, points, tree->forest.width) {
-        worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer);
-        if (useful_to == NULL || at_once || frontier_fits(useful_to, offer, forest->width))
+        if (worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer) &&
+            (useful_to == NULL || at_once || frontier_fits(useful_to, offer, forest->width)))
             points_append(forest, offers, offer, offer[TAGS]);
     }
     if (at_once)
@@ -308,10 +308,9 @@ static void pass_freshness_on(const struct index *index, struct worker_tree *tre
     FOR_EACH_POINT (point, &subqueue->fresh.whole, forest->width)
         tags |= point[TAGS];
     FOR_EACH_POINT (point, &tree->root->frontier.whole, tree->forest.width) {
-        if ((point[TAGS] & tags) == 0)
-            continue;
-        worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer);
-        if (frontier_fits(&subqueue->fresh, offer, forest->width))
+        if ((point[TAGS] & tags) != 0 &&
+            worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer) &&
+            frontier_fits(&subqueue->fresh, offer, forest->width))
             lsched__frontier_put(&tree->forest, &tree->fresh, point, point[TAGS]);
     }
 }

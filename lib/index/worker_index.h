@@ -76,29 +76,31 @@ static inline struct listing *entry_listing(struct worker_entry *entry, size_t i
     return i == 0 ? &entry->first : entry->more != NULL ? &entry->more[i - 1] : NULL;
 }
 
-/* A worker's point as an offer to tasks of one QOS priority. It may come out with no tags. */
-static inline void worker_point_as_offer(const struct worker_tree *tree, const int64_t *point,
+/* A worker's point as an offer to tasks of one QOS priority. False if it offers them nothing. */
+static inline bool worker_point_as_offer(const struct worker_tree *tree, const int64_t *point,
                                          int32_t priority, int64_t now, int64_t *offer)
 {
     const struct layout *layout = &tree->shard->layout;
     size_t d = 1;
+
+    offer[TAGS] = point[TAGS];
+    if (tree->level_place != 0 && point[tree->level_place] >= priority)
+        offer[TAGS] &= point[tree->level_place] == priority && tree->view == VIEW_RESERVED
+                           ? tree->shard->pass_tags
+                           : 0;
+    if (offer[TAGS] == 0 || (tree->end_place != 0 && -point[tree->end_place] < now))
+        return false;
 
     do
         offer[d] = -point[d];
     while (++d < layout->worker_width);
     for (; d < layout->width; d++)
         offer[d] = ENDLESS;
-    offer[TAGS] = point[TAGS];
     if (layout->place[TIME] != 0 && offer[layout->place[TIME]] != LSCHED_NEVER)
         offer[layout->place[TIME]] -= now;
     if (layout->place[LIFE] != 0 && offer[layout->place[LIFE]] != LSCHED_NEVER)
         offer[layout->place[LIFE]] -= now;
-    if (tree->end_place != 0 && -point[tree->end_place] < now)
-        offer[TAGS] = 0;
-    if (tree->level_place != 0 && point[tree->level_place] >= priority)
-        offer[TAGS] &= point[tree->level_place] == priority && tree->view == VIEW_RESERVED
-                           ? tree->shard->pass_tags
-                           : 0;
+    return true;
 }
 
 /* What to look for among workers. */

@@ -126,7 +126,7 @@ static void offer_amounts(const struct shard *shard, uint32_t limited, const int
 
 /* The offer to all tasks is first, since most points that pass do so by that one. */
 static void offer_kept_room(const struct policy *policy, const struct shard *shard,
-                            const struct limit_room *room, bool may_borrow, struct points *offers)
+                            const struct limit_room *room, bool to_start, struct points *offers)
 {
     const struct reservation *reservation = room->reservation;
     bool has_seniors = shard->layout.place[SENIORITY] != 0;
@@ -135,10 +135,11 @@ static void offer_kept_room(const struct policy *policy, const struct shard *sha
     FOR_EACH_BIT (r, room->limited)
         left[r] = room->plain[r] - kept_in(room, ENDLESS, r);
     offer_amounts(shard, room->limited, left, ENDLESS, ENDLESS, offers);
-    if (may_borrow && shard->layout.place[TIME] != 0 && room->needed_at > policy->books->now)
+    if (to_start && shard->layout.place[TIME] != 0 && room->needed_at > policy->books->now)
         offer_amounts(shard, room->limited, room->plain, ENDLESS,
                       room->needed_at - policy->books->now, offers);
-    if (has_seniors)
+    /* For the owners of workers, whom no other search looks for. */
+    if (to_start && has_seniors)
         offer_amounts(shard, room->limited, room->plain, 0, ENDLESS, offers);
     if (reservation == NULL || !has_seniors)
         return;
