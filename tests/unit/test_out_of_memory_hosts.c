@@ -21,7 +21,10 @@ static void set_up(struct tour *tour, lsched *s)
     MAY_FAIL(lsched_data_add(s, DATA(.id = LARGE, .bytes = GIB(8))));
     for (uint64_t id = 1; id <= WORKERS; id++) {
         MAY_FAIL(lsched_worker_add(s, WORKER(.id = id, .max_unretrieved = 3,
-                                             .total = {CORES(4), GIB(16), GIB(10), .named = {4}},
+                                             .total = {.millicores = CORES(4),
+                                                       .memory_bytes = GIB(16),
+                                                       .disk_bytes = GIB(10),
+                                                       .named = {4}},
                                              .max_request.memory_bytes = GIB(12))));
         MAY_FAIL(lsched_data_add_replica(s, SHARED, id));
         MAY_FAIL(lsched_worker_set_slots(s, id, id == 1 ? "a" : "b", 1, 1));
@@ -56,8 +59,11 @@ static void ask(struct tour *tour, lsched *s)
 
     MAY_FAIL(lsched_get_demand(s, NULL, &demand));
     assert_int_equal(demand.tasks, 14);
-    MAY_FAIL(lsched_workers_needed(
-        s, WORKER(.total = {CORES(2), GIB(16)}, .labels = labels, .label_count = 1), workers));
+    MAY_FAIL(
+        lsched_workers_needed(s,
+                              WORKER(.total = {.millicores = CORES(2), .memory_bytes = GIB(16)},
+                                     .labels = labels, .label_count = 1),
+                              workers));
     assert_int_equal(workers[0], 3);
     MAY_FAIL(lsched_count_reasons(s, NULL, &counts));
     assert_int_equal(counts.tasks[LSCHED_REASON_DATA], 3);

@@ -100,7 +100,8 @@ static struct figures replay_all(void **state, uint32_t flags)
     for (size_t trace = 0; trace < trace_count; trace++) {
         memset(&r, 0, sizeof r);
         r.s = open_scheduler(state, NULL);
-        add_worker(r.s, .id = 1, .total = {CORES(MOST_TASKS), LSCHED_MAX_AMOUNT});
+        add_worker(r.s, .id = 1,
+                   .total = {.millicores = CORES(MOST_TASKS), .memory_bytes = LSCHED_MAX_AMOUNT});
         read_trace(&r, traces[trace]);
         for (size_t i = 0; i < r.count; i++) {
             end_tasks(&r, i, r.rows[i][START_MS]);
