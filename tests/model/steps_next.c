@@ -58,11 +58,12 @@ uint64_t index_visits(struct world *w)
  * queue's head, tasks that outrank a peer's reservation, and an index lost for want of memory. */
 static void expect_no_search(struct world *w)
 {
-    uint64_t visits = index_visits(w);
-
     if (w->ref->options.order == LSCHED_ORDER_STRICT || w->uses[USE_FAILING_ALLOCATOR] ||
         (w->uses[USE_PRIORITIES] && reserves(w->ref)))
         return;
+    next_on_both(w); /* It reads, once, what questions have added to the index. */
+
+    uint64_t visits = index_visits(w);
     next_on_both(w);
     expect_equal(w, "the nodes read by a needless next on scheduler", 0,
                  (int64_t)(index_visits(w) - visits), 0);
@@ -72,10 +73,9 @@ void step_next_until_idle(struct world *w)
 {
     while (next_on_both(w))
         continue;
-    /* First, since a question may add to the index, as it often does after a restore. */
+    compare_reasons(w, true);
     if (one_in(w, 8))
         expect_no_search(w);
-    compare_reasons(w, true);
 }
 
 void step_next_many(struct world *w)
