@@ -182,10 +182,11 @@ class Driver(Source[News]):
             is_news = not isinstance(item, Update) or self._backend._note(
                 event.update[0], self._jobs.get(event.update[0].id)
             )
+            if is_last:  # Before the event is marked as read: an interrupt can follow any call.
+                self._jobs.pop(event.assignment[0].token, None)
             event.kind = 0
             if is_last:
                 del self._attempts[event.assignment[0].token]
-                self._jobs.pop(event.assignment[0].token, None)
             if is_news:
                 self._news.append(item)
         for token, limit in list(self._withheld.items()):
