@@ -95,6 +95,34 @@ def test_a_call_that_can_never_fit_fails_at_once(executor):
     assert executor.scheduler.tasks() == []
 
 
+def test_a_call_is_refused_once_it_no_longer_fits_though_an_equal_one_waits(executor, gate):
+    fill(executor, gate)
+    large = executor.options(cores=2)
+    waiting = [large.submit(int), large.submit(int)]
+    executor.worker.update(cores=1)
+    with pytest.raises(libsched.NeverError):
+        large.submit(int)
+    executor.worker.update(cores=2)
+    gate.set()
+    assert [future.result(PATIENCE) for future in waiting] == [0, 0]
+
+
+def test_a_callback_may_wait_for_the_call_that_takes_its_room(executor, gate):
+    first, second, seen = fill(executor, gate), executor.submit(abs, -1), cf.Future()
+    first.add_done_callback(lambda _: seen.set_result(second.result(PATIENCE)))
+    gate.set()
+    assert seen.result(PATIENCE) == 1
+
+
+def test_a_long_queue_of_calls_that_end_at_once_runs_in_order(executor, gate):
+    fill(executor, gate)
+    order, whole = [], executor.options(cores=2)
+    futures = [whole.submit(order.append, number) for number in range(5000)]
+    gate.set()
+    assert not cf.wait(futures, PATIENCE).not_done
+    assert order == list(range(5000))
+
+
 def test_a_call_that_no_longer_fits_does_not_hold_up_a_shutdown(executor, gate):
     fill(executor, gate)
     large, small = executor.options(cores=2).submit(int), executor.submit(int)

@@ -92,6 +92,7 @@ class Core(Handle):
         self.file_lock = threading.RLock()  # Taken before `lock`, while a snapshot is written.
         self._grain = GRAIN_NS if clock is time.monotonic else 0
         self.fresh_until = 0
+        self.edition = 0  # Goes up with every change of a limit or a worker, and some others.
         self.resources = Resources()
         self.tasks: dict[int, Task] = {}
         self.workers: dict[int, Worker] = {}
@@ -128,6 +129,7 @@ class Core(Handle):
         """Make a call that changes the books, at the present time."""
         with self.lock:
             self.tick()
+            self.edition += 1
             if self.driver is not None:
                 self.driver._note_change()
             status = function(self.pointer, *arguments)

@@ -4,7 +4,8 @@ Whoever submits a call or frees room also assigns it, but a thread of ours, the 
 it to the wrapped executor. A process pool runs its callbacks where it cannot take new calls. And
 the standard pools can hang for good if a KeyboardInterrupt comes inside their `submit`, which
 happens only in the main thread. Just the first call is handed over by its caller, since a pool may
-fork then, and that is safest while the program is doing nothing else.
+fork then, and that is safest while the program is doing nothing else. And a thread pool's own
+thread hands over what it has made room for, which saves two switches of threads for each call.
 
 Where `submit` or `cancel` is interrupted, it only notes the call. The dispatcher finishes the work.
 """
@@ -70,7 +71,7 @@ class Executor(concurrent.futures.Executor):
         given = merge(None, cores=cores, memory=memory, disk=disk, gpus=gpus)
         self._worker = scheduler.add_worker(resources={**detect_resources(), **given})
         self._pool = _Pool(executor, scheduler)
-        self._options: dict[str, Any] = {}
+        self._request = _Request({})
         self._views: tuple[_View, ...] = ()  # Those that this one came through, and its own.
 
     @property
@@ -96,16 +97,15 @@ class Executor(concurrent.futures.Executor):
             raise TypeError(f"there is no option {name!r}, only {', '.join(_OPTIONS)}")
         view = object.__new__(type(self))
         view.__dict__.update(self.__dict__)
-        view._options, view._views = {**self._options, **options}, (*self._views, _View())
+        view._request = _Request({**self._request.given, **options})
+        view._views = (*self._views, _View())
         return view
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         """Queue ``fn(*args, **kwargs)``. Raises `NeverError` if it could never fit."""
-        options = self._options.copy()
-        keyword = options.pop("gpu_devices_as", None)
-        return self._pool.submit(
-            _Call(self._pool, (fn, args, kwargs), keyword), options, self._views
-        )
+        request = self._request
+        call = _Call(self._pool, (fn, args, kwargs), request.devices_keyword)
+        return self._pool.submit(call, request, self._views)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Take no more calls. Those that are queued still run, unless `cancel_futures`."""
@@ -115,6 +115,27 @@ class Executor(concurrent.futures.Executor):
             self._pool.shutdown(wait, cancel_futures)
 
 
+class _Request:
+    """The options of a view."""
+
+    def __init__(self, given: dict[str, Any]) -> None:
+        self.given = given
+        self.for_scheduler = given.copy()
+        self.devices_keyword = self.for_scheduler.pop("gpu_devices_as", None)
+        self.last_queued: Task | None = None
+        self.edition = 0  # The scheduler's, when that task was found to wait but to fit.
+
+    def must_wait(self) -> bool:
+        """Whether an equal call still waits. Then the scheduler need not be asked about this."""
+        twin = self.last_queued
+        return (
+            twin is not None
+            and twin._assignment is None
+            and twin._final is None
+            and self.edition == twin._core.edition
+        )
+
+
 class _View:
     shut_down = False
 
@@ -122,15 +143,17 @@ class _View:
 class _Call(Future):  # type: ignore[type-arg]
     """Pending until its call is over, so that it can be cancelled as long as the inner one can."""
 
+    _task: Task | None = None
+    _assignment: Assignment | None = None
+    _inner: Future[Any] | None = None
+    _withdrawn = False
+
     def __init__(self, pool: _Pool, work: Any, devices_keyword: str | None) -> None:
         super().__init__()
         self._pool = pool
-        self._task: Task | None = None
         self._work = work  # None once it is handed over or cancelled.
         self._devices_keyword = devices_keyword
-        self._inner: Future[Any] | None = None
         self._handover = threading.RLock()
-        self._withdrawn = False
 
     def _refuse(self, error: Exception) -> None:
         with self._handover:
@@ -180,14 +203,15 @@ class _Call(Future):  # type: ignore[type-arg]
                 inner.set_exception(error)
                 if threading.current_thread() is threading.main_thread():  # Signals go there.
                     interruption = None if isinstance(error, Exception) else error
-            self._inner = inner
-        inner.add_done_callback(lambda done: self._finish(done, assignment))
+            self._inner, self._assignment = inner, assignment
+        inner.add_done_callback(self._finish)
         if interruption:
             raise interruption
 
-    def _finish(self, inner: Future[Any], assignment: Assignment) -> None:
+    def _finish(self, inner: Future[Any]) -> None:
+        assert self._assignment is not None
         # The room is free before anyone learns that the call is over.
-        self._pool.release(self, assignment)
+        self._pool.release(self, self._assignment)
         try:
             error = inner.exception()
         except CancelledError:
@@ -198,7 +222,7 @@ class _Call(Future):  # type: ignore[type-arg]
             else:
                 self.set_exception(error)
         finally:
-            self._inner = None
+            self._inner = self._assignment = None
             self._pool.forget(self)
 
     def _resume(self) -> None:
@@ -239,21 +263,28 @@ class _Pool:
         self._admitted: deque[tuple[_Call, Assignment]] = deque()
         self._dispatcher: _Dispatcher | None = None
         self._is_first = True
+        # Not a subclass, whose `submit` may wait for the very thread that would call it.
+        self._is_of_threads = type(inner) is concurrent.futures.ThreadPoolExecutor
+        self._is_relaying = False  # One of the pool's threads is handing calls over.
         self._shut_down = False
         _finish_at_exit(type(inner))
 
-    def submit(self, call: _Call, options: dict[str, Any], views: tuple[_View, ...]) -> _Call:
+    def submit(self, call: _Call, request: _Request, views: tuple[_View, ...]) -> _Call:
         first = None
         try:
             with self._lock:
-                if self._shut_down or any(view.shut_down for view in views):
+                if self._shut_down or (views and any(view.shut_down for view in views)):
                     raise RuntimeError("cannot schedule new futures after shutdown")
-                self._start_dispatcher()
+                if self._dispatcher is None:
+                    self._start_dispatcher()
                 self._calls[call] = views
-                call._task = self.scheduler.submit(**options, data=call)
+                task = call._task = self.scheduler.submit(**request.for_scheduler, data=call)
+                if request.must_wait():
+                    request.last_queued = task
+                    return call
                 self._admit()
-                if call._task._assignment is None:
-                    self._refuse_if_hopeless(call._task)
+                if task._assignment is None:
+                    self._refuse_if_hopeless(task, request)
                 elif self._is_first and self._admitted[-1][0] is call:
                     self._is_first, first = False, self._admitted.pop()[1]
             if first is not None:
@@ -267,17 +298,18 @@ class _Pool:
         return call
 
     def _start_dispatcher(self) -> None:
-        if self._dispatcher is None:
-            _busy.add(self)
-            dispatcher = _Dispatcher(self._run)
-            dispatcher.start()
-            self._dispatcher = dispatcher
+        _busy.add(self)
+        dispatcher = _Dispatcher(self._run)
+        dispatcher.start()
+        self._dispatcher = dispatcher
 
-    def _refuse_if_hopeless(self, task: Task) -> None:
+    def _refuse_if_hopeless(self, task: Task, request: _Request) -> None:
+        edition = task._core.edition
         error = _never(task, Reason.TOO_LARGE)
         if error:
             task.cancel()
             raise error
+        request.last_queued, request.edition = task, edition
 
     def _hopeless(self) -> list[tuple[_Call, Exception]]:
         """Calls shut out by a lowered limit or a drain, once they alone hold up a shutdown."""
@@ -307,7 +339,19 @@ class _Pool:
                 assignment.retrieved()
             except StaleError:  # The worker was removed, so the task is queued again.
                 self.withdraw(call)
-            self._admit()
+            # Only one at a time, or a call that is over at once would recurse without end.
+            may_relay = self._is_of_threads and not (self._is_relaying or self._admitted)
+            if not may_relay or threading.get_ident() == threading.main_thread().ident:
+                self._admit()
+                return
+            assignments = self.scheduler.schedule()
+            calls = [each.task.data for each in assignments]
+            self._is_relaying = True
+        try:
+            for admitted, its_assignment in zip(calls, assignments):
+                admitted._start(its_assignment)
+        finally:
+            self._is_relaying = False
 
     def forget(self, call: _Call) -> None:
         with self._lock:
