@@ -248,6 +248,9 @@ static bool is_folder(struct request *request, const char *path)
 {
     struct stat status;
 
+    /* An earlier job may be about to make it. */
+    if (strcmp(path, ".") == 0 || (*path != '\0' && path[strlen(path) - 1] == '/'))
+        return true;
     if (*path != '/')
         path = list_add(&request->scraps, "%s/%s", request->directory, path);
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);

@@ -31,6 +31,7 @@ static int open_slurm(struct place *place, struct diagnosis why)
 {
     struct list *environment = &((struct slurm *)place)->first_environment;
     lsched_slurm_options options = {.size = sizeof options,
+                                    .flags = LSCHED_SLURM_SBATCH_VARIABLES,
                                     .name = RUN_NAME,
                                     .state_directory = setting("LSCHED_DRMAA_STATE"),
                                     .qos = setting("LSCHED_DRMAA_QOS"),

@@ -86,6 +86,15 @@ static void output_without_a_name_gets_the_one_that_sbatch_gives(void **state)
     set(DRMAA_ERROR_PATH, ":logs");
     snprintf(path, sizeof path, "logs/slurm-%s.err", submit("echo apart >&2").text);
     assert_string_equal(await_text(path), "apart\n");
+
+    set(DRMAA_WD, "later");
+    set(DRMAA_JOIN_FILES, "y");
+    set(DRMAA_JS_STATE, DRMAA_SUBMISSION_STATE_HOLD);
+    struct id id = submit("echo made");
+    mkdir("later", 0700);
+    assert_done(drmaa_control(id.text, DRMAA_CONTROL_RELEASE, WHY));
+    snprintf(path, sizeof path, "later/slurm-%s.out", id.text);
+    assert_string_equal(await_text(path), "made\n");
 }
 
 static void native_options_win_over_attributes_and_those_over_the_category(void **state)

@@ -69,7 +69,7 @@ class OnSlurm(unittest.TestCase):
         self.assertEqual(Session.jobStatus(job), state)
 
     def test_a_gpu_job_runs_under_the_gpu_qos(self):
-        self.reopen(LSCHED_DRMAA_QOS="cpu-qos")
+        self.reopen(SBATCH_QOS="cpu-qos")
         command = "echo $SLURM_JOB_ID $SLURM_JOB_QOS $SLURM_CPUS_PER_TASK"
         command += " ${CUDA_VISIBLE_DEVICES:+gpu}"
         gpu = submit(
@@ -86,6 +86,7 @@ class OnSlurm(unittest.TestCase):
         self.assertEqual(Path(f"slurm-{cpu}.out").read_text(), f"{cpu} cpu-qos\n")
 
     def test_options_mean_what_they_do_to_slurm_drmaa(self):
+        self.reopen(LSCHED_DRMAA_QOS="cpu-qos", LSCHED_DRMAA_OPTIONS="--nice=7")
         held = {"jobSubmissionState": drmaa.JobSubmissionState.HOLD_STATE}
         job = submit(
             "true",
@@ -99,6 +100,7 @@ class OnSlurm(unittest.TestCase):
         for part in (
             *("JobName=mine", "for the paper", "TimeLimit=02:30:00", "MinMemoryNode=300M"),
             *("Requeue=0", "MinCPUsNode=2", "Features=big", "Reason=JobHeldUser"),
+            *("QOS=cpu-qos", "Nice=7"),
             "MailUser=someone@localhost MailType=END,FAIL",
         ):
             self.assertIn(part, record)
@@ -240,5 +242,7 @@ class OnSlurm(unittest.TestCase):
         finally:
             administer("start-controller")
         Path("go").touch()
-        self.assertEqual(wait(job).exitStatus, 0)
+        end = wait(job)
+        self.assertEqual(end.exitStatus, 0)
+        self.assertLessEqual({"cpu", "mem", "walltime"}, end.resourceUsage.keys())
         self.assertEqual(wait(submit("sleep 3; test ! -e ran")).exitStatus, 0)

@@ -172,6 +172,11 @@ def test_a_job_without_a_result_says_why_and_keeps_its_output(pool):
             Outcome.CANCELLED,
             "cancel",
         ),
+        (
+            submit("x = b'x' * 2**28; time.sleep(600)", memory="80M"),
+            Outcome.OUT_OF_MEMORY,
+            "memory",
+        ),
         (submit(limit), Outcome.TIMED_OUT, "timed out"),
     ]
     pool.shutdown()

@@ -11,14 +11,16 @@ need not have libsched. For call 7 that folder holds:
 
 from __future__ import annotations
 
-import contextlib
 import os
 import pickle
 import sys
-import traceback
 import types
-from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+
+# Every call pays for each import, and dearly on a busy file server.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, BinaryIO
 
 #: In the environment while the program's main module is being imported.
 IMPORTING_MAIN = "LSCHED_IMPORTING_MAIN"
@@ -45,8 +47,7 @@ def _import_main(main: dict[str, str]) -> types.ModuleType:
     return sys.modules["__main__"]
 
 
-@contextlib.contextmanager
-def _main_on_demand(main: dict[str, str]) -> Iterator[None]:
+def _load(file: BinaryIO, loads: Callable[[bytes], Any], main: dict[str, str]) -> Any:
     """The program's main module is run only if the call refers to something in it."""
     stand_in = types.ModuleType("__main__")
 
@@ -65,12 +66,14 @@ def _main_on_demand(main: dict[str, str]) -> Iterator[None]:
     stand_in.__dict__["__getattr__"] = look_up
     sys.modules["_lsched_call"], sys.modules["__main__"] = sys.modules["__main__"], stand_in
     try:
-        yield
+        return loads(file.read())
     finally:
         stand_in.__dict__.pop("__getattr__", None)
 
 
 def _describe(error: BaseException, dumps: Callable[[Any], bytes]) -> tuple[str, bytes]:
+    import traceback
+
     try:
         return traceback.format_exc(), dumps(error)
     except Exception as second:
@@ -81,9 +84,9 @@ def _run(file: BinaryIO) -> tuple[str | None, bytes]:
     dumps: Callable[[Any], bytes] = pickle.dumps
     try:
         sys.path, sys.argv, main = pickle.load(file)
-        with file, _main_on_demand(main):
+        with file:
             dumps, loads = pickle.load(file)
-            function, calls, keywords = loads(file.read())
+            function, calls, keywords = _load(file, loads, main)
         return None, dumps([function(*arguments, **keywords) for arguments in calls])
     except BaseException as error:
         return _describe(error, dumps)
@@ -92,9 +95,9 @@ def _run(file: BinaryIO) -> tuple[str | None, bytes]:
 def _main() -> int:
     folder, number, owner = os.path.dirname(__file__), sys.argv[1], int(sys.argv[2])
     stem, process = f"{folder}/{number}", os.getpid()
-    with contextlib.suppress(FileNotFoundError):  # A job that was requeued has taken it before.
-        os.rename(f"{stem}.call", f"{stem}.taken")
     try:
+        if not os.path.exists(f"{stem}.taken"):  # A job that was requeued has taken it before.
+            os.rename(f"{stem}.call", f"{stem}.taken")
         file = open_own(f"{stem}.taken", owner)
     except FileNotFoundError:
         return 0  # It was cancelled.

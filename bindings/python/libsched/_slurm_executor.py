@@ -91,6 +91,7 @@ class SlurmExecutor(concurrent.futures.Executor):
         if not all(callable(getattr(pickler, name, None)) for name in ("dumps", "loads")):
             raise TypeError(f"pickler must have dumps and loads, which {pickler!r} lacks")
         files = CallFolder(os.path.abspath(os.fsdecode(folder)), pickler)
+        backend_options.setdefault("sbatch_variables", True)
         try:
             backend = SlurmBackend(
                 state_directory=f"{files.path}/state", qos=qos, gpu_qos=gpu_qos, **backend_options
@@ -479,16 +480,17 @@ class _Follower:
 
 def _explain(end: Update, outputs: tuple[str | None, str | None], last_words: str | None) -> str:
     assert end.outcome is not None
+    name = end.outcome.name.lower().replace("_", " ")
     how = {
         Outcome.SUCCEEDED: "exited without a result",
         Outcome.FAILED: "exited without a result",
         Outcome.TIMED_OUT: "timed out",
         Outcome.OUT_OF_MEMORY: "ran out of memory",
         Outcome.NODE_FAILED: "lost its node",
-    }.get(end.outcome, "was " + end.outcome.name.lower().replace("_", " "))
+    }.get(end.outcome, f"was {name}")
     text = f"job {end.native_id} {how}" if end.native_id else f"the job {how}"
-    if end.message.replace(" ", "_").upper() != end.outcome.name:
-        text += f" ({end.message})"
+    if detail := end.message.removeprefix(name).lstrip(": "):
+        text += f" ({detail})"
     if outputs[0] is not None:
         text += f"; its output is in {outputs[0]} and {outputs[1]}"
     return f"{text}, which ends:\n{last_words}" if last_words else text
