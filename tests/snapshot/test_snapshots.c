@@ -59,7 +59,7 @@ static void what_ended_before_the_new_clock_began_stays_ended(void **state)
     add_worker(s, .id = 1, .total.millicores = CORES(1), .end_ns = SECONDS(1000));
     submit(s, .id = 1, .not_after_ns = SECONDS(950));
     assert_starts(s, 1);
-    s = restart(state, RESTORE(.flags = LSCHED_RESTORE_CLOCK_AT_ZERO, .elapsed_ns = SECONDS(200)));
+    restart(state, RESTORE(.flags = LSCHED_RESTORE_CLOCK_AT_ZERO, .elapsed_ns = SECONDS(200)));
     s = restart(state, NULL);
     assert_ok(lsched_task_requeue(s, 1, token_of(s, 1), NULL));
     assert_int_equal(take_event(s).kind, LSCHED_EVENT_EXPIRED);
