@@ -47,7 +47,7 @@ static bool may_have_large_array(const uint8_t *bytes, size_t count)
     for (size_t i = 0; i < count && digits < 3; i++) {
         if (bytes[i] >= '0' && bytes[i] <= '9')
             digits++;
-        else if (memchr("'\"\\", bytes[i], 3) == NULL) /* Quotes do not end a number. */
+        else if (strchr("'\"\\", bytes[i]) == NULL) /* Quotes do not end a number. */
             digits = 0;
     }
     return digits == 3;

@@ -246,7 +246,9 @@ class Anywhere:
         )
         options = "--log log --resume --learn-memory --mem 1G"
         self.assertRegex(self.run_tool(f"-n {options}"), r"\n +3 +1 +128 MiB ")
+        ballast = b"x" * (200 << 20)  # A large parent must not pass for a large task.
         self.run_tool(options)
+        del ballast
         self.assertEqual(
             sorted(granted()[2:]),
             [("3", 128), ("4", 100), ("5", 128), ("5", 200), ("6", 0), ("6", 64), ("7", 300)],

@@ -79,10 +79,10 @@ void advice_note(struct run *run, const struct attempt *attempt)
     struct misfit misfit = {.task = attempt->task,
                             .asked =
                                 task_read(attempt->task, &run->request)->resources.memory_bytes,
-                            .peak = peak_or_bound(run, attempt),
                             .is_bound = attempt->end.peak_memory_bytes == 0,
                             .count = 1};
 
+    misfit.peak = misfit.asked > 0 ? peak_or_bound(run, attempt) : attempt->end.peak_memory_bytes;
     if (misfit.peak == 0)
         return;
     if (run->advice == NULL)

@@ -10,7 +10,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #define LEARNING_STEP (64 * LSCHED_MIB) /* What a category rounds up to. */
 
@@ -24,14 +23,30 @@ struct recollection {
     int64_t peak;
 };
 
+/* Not from getrusage(), which counts the program that started us too. 0 if it cannot be read. */
+static int64_t own_peak(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    int64_t kib = 0;
+    char line[256];
+
+    while (status != NULL && kib == 0 && fgets(line, sizeof line, status) != NULL) {
+        if (strncmp(line, "VmHWM:", strlen("VmHWM:")) == 0)
+            kib = strtoll(line + strlen("VmHWM:"), NULL, 10);
+    }
+    if (status != NULL)
+        fclose(status);
+    return kib * LSCHED_KIB;
+}
+
 int64_t peak_or_bound(const struct run *run, const struct attempt *attempt)
 {
-    struct rusage own;
+    if (attempt->end.peak_memory_bytes != 0 || is_remote(run))
+        return attempt->end.peak_memory_bytes;
 
     /* A brief local task has no peak only if it was about as small as we are; see local.h. */
-    if (attempt->end.peak_memory_bytes != 0 || is_remote(run) || getrusage(RUSAGE_SELF, &own) != 0)
-        return attempt->end.peak_memory_bytes;
-    return (own.ru_maxrss * LSCHED_KIB / 16 * 17 / LSCHED_MIB + 2) * LSCHED_MIB;
+    int64_t own = own_peak();
+    return own > 0 ? (own / 16 * 17 / LSCHED_MIB + 2) * LSCHED_MIB : 0;
 }
 
 static int by_name_hash(const void *a, const void *b)
