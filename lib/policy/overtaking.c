@@ -293,6 +293,8 @@ static enum overtaking protect_on_worker(struct policy *policy, struct start *st
 
     struct task *first = lsched__line_first(&line, NULL);
     start->overtakes = reservation != NULL ? reservation->owner != start->task : first != NULL;
+    if (reservation != NULL && reservation->owner == start->task)
+        start->overtakes = lsched__first_in_line(policy, start->worker, start->task) != NULL;
 
     enum overtaking result = offer_down_the_line(&line, first, NULL);
     if (result != MAY_START || reservation == NULL || reservation->due >= policy->books->now ||

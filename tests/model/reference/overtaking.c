@@ -472,7 +472,7 @@ bool overtakes(const struct reference *ref, const struct task *starting,
 {
     struct line line = {.worker = worker, .room = worker->potential, .before = starting};
 
-    if (worker->reservation.owner != NULL)
-        return worker->reservation.owner != starting;
+    if (worker->reservation.owner != NULL && worker->reservation.owner != starting)
+        return true;
     return reserves(ref) && starting->promise == NULL && first_in_line(ref, &line) != NULL;
 }
