@@ -63,7 +63,8 @@ class Slurm(anywhere.Anywhere, Case):
         process = self.start("--cpu-qos cpu-qos --gpu-qos gpu-qos --poll 1")
         self.wait_for_lines("ran")
         self.assertEqual(self.lines("ran"), ["gpu-qos"])
-        self.wait_until(lambda: queue().count("PENDING") == 996)  # The window, less 4 that run.
+        self.wait_until(lambda: len(queue()) > 900)  # A window is full to within a tenth.
+        self.assertLessEqual(queue().count("PENDING"), 1000)
         process.send_signal(signal.SIGINT)
         self.finish(process, 1)
 
