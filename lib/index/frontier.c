@@ -29,8 +29,9 @@ static void split_into_parts(const struct forest *forest, struct frontier *front
     lsched__points_free(forest->effort, &frontier->whole);
 }
 
-static void put_by_tag(const struct forest *forest, struct frontier *frontier, const int64_t *point,
-                       int64_t tag)
+__attribute__((noinline)) static void put_by_tag(const struct forest *forest,
+                                                 struct frontier *frontier, const int64_t *point,
+                                                 int64_t tag)
 {
     struct points *part = frontier_part(frontier, tag);
     size_t width = forest->width, telling = forest->telling;

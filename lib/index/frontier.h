@@ -62,6 +62,13 @@ static inline bool frontier_fits(const struct frontier *frontier, const int64_t 
 static inline bool frontier_meets(const struct frontier *frontier, const struct points *offers,
                                   size_t width)
 {
+    if (frontier->parts == NULL) {
+        FOR_EACH_POINT (offer, offers, width) {
+            if (some_point_fits(&frontier->whole, offer, width))
+                return true;
+        }
+        return false;
+    }
     FOR_EACH_POINT (offer, offers, width) {
         if (frontier_fits(frontier, offer, width))
             return true;

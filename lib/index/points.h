@@ -108,7 +108,10 @@ static inline void point_copy(int64_t *to, const int64_t *from, size_t width)
 {
     to[0] = from[0];
     to[1] = from[1];
-    for (size_t d = 2; d < width; d++)
+    if (width == 2)
+        return;
+    to[2] = from[2];
+    for (size_t d = 3; d < width; d++)
         to[d] = from[d];
 }
 
@@ -148,8 +151,9 @@ static inline void points_untag(struct points *points, int64_t *point, int64_t t
 bool lsched__points_grow(const struct forest *forest, struct points *points);
 
 /* Appends the point's amounts, with these tags. */
-static inline void points_append(const struct forest *forest, struct points *points,
-                                 const int64_t *point, int64_t tags)
+__attribute__((always_inline)) static inline void points_append(const struct forest *forest,
+                                                                struct points *points,
+                                                                const int64_t *point, int64_t tags)
 {
     size_t width = forest->width;
 

@@ -37,8 +37,8 @@ void lsched__control_forget(struct control *control);
 
 void lsched__control_cancel(struct control *control, const char *id);
 
-/* A job whose id is not known yet cannot be cancelled, and could start as soon as Slurm has it. With
- * a state folder it is barred at the next step instead. */
+/* A job whose id is not known yet cannot be cancelled, and could start as soon as Slurm has it.
+ * With a state folder it is barred at the next step instead. */
 void lsched__control_note_cancel(struct control *control, const struct slurm_job *job);
 void lsched__control_bar(struct control *control);
 
