@@ -361,7 +361,7 @@ void lsched__search_startable(struct search *search)
 
             if (!begin_descent(&descent, search, subqueue)) {
                 may_start = true;
-                goto next_shard;
+                break;
             }
             may_start |= search_subqueue(&descent, subqueue);
         }
@@ -372,7 +372,6 @@ void lsched__search_startable(struct search *search)
                     frontier_clear(&shard->trees[view]->fresh);
             }
         }
-    next_shard:;
     }
 }
 

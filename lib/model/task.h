@@ -106,6 +106,7 @@ static inline void *task_part(const struct task *task, enum part_kind kind)
 
     if (!task_has(task, kind))
         return NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): its bit says that it is there. */
     while (part->kind != kind)
         part = part->next;
     return part;

@@ -27,7 +27,8 @@ struct policy {
     enum lsched_order order;
     enum lsched_placement placement;
     bool fill_in, short_first;
-    bool reserves; /* The order is backfill, and reservations bind some day. */
+    bool disk_is_capped; /* Some worker has had a `max_request` of disk. */
+    bool reserves;       /* The order is backfill, and reservations bind some day. */
     int64_t reserve_after;
 
     /* What it has learned. All that follows these four can be worked out again. */
@@ -37,8 +38,7 @@ struct policy {
 
     uint64_t evaluations;
     int32_t lowest_qos_priority, highest_qos_priority;
-    bool disk_is_capped; /* Some worker has had a `max_request` of disk. */
-    uint64_t visit;      /* Marks the workers that one placement has seen. */
+    uint64_t visit; /* Marks the workers that one placement has seen. */
 
     struct task *newcomer; /* See filing.h; or NULL. */
     bool newcomer_was_tried;
@@ -54,9 +54,9 @@ struct policy {
     struct list pending, on_limits, promises; /* Of `struct reservation_view`, by `of_kind`. */
     struct list stale_views, to_review, ready;
     struct list to_check; /* Forecasts of limits that may be overcommitted. */
-    bool review_limits;   /* A reservation on a limit may have become useless. */
-    int64_t review_at;    /* When a worker's end does that, or frees a stalled queue. */
     bool stalled; /* Under `strict`: the last turn found a task, but the head stood before it. */
+    bool review_limits; /* A reservation on a limit may have become useless. */
+    int64_t review_at;  /* When a worker's end does that, or frees a stalled queue. */
 
     struct list watched, contested; /* Workers and accounts; see watch.h. */
     struct index index;

@@ -122,7 +122,8 @@ static void cut_batch_to_limits(struct batch *batch)
 {
     FOR_EACH_QUOTA (quota, batch->task->class) {
         FOR_EACH_BIT (r, limited_by(quota->limit) & (batch->task->nonzero | BIT(SLOTS))) {
-            uint64_t most = (uint64_t)(max64(0, limit_left(quota, r)) / task_need(batch->task, r));
+            int64_t need = max64(1, task_need(batch->task, r));
+            uint64_t most = (uint64_t)(max64(0, limit_left(quota, r)) / need);
 
             batch->count = most < batch->count ? most : batch->count;
         }
