@@ -53,7 +53,12 @@ static bool split_fork(const struct forest *forest, struct node *full, const str
 
     if (right == NULL)
         return false;
+
+    /* Were it to rise, the child could be led to the fork before, which may be full too. */
+    const struct key low = full->low;
     recompute_fork(forest, full);
+    if (low.serial < full->low.serial)
+        full->low = low;
     lsched__node_insert_child(full->parent, node_position(full) + 1, right);
     return true;
 }
