@@ -1,5 +1,6 @@
 #include "index/node.h"
 
+#include "base/invariant.h"
 #include "base/wide.h"
 
 #include <string.h>
@@ -157,6 +158,7 @@ void lsched__node_recompute(const struct forest *forest, struct node *node)
 
 void lsched__node_insert_child(struct node *node, uint32_t position, struct node *child)
 {
+    ASSERT(node->count < node->capacity);
     memmove(&node->slots[position + 1], &node->slots[position],
             (node->count++ - position) * sizeof node->slots[0]);
     node->slots[position].child = child;
