@@ -64,13 +64,14 @@ static lsched *set_up(enum load load)
     for (uint64_t id = 1; id <= WORKERS; id++) {
         const char *label = names[id % LABELS];
 
-        check(s, lsched_worker_add(
-                     s, &(lsched_worker_spec){.size = sizeof(lsched_worker_spec),
-                                              .flags = LSCHED_WORKER_DRAINING,
-                                              .id = id,
-                                              .total = {16 * LSCHED_CORE, 64 * LSCHED_GIB},
-                                              .labels = &label,
-                                              .label_count = load != PLAIN}));
+        check(s,
+              lsched_worker_add(s, &(lsched_worker_spec){.size = sizeof(lsched_worker_spec),
+                                                         .flags = LSCHED_WORKER_DRAINING,
+                                                         .id = id,
+                                                         .total = {.millicores = 16 * LSCHED_CORE,
+                                                                   .memory_bytes = 64 * LSCHED_GIB},
+                                                         .labels = &label,
+                                                         .label_count = load != PLAIN}));
     }
     for (uint64_t id = 1; id <= DATA && load == WORKFLOW; id++)
         check(s,

@@ -51,12 +51,14 @@ def call_with_odd_values(function, like=None, **valid):
             arguments = [keywords.pop(p.name) for p in named if p.kind is p.POSITIONAL_ONLY]
             try:
                 function(*arguments, **keywords)
-            except (libsched.Error, TypeError, ValueError):
+            except (libsched.Error, TypeError, ValueError, OSError):  # Some take a path.
                 refused += 1
     return refused
 
 
-def test_odd_values_for_every_parameter_of_the_scheduler():
+def test_odd_values_for_every_parameter_of_the_scheduler(tmp_path, monkeypatch):
+    (tmp_path / "inner").mkdir()
+    monkeypatch.chdir(tmp_path / "inner")
     things = s, worker, task, _, qos, account, category, _ = populated()
     refused = sum(call_with_odd_values(m) for thing in things for m in methods_of(thing)
                   if m.__name__ not in ("close", "cancel", "remove"))  # fmt: skip
