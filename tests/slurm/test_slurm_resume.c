@@ -11,8 +11,10 @@ static lsched_driver_options options = {.size = sizeof options, .flags = LSCHED_
 /* Tasks 1 to 3 have the tokens 1 to 3, and 2 is being cancelled. Task 4 is queued. */
 static void begin(const char *name)
 {
-    lsched_worker_spec worker = {
-        .size = sizeof worker, .id = 1, .flags = LSCHED_WORKER_BATCH_QUEUE, .total = {9000}};
+    lsched_worker_spec worker = {.size = sizeof worker,
+                                 .id = 1,
+                                 .flags = LSCHED_WORKER_BATCH_QUEUE,
+                                 .total.millicores = 9000};
     lsched_assignment assignment = {.size = sizeof assignment};
 
     make_stand_ins();
@@ -84,7 +86,8 @@ static void a_victim_is_stopped_though_its_event_was_taken_before(void **state)
 {
     const lsched_job_spec job = {.size = sizeof job, .argv = (const char *[]){"true", NULL}};
     lsched_qos_spec urgent = {.size = sizeof urgent, .name = "urgent", .priority = 1};
-    lsched_task_spec task = {.size = sizeof task, .id = 5, .qos = "urgent", .request = {7000}};
+    lsched_task_spec task = {
+        .size = sizeof task, .id = 5, .qos = "urgent", .request.millicores = 7000};
     lsched_assignment assignment = {.size = sizeof assignment};
     lsched_event decision = {.size = sizeof decision};
 

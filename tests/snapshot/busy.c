@@ -24,7 +24,11 @@ static void set_up(lsched *s)
 
     add_worker(s, .id = LARGE_WORKER, .total = {CORES(8), GIB(64), GIB(100), .named[1] = 1},
                .labels = LIST(char *, "large", "ssd"), .label_count = 2);
-    add_worker(s, .id = GPU_WORKER, .total = {CORES(8), GIB(32), GIB(100), GPUS(2)},
+    add_worker(s, .id = GPU_WORKER,
+               .total = {.millicores = CORES(8),
+                         .memory_bytes = GIB(32),
+                         .disk_bytes = GIB(100),
+                         .milligpus = GPUS(2)},
                .outside.millicores = CORES(1), .end_ns = 7 * LSCHED_DAY);
     add_worker(s, .id = SPOT_WORKER, .total.millicores = CORES(2), .max_unretrieved = 3);
     add_worker(s, .id = CLUSTER, .flags = LSCHED_WORKER_BATCH_QUEUE, .total.millicores = CORES(99));
