@@ -34,7 +34,7 @@ enum pool_kind {
     POOL_ACCOUNT /* The root's limit holds the shared resources. */
 };
 
-/* Hashed as bytes, so it has no padding, and its names are filled up with zeros. */
+/* Compared as bytes, so it has no padding, and its names are filled up with zeros. */
 struct pool_key {
     uint32_t kind;
     uint32_t device;
@@ -110,12 +110,24 @@ static int64_t need_of(const struct driver_attempt *attempt, uint32_t kind, uint
     return kind == POOL_GPU ? min64(amount, LSCHED_GPU) : amount;
 }
 
+/* Field by field, because clang-tidy's analyser loses track of a struct that is read as bytes. */
+static unsigned hash_of(const struct pool_key *key)
+{
+    unsigned hash = (key->kind * 31U + key->device) * 31U + (unsigned)(key->id ^ key->id >> 32);
+
+    for (const char *c = key->qos; *c != '\0'; c++)
+        hash = hash * 31U + (unsigned char)*c;
+    for (const char *c = key->account; *c != '\0'; c++)
+        hash = hash * 31U + (unsigned char)*c;
+    return hash;
+}
+
 static struct pool *find_pool(const struct headroom *headroom, const struct pool_key *key)
 {
+    unsigned hash = hash_of(key);
     struct pool *pool;
 
-    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it loses track of bytes.
-    HASH_FIND(hh, headroom->pools, key, sizeof *key, pool);
+    HASH_FIND_BYHASHVALUE(hh, headroom->pools, key, sizeof *key, hash, pool);
     return pool;
 }
 
@@ -128,7 +140,8 @@ static struct pool *add_pool(struct headroom *headroom, const struct pool_key *k
         return NULL;
     pool->key = *key;
     read_room(headroom->s, key, pool->room);
-    HASH_ADD(hh, headroom->pools, key, sizeof *key, pool);
+    unsigned hash = hash_of(key);
+    HASH_ADD_BYHASHVALUE(hh, headroom->pools, key, sizeof *key, hash, pool);
     if (HASH_ADDED(pool))
         return pool;
     lsched__free(allocator, pool);
