@@ -7,5 +7,7 @@ if(LSCHED_BUILD_EXAMPLES)
     lsched_add_script_test(short-first-beats-easy lsched-replay)
     lsched_add_script_test(manager-does-its-work manager)
     lsched_add_script_test(manager-survives-kill manager)
-    lsched_add_script_test(../bench/budgets lsched-bench)
+    if(NOT LSCHED_SANITIZE) # They would count the same, and take minutes.
+        lsched_add_script_test(../bench/budgets lsched-bench)
+    endif()
 endif()
