@@ -18,10 +18,10 @@ struct reservation {
     uint64_t devices;
     uint64_t serial; /* Lower is older. */
     int64_t due;
-    bool binds; /* It has come due. */
-    bool
-        is_tight; /* It leaves others only what its owner does not need of the room there is now. */
-    struct list of_books;  /* In books.reservations. */
+    int64_t lapses_at;    /* LSCHED_NEVER, unless it is on a limit that has room for its owner. */
+    bool binds;           /* It has come due. */
+    bool is_tight;        /* It leaves others only the present room that its owner does not need. */
+    struct list of_books; /* In books.reservations. */
     struct list of_worker; /* Of a promise. */
     uint32_t among_peers;  /* Its slot in the heap `owners` of an account. */
 };

@@ -25,6 +25,9 @@ static lsched_status check_reservations(const struct policy *policy, lsched_erro
     LIST_FOR_EACH (struct reservation, reservation, &policy->books->reservations, of_books) {
         AUDIT(lsched__task_is_eligible(reservation->owner) && is_in_its_place(reservation),
               "a reservation outlived the claim of task %" PRIu64, reservation->owner->link.id);
+        AUDIT(reservation->kind == ON_LIMIT || reservation->lapses_at == LSCHED_NEVER,
+              "a reservation of task %" PRIu64 " lapses, but is on no limit",
+              reservation->owner->link.id);
         all++;
         on_workers += reservation->kind == ON_WORKER;
         binding += reservation->kind == ON_WORKER && reservation->binds;

@@ -177,7 +177,9 @@ static void take_in_quota(struct policy *policy, struct quota *quota)
         struct reservation_view *view = view_of(quota->reservation);
 
         view->shadow = shadow_in_limit(quota, quota->reservation->owner);
-        if (forecast != NULL && forecast->staying.active > 0)
+        if ((forecast != NULL && forecast->staying.active > 0) ||
+            fits_what_is_left(quota->reservation->owner, quota) !=
+                (quota->reservation->lapses_at != LSCHED_NEVER))
             list_append_once(&policy->to_review, &view->to_review);
     }
     if (forecast != NULL && (!list_is_empty(&forecast->tiers) || forecast->promised.active > 0))

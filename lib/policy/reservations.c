@@ -25,7 +25,8 @@ struct reservation *lsched__reservation_prepare(struct policy *policy, struct ta
         !heap_reserve(&policy->timers, &books->allocator, policy->reservations + 1) ||
         (view = lsched__alloc(&books->allocator, sizeof *view)) == NULL)
         return NULL;
-    view->reservation = (struct reservation){.kind = kind, .owner = owner};
+    view->reservation =
+        (struct reservation){.kind = kind, .owner = owner, .lapses_at = LSCHED_NEVER};
     view->shadow = LSCHED_NEVER;
     view->idle = 0;
     view->stakes = NULL;
@@ -49,7 +50,7 @@ static void touch_its_place(struct policy *policy, const struct reservation *res
 void lsched__reservation_set_timer(struct policy *policy, struct reservation_view *view)
 {
     const struct reservation *reservation = &view->reservation;
-    int64_t time = reservation->binds ? LSCHED_NEVER : reservation->due;
+    int64_t time = reservation->binds ? reservation->lapses_at : reservation->due;
 
     if (reservation->kind != ON_LIMIT && reservation->worker->end_ns != LSCHED_NEVER)
         time = min64(time, reservation->worker->end_ns - task_stay(reservation->owner) + 1);

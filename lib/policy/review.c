@@ -5,6 +5,7 @@
 #include "policy/refresh.h"
 #include "policy/reservations.h"
 #include "policy/rooms.h"
+#include "policy/sites.h"
 
 int64_t lsched__last_start(struct policy *policy, const struct task *task, enum view view)
 {
@@ -60,6 +61,36 @@ static bool stands(const struct policy *policy, const struct reservation_view *v
     potential_room(policy, reservation->worker, &potential);
     return room_fits(&potential, &view->claim) &&
            has_slots_for(policy->books, reservation->owner, reservation->worker, 1);
+}
+
+static bool fits_every_limit(const struct task *task)
+{
+    FOR_EACH_QUOTA (quota, task->class) {
+        if (!fits_what_is_left(task, quota))
+            return false;
+    }
+    return true;
+}
+
+/* An owner that has its room in the limits and never gets a worker would keep that room idle for
+ * ever. So it keeps it for as long as it has waited, and then waits afresh. */
+static bool lapses(const struct policy *policy, struct reservation *reservation)
+{
+    struct standing_part *standing = task_part(reservation->owner, PART_STANDING);
+    int64_t now = policy->books->now;
+
+    if (reservation->kind != ON_LIMIT)
+        return false;
+    if (!fits_what_is_left(reservation->owner, reservation->quota)) {
+        reservation->lapses_at = LSCHED_NEVER;
+    } else if (reservation->lapses_at <= now && fits_every_limit(reservation->owner)) {
+        standing->overtaken_at = now;
+        return true;
+    } else if (reservation->lapses_at <= now || reservation->lapses_at == LSCHED_NEVER) {
+        reservation->lapses_at = time_after(
+            max64(now, reservation->due), max64(PATIENCE, time_since(standing->overtaken_at, now)));
+    }
+    return false;
 }
 
 /* Those whose owners no worker could take any more. False if memory ran out. */
@@ -199,7 +230,7 @@ static void end_useless(struct policy *policy)
 
             if ((reservation->kind == PROMISE) != (pass == 0))
                 continue;
-            if (!stands(policy, view)) {
+            if (!stands(policy, view) || lapses(policy, &view->reservation)) {
                 lsched__reservation_end(policy, &view->reservation);
             } else if (reservation->binds || reservation->due > policy->books->now) {
                 list_remove(&view->to_review);

@@ -120,6 +120,15 @@ static inline int64_t task_need(const struct task *task, uint32_t resource)
     return resource == SLOTS ? 1 : task_amount(task, resource);
 }
 
+static inline bool fits_what_is_left(const struct task *task, const struct quota *quota)
+{
+    FOR_EACH_BIT (r, limited_by(quota->limit) & (task->nonzero | BIT(SLOTS))) {
+        if (task_need(task, r) > limit_left(quota, r))
+            return false;
+    }
+    return true;
+}
+
 /* Lower is older. Only a reservation on a limit with a lower serial binds it. */
 int64_t lsched__task_seniority(const struct task *task);
 

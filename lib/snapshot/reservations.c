@@ -5,7 +5,8 @@
 enum saved_reservation_flag {
     SAVED_BINDS = 1,
     SAVED_PROMISED_SLOT = 2,
-    SAVED_TIGHT = 4
+    SAVED_TIGHT = 4,
+    SAVED_LAPSES = 8
 };
 
 _Static_assert(ON_WORKER == 0 && ON_LIMIT == 1 && PROMISE == 2, "snapshots hold these numbers");
@@ -27,8 +28,11 @@ void lsched__save_reservations(struct writer *out, lsched *s)
         put_uint(out, reservation->kind);
         put_uint(out, (reservation->binds ? SAVED_BINDS : 0u) |
                           (reservation->is_tight ? SAVED_TIGHT : 0u) |
+                          (reservation->lapses_at != LSCHED_NEVER ? SAVED_LAPSES : 0u) |
                           (view_of(reservation)->slots != NULL ? SAVED_PROMISED_SLOT : 0u));
         put_int(out, reservation->due);
+        if (reservation->lapses_at != LSCHED_NEVER)
+            put_int(out, reservation->lapses_at);
         if (reservation->kind == ON_LIMIT) {
             put_uint(out, place_of_limit(reservation));
         } else {
@@ -67,17 +71,19 @@ void lsched__load_reservation(struct loader *loader)
 
     read.kind = (enum reservation_kind)get_up_to(in, PROMISE);
 
-    uint32_t flags = get_flags(in, 2 * SAVED_TIGHT - 1);
+    uint32_t flags = get_flags(in, 2 * SAVED_LAPSES - 1);
     int64_t due = get_int(in);
     bool binds = (flags & SAVED_BINDS) != 0;
     read.is_tight = (flags & SAVED_TIGHT) != 0;
+    read.lapses_at = (flags & SAVED_LAPSES) != 0 ? get_int(in) : LSCHED_NEVER;
     if (read.owner == NULL ||
         !expect(in,
                 get_place(loader, &read) && lsched__task_is_eligible(read.owner) &&
                     (read.kind == PROMISE
                          ? binds
                          : policy->reserves && (flags & SAVED_PROMISED_SLOT) == 0) &&
-                    (!read.is_tight || (read.kind == ON_WORKER && binds)),
+                    (!read.is_tight || (read.kind == ON_WORKER && binds)) &&
+                    (read.lapses_at == LSCHED_NEVER || read.kind == ON_LIMIT),
                 "a task has a reservation that it could not have"))
         return;
     if ((flags & SAVED_PROMISED_SLOT) != 0) {

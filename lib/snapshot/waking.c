@@ -135,6 +135,7 @@ static void change_clock(lsched *s, struct task *const *tasks, int64_t now)
     move_workers(books, &change);
     LIST_FOR_EACH (struct reservation, reservation, &books->reservations, of_books) {
         move_time(&change, &reservation->due);
+        move_time(&change, &reservation->lapses_at);
         lsched__reservation_set_timer(&s->policy, view_of(reservation));
     }
     move_usage(books, &change);

@@ -38,7 +38,8 @@ static bool needs_many_seeds(int path)
     return path == RARE_LIMIT_BY_PATIENCE || path == RARE_LIMIT_TAKEOVER ||
            path == RARE_DISPLACED || path == RARE_GREEDY_VICTIMS || path == RARE_PROMISE_BROKEN ||
            path == RARE_FREE_RETRY || path == RARE_BUSY_ACCOUNT_MOVED ||
-           path == RARE_TAKEOVER_BY_AGE || path == RARE_MOVED || path == RARE_TIGHT;
+           path == RARE_TAKEOVER_BY_AGE || path == RARE_MOVED || path == RARE_TIGHT ||
+           path == RARE_LAPSED;
 }
 
 static bool report_rare_paths(const struct outcome *outcome, uint64_t seed_count)

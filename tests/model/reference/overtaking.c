@@ -2,7 +2,6 @@
 #include "model/reference/reference.h"
 
 #define OWED_RUN LSCHED_HOUR
-#define PATIENCE (3 * LSCHED_HOUR)
 #define SOON LSCHED_HOUR
 
 enum {

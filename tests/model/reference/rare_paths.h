@@ -28,6 +28,7 @@
     PATH(LIMIT_RESERVATION, "reservations on a limit")                                             \
     PATH(LIMIT_BY_PATIENCE, "of those, for a task that had its room")                              \
     PATH(LIMIT_TAKEOVER, "of those, taken over")                                                   \
+    PATH(LAPSED, "of those, lapsed for want of a worker")                                          \
     PATH(BORROWING, "starts in borrowed room")                                                     \
     PATH(USELESS, "reservations ended as useless")                                                 \
     PATH(STAYING, "of those, beside a task that stays")                                            \

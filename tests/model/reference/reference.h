@@ -15,6 +15,7 @@ typedef uint32_t refusals;
 #define REFUSE(status) ((refusals)1 << -(LSCHED_E_##status))
 #define REFUSE_IF(condition, status) ((condition) ? REFUSE(status) : 0)
 
+#define PATIENCE (3 * LSCHED_HOUR)
 #define ACTIVE (IN(ASSIGNED) | IN(RUNNING) | IN(CANCELLING))
 
 /* One of the children of a fork in the account tree, which may be the fork's own tasks. */

@@ -71,8 +71,11 @@ void reserve_worker(struct reference *ref, struct worker *worker, struct task *o
 
 void reserve_limit(struct reference *ref, struct limit *limit, struct task *owner, int64_t due)
 {
-    limit->reservation = (struct reservation){
-        .owner = owner, .birth = ++ref->births, .due = due, .binds = due <= ref->now};
+    limit->reservation = (struct reservation){.owner = owner,
+                                              .birth = ++ref->births,
+                                              .due = due,
+                                              .lapses_at = LSCHED_NEVER,
+                                              .binds = due <= ref->now};
 }
 
 bool could_use_limit(const struct reference *ref, const struct task *task,
@@ -126,6 +129,36 @@ static void end_one(struct reference *ref, struct reservation *reservation, enum
     recount(ref);
 }
 
+static bool fits_what_is_left(const struct task *task, const struct limit *limit)
+{
+    for (int r = 0; r <= SLOTS; r++) {
+        if (limit->total[r] != UNLIMITED && task->request[r] != 0 &&
+            task->request[r] > left_in(limit, r))
+            return false;
+    }
+    return true;
+}
+
+static void consider_lapse(struct reference *ref, struct limit *limit)
+{
+    struct reservation *reservation = &limit->reservation;
+    struct task *owner = reservation->owner;
+    struct limit *limits[MOST_LIMITS_ABOVE];
+    size_t count = limits_above(owner, limits), fitting = 0;
+
+    for (size_t i = 0; i < count; i++)
+        fitting += fits_what_is_left(owner, limits[i]);
+    if (!fits_what_is_left(owner, limit)) {
+        reservation->lapses_at = LSCHED_NEVER;
+    } else if (reservation->lapses_at <= ref->now && fitting == count) {
+        owner->overtaken_at = ref->now;
+        end_one(ref, reservation, RARE_LAPSED);
+    } else if (reservation->lapses_at <= ref->now || reservation->lapses_at == LSCHED_NEVER) {
+        reservation->lapses_at = after(greater(ref->now, reservation->due),
+                                       greater(PATIENCE, ref->now - owner->overtaken_at));
+    }
+}
+
 static void end_useless(struct reference *ref)
 {
     EACH_TASK (ref, task) {
@@ -147,6 +180,8 @@ static void end_useless(struct reference *ref)
 
         if (owner != NULL && !could_use_limit(ref, owner, limit))
             end_one(ref, &limit->reservation, RARE_USELESS);
+        else if (owner != NULL)
+            consider_lapse(ref, limit);
     }
 }
 

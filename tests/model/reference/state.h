@@ -51,6 +51,7 @@ struct reservation {
     struct task *owner; /* NULL if there is none. */
     uint64_t birth;     /* Lower is older. */
     int64_t due;
+    int64_t lapses_at; /* Of one on a limit; LSCHED_NEVER while its owner lacks the room. */
     bool binds, is_tight;
     uint64_t devices;
     int64_t shadow; /* Counted, once it binds. */
