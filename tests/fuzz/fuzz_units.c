@@ -50,7 +50,8 @@ static void check_reading(const struct quantity *kind, const char *text, const c
         REQUIRE(status == LSCHED_E_INVALID && value == -1 && is_one_line(error.message));
         return;
     }
-    REQUIRE(value > 0 || (value == 0 && strpbrk(text, "123456789") == NULL));
+    /* Nothing is rounded down to zero. A fraction such as 0/3 is zero. */
+    REQUIRE(value > 0 || (value == 0 && strcspn(text, "123456789") >= strcspn(text, "/")));
     check_writing(kind, value);
 }
 
