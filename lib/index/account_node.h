@@ -49,6 +49,7 @@ struct subqueue {
     int32_t priority;
     struct qos *qos; /* If that is set apart; else NULL. */
     struct frontier fresh;
+    int64_t passed_last; /* A hint: the tag of the point that was last seen to pass its limits. */
     struct list open, of_qos;
 };
 

@@ -298,12 +298,29 @@ static inline void gather_offers(const struct index *index, const struct worker_
         lsched__keep_useful_offers(offers, useful_to, forest->width);
 }
 
+/* No point of a frontier dominates another, so it need only be looked for, and only in the first
+ * `words`. */
+static inline void make_fresh(struct worker_tree *tree, const int64_t *point, ptrdiff_t words)
+{
+    size_t width = tree->forest.width;
+    struct points *fresh = &tree->fresh.whole;
+
+    for (ptrdiff_t at = 0; at < words; at += (ptrdiff_t)width) {
+        if (point_equals(fresh->start + at, point, width)) {
+            fresh->start[at + TAGS] |= point[TAGS];
+            return;
+        }
+    }
+    points_append(&tree->forest, fresh, point, point[TAGS]);
+}
+
 /* Makes fresh the offers that fresh tasks fit, after which those tasks need not be. */
 static void pass_freshness_on(const struct index *index, struct worker_tree *tree,
                               const struct subqueue *subqueue)
 {
     const struct forest *forest = &subqueue->shard->forest;
     int64_t offer[MAX_WIDTH], tags = subqueue->fresh.part_tags;
+    ptrdiff_t were_fresh = tree->fresh.whole.end - tree->fresh.whole.start;
 
     FOR_EACH_POINT (point, &subqueue->fresh.whole, forest->width)
         tags |= point[TAGS];
@@ -311,8 +328,30 @@ static void pass_freshness_on(const struct index *index, struct worker_tree *tre
         if ((point[TAGS] & tags) != 0 &&
             worker_point_as_offer(tree, point, subqueue->priority, index->books->now, offer) &&
             frontier_fits(&subqueue->fresh, offer, forest->width))
-            lsched__frontier_put(&tree->forest, &tree->fresh, point, point[TAGS]);
+            make_fresh(tree, point, were_fresh);
     }
+}
+
+/* Under a tight limit few tags have such a point, so the one that had it last is tried first. */
+static bool some_point_passes(struct subqueue *subqueue, size_t width)
+{
+    const struct frontier *frontier = &subqueue->root.node->frontier;
+    const struct points *filter = &subqueue->root.filter;
+    int64_t tries[] = {subqueue->passed_last, ~subqueue->passed_last};
+
+    if (frontier->parts == NULL)
+        return frontier_meets(frontier, filter, width);
+    for (size_t i = 0; i < 2 && !points_are_none(filter); i++) {
+        FOR_EACH_PART (part, frontier, tries[i]) {
+            FOR_EACH_POINT (point, part, width) {
+                if (fits_some_offer(point, filter, width)) {
+                    subqueue->passed_last = point[TAGS];
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
 }
 
 /* False if nothing in the subqueue can start. */
@@ -324,8 +363,7 @@ static bool search_subqueue(struct descent *descent, struct subqueue *subqueue)
 
     index->effort.visits++;
     if (frontier_is_empty(&root->node->frontier) ||
-        (root->is_limited &&
-         !frontier_meets(&root->node->frontier, &root->filter, descent->forest->width))) {
+        (root->is_limited && !some_point_passes(subqueue, descent->forest->width))) {
         subqueue_close(subqueue);
         return false;
     }
