@@ -190,6 +190,14 @@ static int submit(struct place *place, struct record *record, struct diagnosis w
     struct local *local = local_of(place);
     const struct request *request = record->request;
     const char *dependency = request->dependency != NULL ? request->dependency : "";
+
+    /* No sbatch will see it, and a trial should not pass with a typing error. */
+    if (request->unknown != NULL)
+        return FAIL(why, INVALID_ATTRIBUTE_VALUE,
+                    "%.200s: not known as an option of sbatch; put a site's own in "
+                    "LSCHED_DRMAA_OPTIONS, which only Slurm gets",
+                    request->unknown);
+
     uint64_t *tasks = calloc(strlen(dependency) + 1, sizeof *tasks);
 
     /* A job that was written for a large node gets all that there is. */

@@ -32,6 +32,7 @@ void records_drop_last(struct records *records)
     request_free(record->request);
     free(record->message);
     free(record->node);
+    free(record->directory);
     free(record);
 }
 
@@ -149,6 +150,8 @@ static void take_end(struct records *records, struct record *record,
         record->started != 0 ? record->started + update->run_time_ns / LSCHED_SECOND : time(NULL);
     request_free(record->request);
     record->request = NULL;
+    free(record->directory);
+    record->directory = NULL;
     records->dying -= record->is_cancelled;
     queue_if_ended(records, record);
 }
@@ -167,8 +170,25 @@ static void write_log(FILE *log, const struct record *record, const char *messag
     fflush(log);
 }
 
+/* To a backend, the shell that could not open the input is a command that was killed. */
+static const lsched_job_update *interpret(const lsched_job_update *update,
+                                          lsched_job_update *storage)
+{
+    if (update->kind != LSCHED_UPDATE_ENDED || update->outcome != LSCHED_OUTCOME_KILLED ||
+        update->signal != SIGNAL_OF_NO_INPUT)
+        return update;
+    *storage = *update;
+    storage->outcome = LSCHED_OUTCOME_NOT_STARTED;
+    storage->signal = 0;
+    snprintf(storage->message, sizeof storage->message, "its input file cannot be opened");
+    return storage;
+}
+
 void records_update(struct records *records, struct record *record, const lsched_job_update *update)
 {
+    lsched_job_update storage;
+
+    update = interpret(update, &storage);
     if (record != NULL && record->id[0] == '\0')
         memcpy(record->id, update->native_id, sizeof record->id);
     if (records->log != NULL)

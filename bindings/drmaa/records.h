@@ -36,6 +36,7 @@ struct record {
     time_t submitted, started, ended;
 
     struct record *next_ended;
+    char *directory;         /* On Slurm, until it ends. NULL for an earlier session's job. */
     struct request *request; /* On this machine, until it starts. */
     uint64_t token;          /* On this machine, once it has. */
 };

@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #define CATEGORY_PREFIX "LSCHED_DRMAA_CATEGORY_"
+#define TASK_ID_PATTERN "%A_%a"
+#define MAX_PADDING 10 /* As in sbatch. */
 
 /* The options of sbatch that we act on ourselves. */
 enum own_option {
@@ -38,7 +40,7 @@ struct reader {
     const drmaa_job_template_t *template;
     struct request *request;
     struct indexes indexes;
-    char index[12];
+    int index;
     const char *native[OWN_COUNT];
     const char *category[OWN_COUNT];
     struct diagnosis why;
@@ -104,6 +106,8 @@ static int read_options(struct reader *reader, const char *text, const char *sou
     request->options = list_add(&request->scraps, "%s %s", request->options, parsed.options);
     TRY(parse(request->options, source, values, &parsed, storage, reader->why));
     request->resources = parsed.resources;
+    if (parsed.unknown != NULL && *parsed.unknown != '\0')
+        request->unknown = keep(request, parsed.unknown);
     return DRMAA_ERRNO_SUCCESS;
 }
 
@@ -203,7 +207,7 @@ static const char *expand(const struct reader *reader, const char *text, bool is
 
     if (strstr(text, "$drmaa_") == NULL)
         return text;
-    text = replace(scraps, text, DRMAA_PLACEHOLDER_INCR, reader->index);
+    text = replace(scraps, text, DRMAA_PLACEHOLDER_INCR, list_add(scraps, "%d", reader->index));
     text =
         replace(scraps, text, DRMAA_PLACEHOLDER_HD, replace(scraps, home(request), "%", percent));
     if (request->directory == NULL)
@@ -212,10 +216,15 @@ static const char *expand(const struct reader *reader, const char *text, bool is
                    replace(scraps, request->directory, "%", percent));
 }
 
+static const char *given_directory(const struct reader *reader)
+{
+    return choose(reader, OWN_CHDIR, attribute_of(reader->template, DIRECTORY));
+}
+
 static int read_directory(struct reader *reader)
 {
     struct request *request = reader->request;
-    const char *given = choose(reader, OWN_CHDIR, attribute_of(reader->template, DIRECTORY));
+    const char *given = given_directory(reader);
     const char *path = expand(reader, given != NULL ? given : "", false);
 
     if (*path == '/') {
@@ -256,29 +265,73 @@ static bool is_folder(struct request *request, const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+/* Slurm's own index counts from 0, whatever the caller's are, so a bulk job's %a is filled in here.
+ * "%A_%a" is the job's id, and stays. Notes in `output` what it met. */
+static const char *fill_in_index(const struct reader *reader, const char *rest,
+                                 struct output *output)
+{
+    struct list *scraps = &reader->request->scraps;
+    const char *done = "";
+
+    for (const char *percent; (percent = strchr(rest, '%')) != NULL;) {
+        const char *letter = percent + 1 + strspn(percent + 1, "0123456789");
+        if (strncmp(percent, TASK_ID_PATTERN, strlen(TASK_ID_PATTERN)) == 0)
+            letter = percent + strlen(TASK_ID_PATTERN) - 1;
+        const char *end = *letter != '\0' ? letter + 1 : letter;
+        if (*letter == 'a' && percent[1] != 'A' && reader->request->is_bulk) {
+            long width = strtol(percent + 1, NULL, 10);
+            done = list_add(scraps, "%s%.*s%0*d", done, (int)(percent - rest), rest,
+                            (int)(width < MAX_PADDING ? width : MAX_PADDING), reader->index);
+            output->has_index = true;
+        } else {
+            done = list_add(scraps, "%s%.*s", done, (int)(end - rest), rest);
+            output->is_pattern |= percent[1] != '%';
+        }
+        rest = end;
+    }
+    return list_add(scraps, "%s%s", done, rest);
+}
+
+static bool mentions_index(const char *text)
+{
+    return text != NULL && strstr(text, DRMAA_PLACEHOLDER_INCR) != NULL;
+}
+
 /* A folder gets a file that is named as sbatch would name it. */
 static struct output read_output(const struct reader *reader, const char *given, const char *suffix)
 {
     struct request *request = reader->request;
     struct list *scraps = &request->scraps;
     const char *plain = expand(reader, given, false);
+    bool follows_directory = *plain != '/' || strstr(given, DRMAA_PLACEHOLDER_WD) != NULL;
+    struct output output = {.has_index =
+                                mentions_index(given) ||
+                                (follows_directory && mentions_index(given_directory(reader)))};
 
     if (is_folder(request, plain)) {
-        /* Jobs share an array only if they share the folder. */
-        bool is_array =
-            reader->indexes.last > reader->indexes.first &&
-            strstr(given, DRMAA_PLACEHOLDER_INCR) == NULL &&
-            strstr(attribute_of(reader->template, DIRECTORY), DRMAA_PLACEHOLDER_INCR) == NULL;
-        return (struct output){list_add(scraps, "%s/slurm-%s.%s", replace(scraps, plain, "%", "%%"),
-                                        is_array ? "%A_%a" : "%j", suffix),
-                               true};
+        output.is_pattern = true;
+        output.path = list_add(scraps, "%s/slurm-%s.%s", replace(scraps, plain, "%", "%%"),
+                               TASK_ID_PATTERN, suffix);
+        return output;
     }
-    if (strchr(given, '%') == NULL)
-        return (struct output){keep(request, plain), false};
-    /* Slurm's own index counts from 0, whatever the caller's are. */
-    if (request->is_bulk)
-        given = replace(scraps, given, "%a", reader->index);
-    return (struct output){keep(request, expand(reader, given, true)), true};
+    given = fill_in_index(reader, given, &output);
+    if (!output.is_pattern)
+        given = replace(scraps, given, "%%", "%");
+    output.path = keep(request, expand(reader, given, output.is_pattern));
+    return output;
+}
+
+/* A pattern goes among sbatch's options, which the jobs of an array must share. */
+static bool prevents_array(struct output output)
+{
+    return output.is_pattern && output.has_index;
+}
+
+/* Outside an array, Slurm writes 4294967294 for %a. */
+static void use_plain_id(struct request *request, struct output *output)
+{
+    if (output->is_pattern)
+        output->path = replace(&request->scraps, output->path, TASK_ID_PATTERN, "%j");
 }
 
 static int read_outputs(struct reader *reader)
@@ -291,6 +344,11 @@ static int read_outputs(struct reader *reader)
     request->out = read_output(reader, out != NULL ? out : ".", "out");
     if (err != NULL && !attribute_is(reader, JOIN_FILES, "y"))
         request->err = read_output(reader, err, "err");
+    if (reader->indexes.last == reader->indexes.first || prevents_array(request->out) ||
+        prevents_array(request->err)) {
+        use_plain_id(request, &request->out);
+        use_plain_id(request, &request->err);
+    }
     request->appends = mode != NULL && strcasecmp(mode, "append") == 0;
     if (mode != NULL && !request->appends && strcasecmp(mode, "truncate") != 0)
         return FAIL(reader->why, INVALID_ATTRIBUTE_VALUE,
@@ -304,10 +362,12 @@ static void read_command(struct reader *reader)
     const struct list *values = reader->template->values;
     const char *input = path_of(reader, OWN_INPUT, INPUT_PATH);
 
-    if (input != NULL) { /* No backend opens a job's input. */
+    if (input != NULL) {
         list_add(argv, "/bin/sh");
         list_add(argv, "-c");
-        list_add(argv, "exec <\"$1\" && shift && exec \"$@\"");
+        /* Without "command", a failed redirection would end the shell at once. */
+        list_add(argv, "command exec <\"$1\" && shift && exec \"$@\"; kill -%d $$; exit 1",
+                 SIGNAL_OF_NO_INPUT);
         list_add(argv, DRMAA_INPUT_PATH);
         list_add(argv, "%s", expand(reader, input, false));
     }
@@ -319,7 +379,7 @@ static void read_command(struct reader *reader)
         list_add(environment, "%s", values[ENVIRONMENT].items[i]);
     if (reader->request->is_bulk) {
         struct indexes all = reader->indexes;
-        list_add(environment, "SLURM_ARRAY_TASK_ID=%s", reader->index);
+        list_add(environment, "SLURM_ARRAY_TASK_ID=%d", reader->index);
         list_add(environment, "SLURM_ARRAY_TASK_MIN=%d", all.first);
         list_add(environment, "SLURM_ARRAY_TASK_MAX=%d", all.last);
         list_add(environment, "SLURM_ARRAY_TASK_STEP=%d", all.step);
@@ -354,12 +414,12 @@ int request_read(const drmaa_job_template_t *template, struct indexes indexes, i
     struct reader reader = {.template = template,
                             .request = calloc(1, sizeof **request),
                             .indexes = indexes,
+                            .index = index,
                             .why = why};
     void *storage = malloc(LSCHED_SBATCH_STORAGE_SIZE);
     int code = DRMAA_ERRNO_SUCCESS;
 
     *request = reader.request;
-    snprintf(reader.index, sizeof reader.index, "%d", index);
     if (*request != NULL && storage != NULL)
         code = read_all(&reader, storage);
     if (*request == NULL || storage == NULL || request_lacked_memory(*request))

@@ -8,9 +8,15 @@
 
 #include <time.h>
 
+/* No backend opens a job's input, and Slurm's --input must be the same for a whole array. So a
+ * shell opens it, and dies of this real-time signal if it cannot: any exit status could be the
+ * command's. Slurm marks its own failed launches in the same way, with 53. */
+#define SIGNAL_OF_NO_INPUT 63
+
 struct output {
     const char *path; /* NULL for standard error that goes with standard output. */
     bool is_pattern;  /* It has sbatch's % patterns, and so %% for a real one. */
+    bool has_index;   /* It differs among the jobs of a bulk submission even before Slurm has it. */
 };
 
 /* Text that was not given is NULL. */
@@ -24,6 +30,7 @@ struct request {
 
     const char *options;        /* For sbatch: those that no other field stands for. */
     lsched_resources resources; /* What they ask for. */
+    const char *unknown;        /* The names of those that sbatch is not known to have. */
     int64_t priority;
     int64_t time_limit_ns;
     time_t start, deadline; /* Or 0. */

@@ -3,12 +3,16 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Every session has this name, so that each can adopt the jobs of the others. */
 #define RUN_NAME "drmaa"
 
 #define DEFAULT_POLL_NS (2 * LSCHED_SECOND)
+
+/* Without a state folder, that of a job whose directory or output file cannot be opened. */
+#define STATUS_OF_FAILED_SETUP 119
 
 struct slurm {
     struct place place;
@@ -61,13 +65,35 @@ static void close_slurm(struct place *place)
     list_free(&((struct slurm *)place)->first_environment);
 }
 
+/* Slurm opens the output first, so a missing directory shows as a fault of that file. The nodes may
+ * have a directory that this machine lacks, so this only adds to the message. */
+static void add_missing_directory(const struct record *record, lsched_job_update *update)
+{
+    size_t length = strlen(update->message);
+    struct stat status;
+
+    if (record == NULL || record->directory == NULL || update->kind != LSCHED_UPDATE_ENDED ||
+        update->native_id[0] == '\0' ||
+        (update->outcome != LSCHED_OUTCOME_NOT_STARTED &&
+         update->exit_code != STATUS_OF_FAILED_SETUP))
+        return;
+    if (stat(record->directory, &status) != 0 || !S_ISDIR(status.st_mode) ||
+        access(record->directory, X_OK) != 0)
+        snprintf(update->message + length, sizeof update->message - length,
+                 "; the working directory \"%.300s\" cannot be entered on the submitting host",
+                 record->directory);
+}
+
 static int64_t work(struct place *place)
 {
     lsched_job_update update = {.size = sizeof update};
 
     lsched_backend_step(place->backend);
-    while (lsched_backend_next_update(place->backend, &update) == LSCHED_OK)
-        records_update(place->records, records_get(place->records, update.id), &update);
+    while (lsched_backend_next_update(place->backend, &update) == LSCHED_OK) {
+        struct record *record = records_get(place->records, update.id);
+        add_missing_directory(record, &update);
+        records_update(place->records, record, &update);
+    }
     return lsched_backend_timeout_ns(place->backend);
 }
 
@@ -144,7 +170,8 @@ static int submit(struct place *place, struct record *record, struct diagnosis w
     spec.max_requeues = request->may_requeue ? LSCHED_MAX_REQUEUES : 0;
     spec.slurm_dependency = request->dependency;
     spec.slurm_comment = request->comment;
-    if (request_lacked_memory(request))
+    record->directory = strdup(request->directory);
+    if (record->directory == NULL || request_lacked_memory(request))
         return OUT_OF_MEMORY(why);
 
     lsched_status status = lsched_backend_submit(place->backend, &spec);

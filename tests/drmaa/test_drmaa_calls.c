@@ -135,6 +135,8 @@ static void templates_that_make_no_job_are_refused_when_run(void **state)
                                              {"--mem=lots", "--mem"},
                                              {"--time=soon", "--time"},
                                              {"-l h_rt=5", "-l"},
+                                             {"--bogus", "--bogus"},
+                                             {"--qos=any --partiton=gpu", "--partiton"},
                                              {"--open-mode=x", "--open-mode"},
                                              {"-c 2 -- x", "\"--\""},
                                              {"--comment='a", "quote"},

@@ -70,9 +70,28 @@ static void paths_have_their_placeholders_filled_in(void **state)
     set(DRMAA_NATIVE_SPECIFICATION, "--open-mode=append");
     end_of(submit("echo joined >&2").text);
     assert_string_equal(await_text("100%/named.out"), "from input\nit's  $this\njoined\n");
+}
 
-    set(DRMAA_INPUT_PATH, ":absent");
-    assert_string_not_equal(end_of(submit("true").text), "exit 0");
+static void a_job_whose_files_cannot_be_opened_is_aborted(void **state)
+{
+    static const char *const paths[] = {DRMAA_INPUT_PATH, DRMAA_OUTPUT_PATH, DRMAA_ERROR_PATH};
+
+    (void)state;
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        set(paths[i], ":absent/file");
+        assert_string_equal(end_of(submit("touch ran").text), "aborted");
+        set(paths[i], ":/dev/null");
+        assert_string_equal(end_of(submit("exit 2").text), "exit 2");
+    }
+    assert_int_not_equal(access("ran", F_OK), 0);
+
+    struct id id;
+    set(DRMAA_REMOTE_COMMAND, "./absent");
+    assert_done(drmaa_run_job(id.text, sizeof id.text, template, WHY));
+    assert_string_equal(end_of(id.text), "exit 127");
+    set(DRMAA_INPUT_PATH, "");
+    assert_done(drmaa_run_job(id.text, sizeof id.text, template, WHY));
+    assert_string_equal(end_of(id.text), "aborted");
 }
 
 static void output_without_a_name_gets_the_one_that_sbatch_gives(void **state)
@@ -268,6 +287,7 @@ int main(void)
         TEST(each_way_to_end_is_told_apart),
         TEST(usage_has_times_and_memory),
         TEST(paths_have_their_placeholders_filled_in),
+        TEST(a_job_whose_files_cannot_be_opened_is_aborted),
         TEST(output_without_a_name_gets_the_one_that_sbatch_gives),
         TEST(native_options_win_over_attributes_and_those_over_the_category),
         TEST(bulk_jobs_know_their_index),

@@ -158,6 +158,73 @@ class OnSlurm(unittest.TestCase):
         self.assertEqual(Path("out.4").read_text(), "input 4\nlater own 4\n")
         self.assertEqual(Path(f"slurm-{unnamed[1]}.out").read_text(), "2\n")
 
+    def test_patterns_keep_bulk_jobs_in_an_array_where_they_can(self):
+        cases = [
+            ({"outputPath": ":a.%A_%a"}, True, "a.{job}"),
+            ({"outputPath": ":b.%a"}, True, "b.{index}"),
+            ({"outputPath": ":c.%3a.%%a"}, True, "c.{index:03}.%a"),
+            ({"outputPath": ":d.%j.%a"}, False, "d.{job}.{index}"),
+            ({"outputPath": ":e.%A_%a.$drmaa_incr_ph$"}, False, "e.{job}.{index}"),
+            ({"errorPath": ":f.%j.%a"}, False, "slurm-{job}.out"),
+            ({"native": "--chdir=in.$drmaa_incr_ph$"}, False, "in.{index}/slurm-{job}.out"),
+        ]
+        Path("in.1").mkdir()
+        Path("in.2").mkdir()
+        submitted = []
+        for attributes, _, _ in cases:
+            with template("echo $SLURM_ARRAY_TASK_ID", **attributes) as made:
+                submitted.append(Session.runBulkJobs(made, 1, 2, 1))
+        Session.synchronize([Session.JOB_IDS_SESSION_ALL], PATIENCE, True)
+        for (attributes, is_array, name), jobs in zip(cases, submitted):
+            with self.subTest(attributes):
+                self.assertEqual(len({job.split("_")[0] for job in jobs}), 1 if is_array else 2)
+                for index, job in enumerate(jobs, 1):
+                    path = Path(name.format(job=job, index=index))
+                    self.assertEqual(path.read_text(), f"{index}\n")
+
+    def check_jobs_that_cannot_start(self, otherwise):
+        """`otherwise` is the end of those whose fault only a state folder can record."""
+        # Under a file, since newer versions of Slurm make the folder of an output.
+        absent = "/dev/null/absent"
+        cases = [
+            ({"inputPath": f":{absent}"}, "aborted", "input"),
+            ({"outputPath": f":{absent}.%j"}, "aborted", "output"),
+            ({"outputPath": f":{absent}"}, otherwise, "output"),
+            ({"errorPath": f":{absent}"}, otherwise, "output"),
+            ({"workingDirectory": absent}, "aborted", f'directory "{absent}"'),
+            ({"workingDirectory": absent, "outputPath": ":out"}, otherwise, f'"{absent}"'),
+        ]
+        jobs = [submit("true", **attributes) for attributes, _, _ in cases]
+        Path("in.1").touch()
+        with template("exit 119", inputPath=":in.$drmaa_incr_ph$") as made:
+            jobs += Session.runBulkJobs(made, 1, 2, 1)
+        cases += [("input that is there", 119, ""), ("input that is not", "aborted", "input")]
+        for (attributes, expected, cause), job in zip(cases, jobs):
+            with self.subTest(attributes):
+                end = wait(job)
+                self.assertEqual("aborted" if end.wasAborted else end.exitStatus, expected)
+                self.assertEqual(end.hasExited, not end.wasAborted)
+                self.assertIn(cause, end.resourceUsage["message"])
+        return jobs
+
+    def test_a_command_that_cannot_run_has_a_shells_status(self):
+        Path("text").touch()
+        jobs = []
+        for command in ("./absent", "./text"):
+            for attributes in ({}, {"inputPath": ":text"}):
+                with drmaa.JobTemplate(remoteCommand=command, **attributes) as made:
+                    jobs.append(Session.runJob(made))
+        self.assertEqual([wait(job).exitStatus for job in jobs], [127, 127, 126, 126])
+
+    def test_jobs_that_cannot_start_say_why(self):
+        jobs = self.check_jobs_that_cannot_start(119)
+        self.reopen()
+        self.assertTrue(wait(jobs[0]).wasAborted)
+
+    def test_jobs_that_cannot_start_are_all_aborted_with_a_state_folder(self):
+        self.reopen(LSCHED_DRMAA_STATE="state")
+        self.check_jobs_that_cannot_start("aborted")
+
     def test_control_reaches_slurm(self):
         job = submit("sleep 600", jobSubmissionState=drmaa.JobSubmissionState.HOLD_STATE)
         later = submit("true", "--begin=now+1hour")
