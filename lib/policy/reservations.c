@@ -100,12 +100,20 @@ static void forget(struct policy *policy, struct reservation *reservation)
     lsched__free(&books->allocator, view);
 }
 
+/* A task that has lost its promise may preempt again, on workers that have not changed since it was
+ * parked. */
+static void refile_former_owner(struct policy *policy, struct task *task, bool had_promise)
+{
+    lsched__refile_task(policy, task, task->parked && !had_promise, task->has_pass);
+}
+
 void lsched__reservation_end(struct policy *policy, struct reservation *reservation)
 {
     struct task *owner = reservation->owner;
+    bool is_promise = reservation->kind == PROMISE;
 
     forget(policy, reservation);
-    refile_task(policy, owner);
+    refile_former_owner(policy, owner, is_promise);
 }
 
 static void forget_those_on_limits(struct policy *policy, const struct task *task)
@@ -125,8 +133,10 @@ static void forget_all(struct policy *policy, const struct task *task)
 
 void lsched__reservations_end_for_task(struct policy *policy, struct task *task)
 {
+    bool had_promise = task_has_promise(task);
+
     forget_all(policy, task);
-    refile_task(policy, task);
+    refile_former_owner(policy, task, had_promise);
 }
 
 /* The caller files the owner again. */

@@ -241,6 +241,25 @@ static void a_victim_serves_the_next_task_if_the_first_is_cancelled(void **state
     assert_starts(s, 9);
 }
 
+/* Worker 3 has a core for it and no disk for its input, so it is set aside until a worker changes.
+ */
+static void a_task_that_loses_its_promise_preempts_elsewhere(void **state)
+{
+    lsched *s = open_with_workers(state, 2, 1);
+
+    add_data(s, .id = 1, .bytes = GIB(1));
+    for (uint64_t id = 1; id <= 2; id++) {
+        scavenge(s, id, .worker = id);
+        assert_ok(lsched_data_add_replica(s, 1, id));
+    }
+    submit(s, .id = 9, INPUTS(1));
+    assert_int_equal(victims_for(s, 9), VICTIM(2));
+    add_worker(s, .id = 3, .total.millicores = CORES(1));
+    assert_int_equal(victims_for(s, 9), 0);
+    assert_ok(lsched_worker_drain(s, 2));
+    assert_int_equal(victims_for(s, 9), VICTIM(1));
+}
+
 static void bad_preemptions_are_refused(void **state)
 {
     lsched *s = open_with_workers(state, 1, 1);
@@ -269,6 +288,7 @@ int main(void)
         story(the_host_can_mark_one_attempt_either_way),
         story(a_victim_may_finish_be_cancelled_or_be_lost),
         story(a_victim_serves_the_next_task_if_the_first_is_cancelled),
+        story(a_task_that_loses_its_promise_preempts_elsewhere),
         story(bad_preemptions_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
