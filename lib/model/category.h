@@ -9,6 +9,7 @@ struct category {
     struct amounts request;
     bool learns;
     int64_t peak_memory; /* 0 until a task has finished with one. */
+    int64_t size; /* The peak, rounded up; or less, if its task could not have been given that. */
     size_t task_count;
     struct list tasks; /* Of `struct category_part`. */
     size_t number;     /* While a snapshot is written. */

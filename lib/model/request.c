@@ -41,7 +41,7 @@ static void apply_category(const struct sizing *sizing, struct amounts *request)
 
     if (category->learns &&
         (category->peak_memory > 0 || (most == UNLIMITED && sizing->retry_memory > 0))) {
-        int64_t size = max64(learned_size(category->peak_memory), sizing->retry_memory);
+        int64_t size = max64(category->size, sizing->retry_memory);
 
         amounts_set(request, MEMORY, min64(max64(size, sizing->floors[MEMORY]), most));
         request->stated |= BIT(MEMORY);

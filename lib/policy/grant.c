@@ -48,13 +48,29 @@ static int64_t cut_to_limits(const struct policy *policy, const struct task *tas
     return cut_to_bound(&task->class->qos->set.max_request, resource, amount);
 }
 
+/* Replicas belong to no one task, so the tasks share the disk that they leave. */
+static uint64_t amount_to_share(const struct policy *policy, const struct start *start,
+                                uint32_t resource)
+{
+    int64_t amount = (int64_t)usable(start->worker, resource);
+
+    if (resource == DISK) {
+        struct claim claim;
+
+        task_claim_on(policy->books, start->task, start->worker, &claim);
+        amount = max64(0, amount - start->worker->replica_bytes) -
+                 (claim.amounts.of[DISK] - start->task->request[DISK]);
+    }
+    return (uint64_t)max64(0, amount);
+}
+
 static void fill_in(const struct policy *policy, struct start *start, const struct room *room)
 {
     struct amounts *grant = &start->grant.amounts;
     struct fraction share = largest_share(policy, grant, start->worker);
 
     FOR_EACH_BIT (r, FILLED_IN & ~grant->stated) {
-        u128 part = (u128)share.numerator * usable(start->worker, r) / share.denominator;
+        u128 part = (u128)share.numerator * amount_to_share(policy, start, r) / share.denominator;
         int64_t amount = part < (uint64_t)room->of[r] ? (int64_t)part : room->of[r];
 
         amount = cut_to_bound(&start->worker->max_request, r, amount);

@@ -29,8 +29,10 @@ static void apply_category_spec(struct category *category, const lsched_category
         category->request = *request;
     if ((fields & LSCHED_CATEGORY_SET_LEARN) != 0)
         category->learns = (spec->flags & LSCHED_CATEGORY_LEARN) != 0;
-    if ((fields & LSCHED_CATEGORY_SET_PEAK_MEMORY) != 0)
+    if ((fields & LSCHED_CATEGORY_SET_PEAK_MEMORY) != 0) {
         category->peak_memory = spec->peak_memory_bytes;
+        category->size = learned_size(spec->peak_memory_bytes);
+    }
 }
 
 lsched_status lsched_category_add(lsched *s, const lsched_category_spec *spec)

@@ -30,6 +30,46 @@ void lsched__category_resize_tasks(lsched *s, const struct category *category)
         resize_task(s, part->task);
 }
 
+static int64_t cut_to_most(const struct amounts *most, int64_t bytes)
+{
+    return (most->stated & BIT(MEMORY)) != 0 ? min64(bytes, most->of[MEMORY]) : bytes;
+}
+
+static int64_t most_memory_on(const struct worker *worker)
+{
+    return cut_to_most(&worker->max_request,
+                       max64(0, worker->total.of[MEMORY] - worker->outside.of[MEMORY]));
+}
+
+static bool suits_but_for_memory(const struct books *books, const struct task *task,
+                                 const struct worker *worker)
+{
+    FOR_EACH_BIT (r, task->nonzero & ~BIT(MEMORY) & ~books->catalog.shared) {
+        if (task_amount(task, r) > worker->total.of[r])
+            return false;
+    }
+    return !worker->draining && lsched__selector_admits(books, task->class->selector, worker);
+}
+
+/* As much of `bytes` as the task could ever be given. A size of our own making that is larger would
+ * leave it waiting for ever. */
+static int64_t within_reach(const struct books *books, const struct attempt *attempt, int64_t bytes)
+{
+    const struct task *task = attempt->task;
+    int64_t most = most_memory_on(attempt->worker);
+
+    bytes = cut_to_most(&task->class->qos->set.max_request, bytes);
+    FOR_EACH_QUOTA (quota, task->class)
+        bytes = cut_to_most(&quota->limit->most, bytes);
+    LIST_FOR_EACH (struct worker, worker, &books->workers_by_age, by_age) {
+        if (most >= bytes)
+            break;
+        if (most_memory_on(worker) > most && suits_but_for_memory(books, task, worker))
+            most = most_memory_on(worker);
+    }
+    return min64(bytes, most);
+}
+
 void lsched__learn_from(lsched *s, const struct attempt *attempt)
 {
     struct category *category = task_category(attempt->task);
@@ -37,25 +77,29 @@ void lsched__learn_from(lsched *s, const struct attempt *attempt)
     if (category == NULL || attempt->peak_memory <= category->peak_memory)
         return;
 
-    bool grows = learned_size(attempt->peak_memory) > learned_size(category->peak_memory);
+    int64_t size = within_reach(&s->books, attempt, learned_size(attempt->peak_memory));
+    bool changes = size > category->size || category->peak_memory == 0;
+
     category->peak_memory = attempt->peak_memory;
-    if (grows && category->learns)
+    category->size = max64(category->size, size);
+    if (changes && category->learns)
         lsched__category_resize_tasks(s, category);
 }
 
-bool lsched__size_up(const struct attempt *attempt, struct sizing *sizing)
+bool lsched__size_up(const struct books *books, const struct attempt *attempt,
+                     struct sizing *sizing)
 {
-    int64_t had =
-        attempt->active ? attempt->charged.amounts.of[MEMORY] : attempt->task->request[MEMORY];
-    int64_t most = lsched__sizing_most_memory(sizing);
-
     if (sizing->category == NULL || !sizing->category->learns)
         return false;
 
-    /* With no stated amount, doubling past the worker could leave it waiting for ever. */
-    if (most == UNLIMITED)
-        most = attempt->worker->total.of[MEMORY];
-    sizing->retry_memory =
-        max64(sizing->retry_memory, min64(max64(2 * had, attempt->peak_memory), most));
-    return had > 0 && had < most;
+    int64_t had =
+        attempt->active ? attempt->charged.amounts.of[MEMORY] : attempt->task->request[MEMORY];
+    int64_t most = lsched__sizing_most_memory(sizing), size = max64(2 * had, attempt->peak_memory);
+
+    if (most != UNLIMITED)
+        size = min64(size, most);
+    else
+        size = within_reach(books, attempt, size != 0 ? size : most_memory_on(attempt->worker));
+    sizing->retry_memory = max64(sizing->retry_memory, size);
+    return had > 0 && had < size;
 }

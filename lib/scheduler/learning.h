@@ -13,6 +13,7 @@ void lsched__learn_from(lsched *s, const struct attempt *attempt);
 
 /* Raises `sizing->retry_memory` for an attempt that ran out of memory, if its category learns.
  * Gives whether that was the library's guess, so that the task is not to blame. */
-bool lsched__size_up(const struct attempt *attempt, struct sizing *sizing);
+bool lsched__size_up(const struct books *books, const struct attempt *attempt,
+                     struct sizing *sizing);
 
 #endif

@@ -49,7 +49,7 @@ static lsched_status retry_as_asked(lsched *s, struct task *task, const lsched_r
     struct sizing sizing;
 
     lsched__task_sizing(task, &sizing);
-    if (cause == LSCHED_CAUSE_OUT_OF_MEMORY && lsched__size_up(task->attempt, &sizing))
+    if (cause == LSCHED_CAUSE_OUT_OF_MEMORY && lsched__size_up(&s->books, task->attempt, &sizing))
         cause = LSCHED_CAUSE_PREEMPTION;
     if (fields == 0) {
         lsched__sizing_resolve(&sizing, &change.request);

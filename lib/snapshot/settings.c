@@ -225,15 +225,24 @@ void lsched__load_branch(struct loader *loader)
         lsched__account_move(&loader->s->books, account, parent);
 }
 
+enum saved_category_flag {
+    SAVED_LEARNS = 1,
+    SAVED_SIZE_IS_CUT = 2
+};
+
 void lsched__save_categories(struct writer *out, lsched *s)
 {
     size_t number = 0;
 
     for (struct category *c = s->books.categories; c != NULL; c = c->hh.next) {
+        bool is_cut = c->size != learned_size(c->peak_memory);
+
         c->number = ++number;
         lsched__put_name(out, c->name);
-        put_uint(out, c->learns);
+        put_uint(out, (c->learns ? SAVED_LEARNS : 0u) | (is_cut ? SAVED_SIZE_IS_CUT : 0u));
         put_size(out, c->peak_memory);
+        if (is_cut)
+            put_size(out, c->size);
         put_stated(out, &c->request);
         end_record(out);
     }
@@ -243,10 +252,17 @@ void lsched__load_category(struct loader *loader)
 {
     struct reader *in = &loader->in;
     lsched_category_spec spec = {.size = sizeof spec, .name = lsched__get_name(in)};
+    uint32_t flags = get_flags(in, SAVED_LEARNS | SAVED_SIZE_IS_CUT);
 
-    spec.flags = get_flags(in, 1) != 0 ? LSCHED_CATEGORY_LEARN : 0;
+    spec.flags = (flags & SAVED_LEARNS) != 0 ? LSCHED_CATEGORY_LEARN : 0;
     spec.peak_memory_bytes = get_size(in, INT64_MAX);
+
+    int64_t size = (flags & SAVED_SIZE_IS_CUT) != 0 ? get_size(in, INT64_MAX) : INT64_MAX;
     lsched__get_resources(in, &loader->s->books.catalog, &spec.request);
-    if (is_sound(in) && expect_ok(loader, lsched_category_add(loader->s, &spec)))
-        remember(loader, &loader->categories, lsched__category_find(&loader->s->books, spec.name));
+    if (!is_sound(in) || !expect_ok(loader, lsched_category_add(loader->s, &spec)))
+        return;
+
+    struct category *category = lsched__category_find(&loader->s->books, spec.name);
+    category->size = min64(category->size, size);
+    remember(loader, &loader->categories, category);
 }

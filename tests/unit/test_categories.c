@@ -134,6 +134,65 @@ static void with_nothing_stated_doubling_stops_at_the_worker(void **state)
     assert_int_equal(task_info(s, 2).failures, 1);
 }
 
+static void doubling_stops_at_what_could_be_granted(void **state)
+{
+    lsched *s = open_with_align(state, LSCHED_CATEGORY_LEARN, 0);
+
+    run_with_peak(s, 1, GIB(12));
+    add_qos(s, .name = "small", .limit.resources.memory_bytes = GIB(14));
+    add_worker(s, .id = 2, .total = {.millicores = CORES(1), .memory_bytes = GIB(20)},
+               .outside.memory_bytes = GIB(2));
+    add_worker(s, .id = 3, .total = {.millicores = CORES(1), .memory_bytes = GIB(64)},
+               .max_request.memory_bytes = GIB(16));
+
+    const lsched_task_spec specs[] = {{.qos = "small"}, {.worker = 2}, {.worker = 3}};
+    const int64_t most[] = {GIB(14), GIB(18), GIB(16)};
+    for (size_t i = 0; i < sizeof specs / sizeof *specs; i++) {
+        submit(s, .id = 2 + i, .category = "align", .qos = specs[i].qos, .worker = specs[i].worker,
+               .flags = LSCHED_TASK_FLAG_NO_FAILURE_RETRIES);
+        run_out_of_memory_with(s, 2 + i, GIB(12));
+        run_out_of_memory_with(s, 2 + i, most[i]);
+        assert_state(s, 2 + i, FAILED);
+    }
+}
+
+static void doubling_goes_on_to_a_larger_worker(void **state)
+{
+    lsched *s = open_with_align(state, LSCHED_CATEGORY_LEARN, 0);
+
+    run_with_peak(s, 1, GIB(12));
+    submit(s, .id = 2, .category = "align", .request.millicores = CORES(2));
+    assert_starts(s, 2);
+    add_worker(s, .id = 2, .total = {.millicores = CORES(2), .memory_bytes = GIB(40)});
+    add_worker(s, .id = 3, .total = {.millicores = CORES(1), .memory_bytes = GIB(99)});
+    assert_ok(
+        lsched_task_requeue(s, 2, token_of(s, 2), REQUEUE(.cause = LSCHED_CAUSE_OUT_OF_MEMORY)));
+    run_out_of_memory_with(s, 2, GIB(24));
+    assert_int_equal(task_info(s, 2).failures, 0);
+    assert_int_equal(task_info(s, 2).needs.memory_bytes, GIB(40));
+}
+
+static void with_nothing_known_a_retry_gets_its_whole_worker(void **state)
+{
+    lsched *s = open_with_align(state, LSCHED_CATEGORY_LEARN, 0);
+
+    submit(s, .id = 1, .category = "align");
+    run_out_of_memory_with(s, 1, 0);
+    assert_int_equal(start_next(s).grant.memory_bytes, GIB(20));
+}
+
+static void a_peak_is_not_rounded_beyond_every_worker(void **state)
+{
+    lsched *s = open_scheduler(state, NULL);
+
+    add_worker(s, .id = 1, .total = {.millicores = CORES(1), .memory_bytes = MIB(1000)});
+    add_category(s, .name = "align", .flags = LSCHED_CATEGORY_LEARN);
+    run_with_peak(s, 1, MIB(990));
+    submit(s, .id = 2, .category = "align");
+    assert_int_equal(start_next(s).grant.memory_bytes, MIB(1000));
+    assert_int_equal(align(s).peak_memory_bytes, MIB(990));
+}
+
 static void running_out_without_learning_is_a_failure(void **state)
 {
     lsched *s = open_with_align(state, 0, GIB(2));
@@ -182,6 +241,10 @@ int main(void)
         story(nothing_is_learned_from_a_failure_or_without_the_flag),
         story(running_out_doubles_for_free_until_the_stated_amount),
         story(with_nothing_stated_doubling_stops_at_the_worker),
+        story(doubling_stops_at_what_could_be_granted),
+        story(doubling_goes_on_to_a_larger_worker),
+        story(with_nothing_known_a_retry_gets_its_whole_worker),
+        story(a_peak_is_not_rounded_beyond_every_worker),
         story(running_out_without_learning_is_a_failure),
         story(bad_categories_are_refused),
     };

@@ -59,6 +59,16 @@ static void eight_tasks_that_share_100_gib_run_on_a_disk_of_120(void **state)
     assert_int_equal(stats_of(s).used.disk_bytes, 0);
 }
 
+static void fill_in_shares_the_disk_that_replicas_leave(void **state)
+{
+    lsched *s = open_with_workers(state, 1);
+
+    add_data(s, .id = 1, .bytes = GIB(100));
+    submit_copies(s, 8, TASK(.id = 1, .flags = LSCHED_TASK_FLAG_FILL_IN, INPUTS(1)));
+    for (int i = 0; i < 8; i++)
+        assert_int_equal(start_next(s).grant.disk_bytes, GIB(20) / 8);
+}
+
 static void a_task_goes_to_the_fitting_worker_that_has_most_bytes_when_it_starts(void **state)
 {
     lsched *s = open_with_workers(state, 4);
@@ -314,6 +324,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         story(eight_tasks_that_share_100_gib_run_on_a_disk_of_120),
+        story(fill_in_shares_the_disk_that_replicas_leave),
         story(a_task_goes_to_the_fitting_worker_that_has_most_bytes_when_it_starts),
         story(the_best_holder_is_found_among_many),
         story(a_replica_on_its_way_arrives_or_is_dropped),

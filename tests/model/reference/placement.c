@@ -115,6 +115,11 @@ static u128 usable(const struct worker *worker, int resource)
 static u128 share_of(const struct reference *ref, const struct task *task,
                      const struct worker *worker, int resource)
 {
+    i128 taken = resource == DISK
+                     ? (i128)replica_bytes(ref, worker) + claim_on(task, worker).input_bytes
+                     : 0;
+    u128 whole =
+        (i128)usable(worker, resource) > taken ? usable(worker, resource) - (u128)taken : 0;
     bool states_any = false;
     u128 largest = 0;
 
@@ -123,13 +128,13 @@ static u128 share_of(const struct reference *ref, const struct task *task,
             continue;
         states_any = true;
         if (usable(worker, r) != 0) {
-            u128 amount = usable(worker, resource) * (uint64_t)task->request[r] / usable(worker, r);
+            u128 amount = whole * (uint64_t)task->request[r] / usable(worker, r);
             largest = amount > largest ? amount : largest;
         }
     }
     if (states_any || usable(worker, CORES) == 0)
         return largest;
-    return usable(worker, resource) * LSCHED_CORE / usable(worker, CORES);
+    return whole * LSCHED_CORE / usable(worker, CORES);
 }
 
 static int64_t filled_in(struct reference *ref, const struct task *task,

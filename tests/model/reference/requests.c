@@ -26,8 +26,7 @@ static int64_t memory_for(const struct task *task)
         (task->category->peak == 0 && (stated != UNSTATED || task->retry_memory == 0)))
         return stated;
 
-    int64_t size = (task->category->peak + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP;
-    size = greater(size, greater(task->retry_memory, task->floors[MEMORY]));
+    int64_t size = greater(task->category->size, greater(task->retry_memory, task->floors[MEMORY]));
     return stated == UNSTATED ? size : lesser(size, stated);
 }
 
@@ -67,11 +66,44 @@ static void resize_members(struct reference *ref, const struct category *categor
     }
 }
 
+static int64_t rounded_up(int64_t peak)
+{
+    return (peak + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP;
+}
+
+static int64_t most_memory_on(const struct worker *worker)
+{
+    return lesser(at_least_zero(worker->total[MEMORY] - worker->outside[MEMORY]),
+                  worker->max_request[MEMORY]);
+}
+
+static int64_t reach_of(const struct reference *ref, const struct task *task)
+{
+    struct limit *limits[MOST_LIMITS_ABOVE];
+    size_t count = limits_above(task, limits);
+    int64_t reach = most_memory_on(task->worker);
+
+    EACH_WORKER (ref, worker) {
+        bool suits = !worker->draining && admits(worker, task);
+
+        for (int r = 0; r < RESOURCES; r++)
+            suits &=
+                r == MEMORY || ref->resources[r].shared || task->request[r] <= worker->total[r];
+        if (suits)
+            reach = greater(reach, most_memory_on(worker));
+    }
+    for (size_t i = 0; i < count; i++)
+        reach = lesser(reach, limits[i]->total[MEMORY]);
+    return lesser(reach, task->qos->max_request[MEMORY]);
+}
+
 void learn_from(struct reference *ref, const struct task *task)
 {
     if (task->category == NULL || task->attempt.peak <= task->category->peak)
         return;
     task->category->peak = task->attempt.peak;
+    task->category->size =
+        greater(task->category->size, lesser(rounded_up(task->attempt.peak), reach_of(ref, task)));
     resize_members(ref, task->category);
     ref->rare[RARE_LEARNED] += learns(task);
 }
@@ -83,10 +115,13 @@ bool size_up(struct reference *ref, struct task *task)
 
     if (!learns(task))
         return false;
-    if (most == UNSTATED)
-        most = task->worker->total[MEMORY];
-    task->retry_memory =
-        greater(task->retry_memory, lesser(greater(2 * had, task->attempt.peak), most));
+
+    int64_t size = greater(2 * had, task->attempt.peak);
+    if (most == UNSTATED) {
+        most = reach_of(ref, task);
+        size = size != 0 ? size : most_memory_on(task->worker);
+    }
+    task->retry_memory = greater(task->retry_memory, lesser(size, most));
     ref->rare[RARE_FREE_RETRY] += had > 0 && had < most;
     return had > 0 && had < most;
 }
@@ -126,8 +161,10 @@ refusals ref_category_update(struct reference *ref, const lsched_category_spec *
         read_amounts(category->request, &spec->request, UNSTATED);
     if (fields & LSCHED_CATEGORY_SET_LEARN)
         category->learns = spec->flags & LSCHED_CATEGORY_LEARN;
-    if (fields & LSCHED_CATEGORY_SET_PEAK_MEMORY)
+    if (fields & LSCHED_CATEGORY_SET_PEAK_MEMORY) {
         category->peak = spec->peak_memory_bytes;
+        category->size = rounded_up(category->peak);
+    }
     resize_members(ref, category);
     return 0;
 }

@@ -138,7 +138,7 @@ struct category {
     char name[NAME_SIZE];
     bool gone, learns;
     int64_t request[RESOURCES]; /* Or UNSTATED. */
-    int64_t peak;
+    int64_t peak, size;
 };
 
 struct pause {
