@@ -81,9 +81,7 @@ int main(int argc, char **argv)
 
     if (argc == 1)
         return compare_in_temporary_folder() ? 0 : 1;
-    if (resumes)
-        need_folder(argv[2]);
-    else
+    if (!resumes)
         make_folder(argv[1]);
     enter(argv[argc - 1]);
     return compare_both_ways() ? 0 : 1;
