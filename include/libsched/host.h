@@ -69,6 +69,7 @@ LSCHED_API lsched_status lsched_task_assign(lsched *s, uint64_t id, uint64_t wor
  * @param amounts     Those stated here replace the grant's.
  * @param assignment  Receives the attempt as it is then; may be NULL.
  * @retval LSCHED_E_NO_ROOM  The worker or a limit lacks the room, and nothing changed.
+ * @retval LSCHED_E_STALE    The attempt has finished, or is over.
  */
 LSCHED_API lsched_status lsched_task_regrant(lsched *s, uint64_t id, uint64_t token,
                                              const lsched_resources *amounts,
@@ -79,6 +80,7 @@ LSCHED_API lsched_status lsched_task_regrant(lsched *s, uint64_t id, uint64_t to
  *
  * Only a task of a QOS with a higher priority can take its room. It does not call back an
  * ::LSCHED_EVENT_PREEMPT that has been raised.
+ * @retval LSCHED_E_STALE  The attempt has finished, or is over.
  */
 LSCHED_API lsched_status lsched_task_set_preemptible(lsched *s, uint64_t id, uint64_t token,
                                                      int preemptible);
@@ -90,8 +92,10 @@ LSCHED_API lsched_status lsched_task_set_preemptible(lsched *s, uint64_t id, uin
  * If the books have an earlier attempt of the task, that one is dropped at no cost. If they have
  * this one, nothing is charged again.
  * @param s           The scheduler.
- * @param attempt     Its task, worker, token, grant and devices. A grant that states nothing is
- *                    what the task needs, and with no devices they are chosen. An `attempt` or a
+ * @param attempt     Its task, worker, token, grant and devices. An amount that the grant does not
+ *                    state is what the task needs; an assignment from this library states them all.
+ *                    With no devices they are chosen. Devices that the worker does not have are
+ *                    accepted, as it may have shrunk since the attempt began. An `attempt` or a
  *                    time limit of 0 is the task's next number, or its own limit.
  * @param started_ns  When it started, which its time limit runs from. It may be negative.
  * @retval LSCHED_E_STALE  The task has ended, or has a later attempt.

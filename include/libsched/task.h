@@ -148,6 +148,7 @@ LSCHED_API lsched_status lsched_task_started(lsched *s, uint64_t id, uint64_t to
  * @brief Say the most that an active attempt has used, before reporting its end.
  *
  * A category that learns takes in the memory when the attempt finishes. Other amounts are ignored.
+ * @retval LSCHED_E_STALE  The attempt has finished, or is over.
  */
 LSCHED_API lsched_status lsched_task_measured(lsched *s, uint64_t id, uint64_t token,
                                               const lsched_resources *peak);

@@ -10,19 +10,22 @@ static lsched_status read_grant(lsched *s, const lsched_assignment *given, struc
     struct claim *grant = &start->grant;
     struct amounts stated;
     struct room room;
+    char text[LSCHED_FORMAT_SIZE];
 
     LSCHED_TRY(read_request(s, &stated, &given->grant, "the grant"));
     task_claim(start->task, grant);
-    if (stated.stated != 0)
-        grant->amounts = stated;
+    FOR_EACH_BIT (r, stated.stated)
+        amounts_set(&grant->amounts, r, stated.of[r]);
 
     int64_t milligpus = grant->amounts.of[GPUS];
     int64_t devices = start->worker->batch_queue ? 0 : device_count_for(milligpus);
     if (given->gpu_devices != 0 && __builtin_popcountll(given->gpu_devices) != devices)
         return REFUSE(s, LSCHED_E_INVALID,
-                      "gpu_devices names %d, but %" PRId64 " milligpus on worker %" PRIu64
-                      " take %" PRId64,
-                      __builtin_popcountll(given->gpu_devices), milligpus, given->worker, devices);
+                      "gpu_devices names %d, but a grant of %s GPU%s on worker %" PRIu64
+                      " takes %" PRId64,
+                      __builtin_popcountll(given->gpu_devices),
+                      lsched_format_milli(milligpus, text, sizeof text),
+                      milligpus == LSCHED_GPU ? "" : "s", given->worker, devices);
     lsched__room_beside(&s->books, start->worker, &start->worker->used, &room);
     grant->devices = given->gpu_devices != 0 ? given->gpu_devices
                                              : lsched__room_choose_devices(&room, milligpus, 0);
@@ -49,6 +52,8 @@ static lsched_status check_is_current(lsched *s, const struct start *start)
 
 static lsched_status read_start(lsched *s, const lsched_assignment *given, struct start *start)
 {
+    char text[LSCHED_FORMAT_SIZE];
+
     LSCHED_TRY(need_task(s, given->task, &start->task));
     LSCHED_TRY(need_worker(s, given->worker, &start->worker));
     LSCHED_TRY(need_not_negative(s, given->time_limit_ns, "time_limit_ns"));
@@ -56,9 +61,9 @@ static lsched_status read_start(lsched *s, const lsched_assignment *given, struc
         return REFUSE(s, LSCHED_E_INVALID,
                       "the token is %" PRIu64 "; it must be from 1 to below 2^63", given->token);
     if (start->time > s->books.now)
-        return REFUSE(s, LSCHED_E_INVALID,
-                      "started_ns is %" PRId64 ", which is after the present, %" PRId64,
-                      start->time, s->books.now);
+        return REFUSE(s, LSCHED_E_INVALID, "the attempt's start is %s after the present",
+                      lsched_format_duration(max64(start->time - s->books.now, LSCHED_MILLISECOND),
+                                             text, sizeof text));
     start->token = given->token;
     LSCHED_TRY(check_is_current(s, start));
     start->time_limit =

@@ -67,7 +67,8 @@ static void add_blocker(void *context, const struct blocker *blocker)
         copy_name(written.qos, blocker->qos->name);
     if (blocker->account != NULL)
         copy_name(written.account, blocker->account->name);
-    lsched__say_blocker(&answer->line, answer->books, answer->task, blocker, NAME_THE_TASK);
+    lsched__say_blocker(&answer->line, answer->books, answer->task, answer->worker, blocker,
+                        NAME_THE_TASK);
     memcpy(written.text, answer->line.message, strlen(answer->line.message) + 1);
     lsched__write_element(answer->blockers, answer->element_size, answer->count - 1, &written,
                           sizeof written);
@@ -100,11 +101,13 @@ static void add_sentence(void *context, const struct blocker *blocker)
     lsched_error sentence;
 
     if (answer->count++ == 0) {
-        lsched__say_blocker(&answer->line, answer->books, answer->task, blocker, NAME_THE_TASK);
+        lsched__say_blocker(&answer->line, answer->books, answer->task, answer->worker, blocker,
+                            NAME_THE_TASK);
         return;
     }
     if (answer->unsaid == 0)
-        lsched__say_blocker(&sentence, answer->books, answer->task, blocker, SAY_ALSO);
+        lsched__say_blocker(&sentence, answer->books, answer->task, answer->worker, blocker,
+                            SAY_ALSO);
     if (answer->unsaid == 0 && strlen(answer->line.message) + strlen(sentence.message) <= room)
         lsched__say(&answer->line, "%s. %s", answer->line.message, sentence.message);
     else

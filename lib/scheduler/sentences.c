@@ -103,13 +103,13 @@ void lsched__say_owner(lsched_error *out, const struct quota *quota)
     add_tenant(out, &blocker);
 }
 
-static void add_bound(lsched_error *out, const struct blocker *blocker)
+static void add_bound(lsched_error *out, const struct worker *named, const struct blocker *blocker)
 {
     enum lsched_scope scope = blocker->scope;
     bool is_capped = scope == LSCHED_SCOPE_WORKER && blocker->available < blocker->total;
     bool has_it = (scope == LSCHED_SCOPE_WORKER && !is_capped) || scope == LSCHED_SCOPE_SCHEDULER;
 
-    if (scope == LSCHED_SCOPE_WORKER)
+    if (scope == LSCHED_SCOPE_WORKER && named == NULL)
         add_text(out, ", which comes closest,");
     if (blocker->total == 0) {
         add_text(out, has_it ? " has none" : " allows none");
@@ -132,14 +132,14 @@ static bool is_part_of_a_device(const struct books *books, const struct blocker 
            !worker_find(books, blocker->worker)->batch_queue;
 }
 
-static void add_shortage(lsched_error *out, const struct books *books,
+static void add_shortage(lsched_error *out, const struct books *books, const struct worker *named,
                          const struct blocker *blocker)
 {
     add_need(out, &books->catalog, blocker);
     add_text(out, "; ");
     add_keeper(out, blocker);
     if (blocker->reason == LSCHED_REASON_TOO_LARGE) {
-        add_bound(out, blocker);
+        add_bound(out, named, blocker);
     } else if (is_part_of_a_device(books, blocker)) {
         add_text(out, " has at most ");
         add_amount(out, blocker, blocker->available);
@@ -162,7 +162,8 @@ static void add_labels(lsched_error *out, const struct labels *labels, const cha
         ADD(out, "%s\"%s\"", at > 0 ? conjunction : "", labels->text + at);
 }
 
-static void add_mismatch(lsched_error *out, const struct task *task, const struct blocker *blocker)
+static void add_mismatch(lsched_error *out, const struct task *task, const struct worker *named,
+                         const struct blocker *blocker)
 {
     const struct selector *selector = task->class->selector;
 
@@ -180,7 +181,12 @@ static void add_mismatch(lsched_error *out, const struct task *task, const struc
         ADD(out, " with slots of \"%s\"", selector->pool->name);
     for (size_t i = 0; i < selector->local_input_count; i++)
         ADD(out, "%s data %" PRIu64, i > 0 ? " and" : " that has", selector->local_inputs[i]);
-    if (!blocker->some_worker_admitted)
+    if (named != NULL)
+        ADD(out, "; worker %" PRIu64 " %s", named->link.id,
+            !blocker->some_worker_admitted ? "does not match"
+            : named->draining              ? "is draining"
+                                           : "ends too soon");
+    else if (!blocker->some_worker_admitted)
         add_text(out, "; there is no such worker");
     else
         ADD(out, "; %s is draining or ends too soon", selector->worker_id != 0 ? "it" : "each one");
@@ -212,7 +218,7 @@ static void add_who_is_first(lsched_error *out, const struct blocker *blocker)
 }
 
 static void add_lack(lsched_error *out, const struct books *books, const struct task *task,
-                     const struct blocker *blocker)
+                     const struct worker *named, const struct blocker *blocker)
 {
     if (blocker->resource == LSCHED_LACK_SOLE_USE)
         ADD(out, " %s; worker %" PRIu64 " %s",
@@ -227,18 +233,19 @@ static void add_lack(lsched_error *out, const struct books *books, const struct 
             " or more wait for retrieval",
             blocker->worker, blocker->total);
     else
-        add_shortage(out, books, blocker);
+        add_shortage(out, books, named, blocker);
     if (blocker->reason == LSCHED_REASON_CAPACITY)
         add_who_is_first(out, blocker);
 }
 
-static void add_reservation(lsched_error *out, const struct blocker *blocker)
+static void add_reservation(lsched_error *out, const struct worker *named,
+                            const struct blocker *blocker)
 {
     if (blocker->worker == 0)
         ADD(out, " waits behind task %" PRIu64 ", which has no room yet", blocker->other_task);
     else if (blocker->other_workers == 0)
-        ADD(out, " fits only worker %" PRIu64 ", which is reserved for task %" PRIu64,
-            blocker->worker, blocker->other_task);
+        ADD(out, " fits %sworker %" PRIu64 ", which is reserved for task %" PRIu64,
+            named == NULL ? "only " : "", blocker->worker, blocker->other_task);
     else
         ADD(out,
             " fits only %zu workers that are reserved, such as worker %" PRIu64
@@ -247,7 +254,7 @@ static void add_reservation(lsched_error *out, const struct blocker *blocker)
 }
 
 static void add_predicate(lsched_error *out, const struct books *books, const struct task *task,
-                          const struct blocker *blocker)
+                          const struct worker *named, const struct blocker *blocker)
 {
     switch (blocker->reason) {
     case LSCHED_REASON_HELD:
@@ -264,7 +271,7 @@ static void add_predicate(lsched_error *out, const struct books *books, const st
         ADD(out, " waits for data %" PRIu64 ", which no worker has", blocker->data);
         break;
     case LSCHED_REASON_NO_MATCHING_WORKER:
-        add_mismatch(out, task, blocker);
+        add_mismatch(out, task, named, blocker);
         break;
     case LSCHED_REASON_PAUSED:
         ADD(out, " fits worker %" PRIu64 ", which is paused (\"%s\")", blocker->worker,
@@ -280,19 +287,20 @@ static void add_predicate(lsched_error *out, const struct books *books, const st
         break;
     default:
         if (blocker->resource != LSCHED_LACK_NOTHING)
-            add_lack(out, books, task, blocker);
+            add_lack(out, books, task, named, blocker);
         else
-            add_reservation(out, blocker);
+            add_reservation(out, named, blocker);
     }
     add_wait(out, books, blocker->until_ns);
 }
 
 void lsched__say_blocker(lsched_error *out, const struct books *books, const struct task *task,
-                         const struct blocker *blocker, enum subject subject)
+                         const struct worker *named, const struct blocker *blocker,
+                         enum subject subject)
 {
     if (subject == NAME_THE_TASK)
         lsched__say(out, "task %" PRIu64, task->link.id);
     else
         lsched__say(out, "The task also");
-    add_predicate(out, books, task, blocker);
+    add_predicate(out, books, task, named, blocker);
 }

@@ -9,8 +9,10 @@ enum subject {
     SAY_ALSO /* In a sentence that follows another. */
 };
 
+/* `named`, unless NULL, is the only worker that was considered, so nothing is said of others. */
 void lsched__say_blocker(lsched_error *out, const struct books *books, const struct task *task,
-                         const struct blocker *blocker, enum subject subject);
+                         const struct worker *named, const struct blocker *blocker,
+                         enum subject subject);
 
 /* Whose limit a quota is, such as: QOS "gpu" for account "ana" */
 void lsched__say_owner(lsched_error *out, const struct quota *quota);

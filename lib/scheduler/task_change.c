@@ -134,7 +134,7 @@ static lsched_status check_not_too_large(lsched *s, const struct task *task,
     if (!change->class->qos->set.deny_on_limit || (change->fields & bearing_on_it) == 0 ||
         !lsched__why_too_large(change->class, &change->request, time_limit, &blocker))
         return LSCHED_OK;
-    lsched__say_blocker(&s->error, &s->books, task, &blocker, NAME_THE_TASK);
+    lsched__say_blocker(&s->error, &s->books, task, NULL, &blocker, NAME_THE_TASK);
     return LSCHED_E_NEVER;
 }
 

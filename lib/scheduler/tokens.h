@@ -22,12 +22,16 @@ static inline lsched_status need_attempt(lsched *s, uint64_t id, uint64_t token,
     return LSCHED_OK;
 }
 
-/* One that holds its whole grant. `verb` is as for refuse_state(). */
+/* One that holds its whole grant. Any other has finished, so the call comes late. `verb` is as for
+ * refuse_state(). */
 static inline lsched_status need_active(lsched *s, uint64_t id, uint64_t token, const char *verb,
                                         struct task **task)
 {
     LSCHED_TRY(need_attempt(s, id, token, task));
-    return (*task)->attempt->active ? LSCHED_OK : refuse_state(s, *task, verb);
+    if ((*task)->attempt->active)
+        return LSCHED_OK;
+    refuse_state(s, *task, verb);
+    return LSCHED_E_STALE;
 }
 
 /* One that has not been reported as started. */

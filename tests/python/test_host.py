@@ -82,7 +82,7 @@ def test_a_grant_grows_into_room_and_shrinks_for_others(s):
     assert a.regrant(memory="4G")
     assert s.schedule()[0].task is waiting
     a.finished()
-    with pytest.raises(libsched.Error):
+    with pytest.raises(libsched.StaleError):
         a.regrant(memory="1G")
 
 
@@ -189,6 +189,110 @@ def test_an_adopted_attempt_is_as_the_worker_reports_it(s, clock):
         t.adopt(w, token=901)
     s.submit()
     assert s.schedule()[0].token > 900
+
+
+def test_a_token_adopted_again_has_a_new_assignment(s, clock):
+    lost, t = s.add_worker(cores=8), s.submit(cores=2)
+    (old,) = s.schedule()
+    lost.remove()
+    w = s.add_worker(cores=8)
+    new = t.adopt(w, token=old.token, grant={"cores": 4}, time_limit=5)
+    assert (new.worker, new.grant["cores"], new.attempt, t.assignment) == (w, 4, 2, new)
+    assert (old.worker, old.grant["cores"], old.attempt) == (lost, 2, 1)
+    clock.now += 5
+    copy = libsched.Scheduler.restore(s.save(), clock=clock)
+    assert [e.assignment for e in s.events()] == [old, new]
+    requeue, time_limit = copy.events()
+    assert (requeue.assignment.worker.id, requeue.assignment.attempt) == (lost.id, 1)
+    assert time_limit.assignment is copy.task(t.id).assignment
+
+
+def test_an_adopted_grant_is_what_the_task_needs_unless_stated(s):
+    w = s.add_worker(cores=8, gpus=1)
+    t, u = s.submit_many([{}] * 2, cores=4, memory="2G", gpus=1)
+    a = t.adopt(w, token=5, grant={"memory": "4G"}, gpu_devices=[3])
+    assert (a.grant, a.gpu_devices) == ({"cores": 4, "memory": 4 * GIB, "disk": 0, "gpus": 1}, (3,))
+    nothing = dict.fromkeys(a.grant, 0)
+    assert u.adopt(w, token=6, grant=nothing).grant == nothing
+    s.audit()
+
+
+def test_a_refused_adoption_speaks_in_the_callers_units(s, clock):
+    w, t = s.add_worker(gpus=4), s.submit(gpus=2)
+    with pytest.raises(libsched.InvalidError, match="start is 5s after the present"):
+        t.adopt(w, token=1, started=clock.now + 5)
+    with pytest.raises(libsched.InvalidError, match="names 1, but a grant of 2 GPUs on worker 1"):
+        t.adopt(w, token=1, gpu_devices=[0])
+
+
+def test_a_refused_assignment_speaks_of_the_worker_that_was_named(s):
+    w = s.add_worker(cores=2, end=timedelta(minutes=5))
+    other, data = s.add_worker(cores=8, labels=["x"]), s.add_data()
+    other.set_slots("p", 1)
+    data.add_replica(other)
+
+    def refusal(**settings):
+        t = s.submit(**settings)
+        with pytest.raises(libsched.NoRoomError) as error:
+            t.assign(w)
+        assert t.candidates() == [other]
+        t.cancel()
+        return str(error.value).split(" ", 2)[2]
+
+    mismatch = "; worker 1 does not match"
+    assert refusal(worker=other) == "needs worker 2" + mismatch
+    assert refusal(labels=["x"]) == 'needs a worker labelled "x"' + mismatch
+    assert refusal(slot="p") == 'needs a worker with slots of "p"' + mismatch
+    assert refusal(local_inputs=[data]) == "needs a worker that has data 1" + mismatch
+    assert refusal(cores=3) == "needs 3 cores; worker 1 has only 2"
+    assert refusal(min_worker_life="1h") == "needs a worker; worker 1 ends too soon"
+    w.drain()
+    assert refusal() == "needs a worker; worker 1 is draining"
+
+
+def test_a_refused_assignment_does_not_call_a_reserved_worker_the_only_one(clock):
+    s = libsched.Scheduler(clock=clock, reserve_after=0)
+    w = s.add_worker(cores=2)
+    s.submit().assign(w)
+    s.submit(cores=2, worker=w, priority=1)
+    s.submit()
+    assert s.schedule() == []
+    s.add_worker(cores=1)
+    with pytest.raises(libsched.NoRoomError, match="fits worker 1, which is reserved for task 2"):
+        s.submit().assign(w)
+
+
+def test_a_refused_or_repeated_finish_teaches_nothing(s):
+    s.add_worker(cores=1, memory="64G")
+    align = s.add_category("align", memory="16G", learn=True)
+    s.submit(category=align)
+    (a,) = s.schedule()
+    with pytest.raises(libsched.InvalidError, match="disk"):
+        a.finished(disk="1000P", peak_memory="9G")
+    a.finished(peak_memory="1G")
+    with pytest.raises(libsched.StaleError):
+        a.finished(peak_memory="2G")
+    assert align.info().peak_memory == GIB
+
+
+def test_a_task_stays_pinned_to_the_id_of_a_worker_that_is_gone(s):
+    w = s.add_worker(cores=1, id=7)
+    t = s.submit(worker=w)
+    w.remove()
+    assert t.info().only_worker is None and "needs worker 7" in t.explain()
+    assert s.add_worker(cores=1, id=7) is t.info().only_worker
+
+
+def test_no_task_is_preempted_for_its_slot(s):
+    w = s.add_worker(cores=1)
+    w.set_slots("p", 1)
+    s.submit(slot="p", qos=s.add_qos("scavenger", priority=-10, preemptible=True))
+    (victim,) = s.schedule()
+    s.submit(slot="p")
+    assert (s.schedule(), s.events()) == ([], [])
+    w.set_slots("p", 2)
+    s.schedule()
+    assert [(e.kind, e.assignment) for e in s.events()] == [(EventKind.PREEMPT, victim)]
 
 
 def test_ids_of_the_programs_own(s):

@@ -83,6 +83,54 @@ def test_events_not_yet_taken_come_with_what_they_name(s, clock):
     assert time_limit.assignment is copy.task(3).assignment
 
 
+def test_later_events_name_the_attempts_that_were_restored(s, clock):
+    s.add_worker(cores=2)
+    s.submit_many([{"time_limit": 5}, {}])
+    first, second = (a.token for a in s.schedule())
+    copy = Scheduler.restore(s.save(), clock=clock)
+    clock.now += 5
+    copy.worker(1).remove()
+    assert [(e.kind, e.assignment.token) for e in copy.events()] == [
+        (EventKind.TIME_LIMIT, first),
+        (EventKind.REQUEUED, first),
+        (EventKind.REQUEUED, second),
+    ]
+
+
+def test_a_stalled_queue_has_its_deadline_again_once_it_is_scheduled(clock):
+    s = Scheduler(clock=clock, order="strict")
+    s.add_worker(cores=2)
+    s.submit_many([{"cores": 1}, {"cores": 2}, {"cores": 1}])
+    assert len(s.schedule()) == 1 and s.next_deadline() is not None
+    copy = Scheduler.restore(s.save(), clock=clock)
+    assert (copy.schedule(), copy.next_deadline()) == ([], s.next_deadline())
+
+
+def test_a_file_that_cannot_be_written_is_named_as_it_was_given(s, tmp_path):
+    (tmp_path / "folder").mkdir()
+    for name, kind in ("missing/state", FileNotFoundError), ("folder", IsADirectoryError):
+        with pytest.raises(kind) as error:
+            s.save(tmp_path / name)
+        assert (error.value.filename, error.value.filename2) == (str(tmp_path / name), None)
+
+
+def test_an_attempt_is_adopted_past_its_not_after_while_time_is_held_back(s, clock):
+    s.add_worker(cores=1)
+    s.submit(not_after=150, time_limit=1000)
+    s.submit(not_after=150)
+    saved = s.save()
+    clock.now = 500
+    assert Scheduler.restore(saved, clock=clock).tasks() == []
+
+    clock.now = snapshot_info(saved).time
+    copy = Scheduler.restore(saved, clock=clock, elapsed=0)
+    clock.now = 120
+    copy.task(1).adopt(copy.worker(1), token=1)
+    clock.now = 500
+    assert [(e.kind, e.task.id) for e in copy.events()] == [(EventKind.EXPIRED, 2)]
+    assert (copy.task(1).state, copy.schedule(), copy.next_deadline()) == (State.RUNNING, [], 1120)
+
+
 def test_a_task_that_expires_meanwhile_is_reported(s, clock):
     s.submit(id=5, not_after=timedelta(seconds=10))
     saved = s.save()

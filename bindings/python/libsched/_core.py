@@ -240,7 +240,8 @@ class Core(Handle):
     def decode_event(self, event: lsched_event) -> Event:
         kind, task = EventKind(event.kind), self.tasks.get(event.task)
         assignment = task._assignment if task else None
-        if assignment and assignment._token != event.token:
+        # An adoption can give a token to an attempt on another worker.
+        if assignment and (assignment._token, assignment.worker._id) != (event.token, event.worker):
             assignment = None
         worker, other_task = self.workers.get(event.worker), self.tasks.get(event.other_task)
         return Event(

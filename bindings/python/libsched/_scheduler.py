@@ -314,7 +314,10 @@ class Scheduler:
         return list(events)
 
     def next_deadline(self) -> float | None:
-        """The time by the clock at which to call `schedule` again if nothing else happens."""
+        """The time by the clock at which to call `schedule` again if nothing else happens.
+
+        Ask once `schedule` has given all that it can, even just after a restore.
+        """
         with self._core.lock:
             self._core.require_open()
             return convert.optional_reading(lib.lsched_next_deadline(self._core.pointer))

@@ -28,7 +28,7 @@ from ._data import Data
 from ._enums import EventKind, State
 from ._errors import DamagedError, TruncatedError, call_without_handle
 from ._record import Record
-from ._task import Assignment, Task
+from ._task import Assignment, Task, decode_assignment
 from ._worker import Worker
 
 Path = Union[str, "os.PathLike[str]"]
@@ -98,27 +98,34 @@ def save_to_file(core: Core, note: object, path: object) -> None:
     if not isinstance(path, (str, os.PathLike)):
         raise convert.wrong_type("path", "a path", path)
     target = os.path.realpath(os.fsdecode(path))
-    folder, name = os.path.split(target)
     # So that no thread replaces a newer snapshot, and yet none waits for the disk to schedule.
     with core.file_lock:
         saved = save(core, note)
-        descriptor, draft = tempfile.mkstemp(prefix=f".{name}.", dir=folder)
         try:
-            with open(descriptor, "wb") as file:
-                file.write(saved)
-                file.flush()
-                os.fsync(descriptor)
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            os.replace(draft, target)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(draft)
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
+            _replace_file(target, saved)
+        except OSError as error:  # It would name the draft, which the program knows nothing of.
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _replace_file(target: str, content: bytes) -> None:
+    folder, name = os.path.split(target)
+    descriptor, draft = tempfile.mkstemp(prefix=f".{name}.", dir=folder)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
             os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def restore(source: Source, clock: Callable[[], float], given: object, first_token: object) -> Core:
@@ -146,6 +153,7 @@ def restore(source: Source, clock: Callable[[], float], given: object, first_tok
     _register(core, Task, partial(core.call, lib.lsched_task_list, None), tasks)
     _register(core, Worker, partial(core.call, lib.lsched_worker_list))
     _register(core, Data, partial(core.call, lib.lsched_data_list))
+    _register_attempts(core)
     with _as_damage():
         _recall(core, ours, (now - elapsed - info.now_ns) / c.SECOND)
     return core
@@ -237,6 +245,15 @@ def _register(core: Core, kind: type[Numbered], list_ids: Any, expected: int = 0
     core.last_ids[kind._NOUN] = max((n for n in ids if n < ID_LIMIT), default=0)
 
 
+def _register_attempts(core: Core) -> None:
+    """Now, since an event may name an attempt that C no longer has, as when its worker is lost."""
+    states = sum(1 << state.value for state in State if not state.ended and state != State.QUEUED)
+    under_way = structs.lsched_task_filter(states=states)
+    for number in listing(ctypes.c_uint64, partial(core.call, lib.lsched_task_list, under_way)):
+        record = core.read(lib.lsched_task_get_assignment, structs.lsched_assignment, number)
+        decode_assignment(core, record)
+
+
 def _recall(core: Core, ours: dict[str, Any], shift: float) -> None:
     """Take in the note, and the events. What they name may be gone from C, and gets an object."""
     for noun, last in core.last_ids.items():
@@ -300,13 +317,17 @@ class _Recollection:
 
     def _assignment(self, task: Task, worker: Worker, fields: dict[str, Any]) -> Assignment | None:
         numbers, current = fields.get("assignment"), task.assignment
-        token = numbers[3] if numbers else fields.get("token")
-        if current is not None and current._token == token:
-            return current
         if not numbers:
-            return None
+            is_current = current and (current._token, current.worker) == (
+                fields.get("token"),
+                worker,
+            )
+            return current if is_current else None
+        # Its number and worker too, since an adoption can use the token of an attempt that is over.
+        if current is not None and list(current._record[:4]) == numbers[:4]:
+            return current
         over = object.__new__(Assignment)
-        over._core, over._token = self._core, token
+        over._core, over._token = self._core, numbers[3]
         over._record = (*numbers[:6], _GRANT.pack(*numbers[6:]))
         over.task, over.worker = task, worker
         return over

@@ -15,7 +15,7 @@ from ._convert import Amounts, Duration, Size
 from ._core import CHANGES, Core, Member, Numbered
 from ._data import Data
 from ._enums import Cause, Reason, State
-from ._errors import NoRoomError, NotFoundError, StaleError, StateError
+from ._errors import InvalidError, NoRoomError, NotFoundError, StaleError, StateError
 from ._replicas import list_replicas
 from ._resources import BUILT_IN, changed, merge
 from ._spec import encode_settings, read_spec
@@ -209,8 +209,9 @@ class Task(Numbered):
 
         Args:
             started: A reading of the clock, even a negative one; by default, now.
-            grant: What it holds; by default what the task needs.
-            gpu_devices: The GPUs that it has; by default they are chosen.
+            grant: What it holds. An amount that is left out is what the task needs.
+            gpu_devices: The GPUs that it has, even if the worker has lost them since; by default
+                they are chosen.
             time_limit: By default the task's own.
             attempt: Its number; by default the task's next.
         """
@@ -228,8 +229,12 @@ class Task(Numbered):
                 grant=core.resources.encode(grant, "grant"),
             )
             since = core.read_clock() if started is None else convert.instant(started, "started")
-            if not self._read_now():
+            if not (info := self._read_now()):
                 raise StaleError(f"task {self._id} has ended: it is {self.state.name}")
+            core.collect()  # Events so far are about the attempt that it had.
+            latest = self._assignment
+            if latest is not None and latest._token == record.token != info.token:
+                self._assignment = None  # It is over, and its token will name another.
             self._change_unended(lib.lsched_task_adopt, record, since)
             core.collect()
             return cast(Assignment, self.assignment)
@@ -356,10 +361,12 @@ class Assignment(Member):
         """
         measured = c.DISK_AS_GRANTED if disk is None else convert.size(disk, "disk")
         core = self._core
-        if peak_memory is not None:
-            peak = structs.lsched_resources(memory_bytes=convert.size(peak_memory, "peak_memory"))
-            self._report(lib.lsched_task_measured, peak)
         with core.lock:  # This and `retrieved` run for every task, so they spell `_report` out.
+            if peak_memory is not None:
+                if measured > c.MAX_AMOUNT:  # C would refuse it only once it has taken the peak.
+                    raise InvalidError(f"disk is too large: {disk!r}")
+                peak = convert.size(peak_memory, "peak_memory")
+                self._report(lib.lsched_task_measured, structs.lsched_resources(memory_bytes=peak))
             if (now := core.read_clock()) > core.fresh_until:
                 core.tick(now)
             if core.driver is not None:

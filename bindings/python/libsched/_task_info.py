@@ -47,7 +47,7 @@ class TaskInfo(Record):
     preempted: bool = False  #: Its attempt is being preempted.
     failure_retries: int = 3
     loss_retries: int = 5
-    only_worker: Worker | None = None  #: None too if that worker is gone.
+    only_worker: Worker | None = None  #: None too while it is gone; `Task.explain` names it.
     labels: tuple[str, ...] = ()
     any_labels: tuple[str, ...] = ()
     preferred: tuple[Worker, ...] = ()  #: Those that are not gone.

@@ -10,6 +10,9 @@ refusals check_attempt(const struct reference *ref, const struct task *task, uin
 {
     if (task == NULL)
         return token != 0 && token <= ref->highest_token ? REFUSE(STALE) : REFUSE(NOT_FOUND);
+    /* A call that is for any active attempt comes late once that has finished. */
+    if (states == ACTIVE)
+        late |= IN(WAITING_RETRIEVAL);
     if (task->worker == NULL || task->attempt.token != token || (late >> task->state & 1))
         return REFUSE(STALE);
     return REFUSE_IF(!(states >> task->state & 1), STATE);
