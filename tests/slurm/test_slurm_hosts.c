@@ -122,6 +122,7 @@ static void what_a_job_used_is_reported_and_so_is_using_too_much(void **state)
     for (uint64_t id = 3; id <= 4; id++) {
         assert_int_equal(host.jobs[id].last.outcome, LSCHED_OUTCOME_OUT_OF_MEMORY);
         assert_contains(host.jobs[id].last.message, "exceeded memory limit");
+        assert_in_range(host.jobs[id].last.peak_memory_bytes, 60 * LSCHED_MIB, 300 * LSCHED_MIB);
     }
     assert_outcome(5, LSCHED_OUTCOME_KILLED, -1, 9);
 }

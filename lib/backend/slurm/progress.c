@@ -1,7 +1,9 @@
 #include "backend/slurm/progress.h"
 
 #include "base/error.h"
+#include "base/wide.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static struct evidence gather(const struct progress *progress, const struct slurm_job *job,
@@ -92,6 +94,16 @@ static struct verdict reach_verdict(const struct progress *progress, const struc
     return (struct verdict){.history = job->history, .action = VERDICT_WAIT};
 }
 
+/* From "exceeded memory limit (363876352 > 104857600)"; else 0. The kill leaves no other measure.
+ */
+static int64_t bytes_in_use(const char *words)
+{
+    const char *limit = strstr(words, "memory limit (");
+    int64_t bytes = limit != NULL ? strtoll(strchr(limit, '(') + 1, NULL, 10) : 0;
+
+    return bytes <= LSCHED_MAX_AMOUNT ? bytes : 0;
+}
+
 /* With OverMemoryKill, Slurm shows a job that it has killed for its memory as merely killed. */
 static void end(const struct progress *progress, struct slurm_job *job, struct job_end how,
                 const struct job_record *record)
@@ -104,6 +116,7 @@ static void end(const struct progress *progress, struct slurm_job *job, struct j
 
     if (may_be_memory && lsched__record_says_out_of_memory(progress->context->state_directory,
                                                            job->tag, record, &words)) {
+        how.peak_memory_bytes = max64(how.peak_memory_bytes, bytes_in_use(words.message));
         how.outcome = LSCHED_OUTCOME_OUT_OF_MEMORY;
         how.detail = words.message;
     }
