@@ -127,7 +127,7 @@ class Anywhere:
         (self.folder / "sub").mkdir()
         self.write("fed", name="sub/in-3")
         self.write(
-            "-J \"a'\\$(b)\" -a 3 -D sub -i in-%a -o logs/%x.%3a.%%.%A -- "
+            '-J "a\'\\$(b)" -a 3 -D sub -i in-%a -o logs/%x.%3a.%%.%A -- '
             "cat; echo $SLURM_ARRAY_JOB_ID >&2",
             "-e err-%j-%N -- echo shown; echo ${SLURM_JOB_ID:-none} $SLURMD_NODENAME >&2; false",
             "-i absent -- touch never",
@@ -138,6 +138,7 @@ class Anywhere:
         self.assertEqual((fed, name), ("fed", f"a'$(b).003.%.{array_job}"))
         (errors,) = self.folder.glob("err-*")
         self.assert_said(f"see {errors.name} and log.failed/line-2.out", "absent: No such file")
+        self.assert_said(f"lsched-run: --input: {self.folder}/absent: No such file")
         self.assertEqual(self.outcomes(), ["succeeded", "failed", "failed"])
         self.assertNotIn("never", self.names())
         self.check_job_and_node(errors.name.split("-", 2)[1:], errors.read_text().split())

@@ -182,6 +182,7 @@ class Input(Case):
             ("--log absent/log tasks", "cannot open the log"),
             ("--timeline tasks tasks", "would replace"),
             ("--sbatch=-c4 tasks", "on each task's line"),
+            ("--slurm --sbatch=--chdir=/ tasks", "--sbatch: put --job-name, --chdir and"),
             ("--cpu-qos absent tasks", '--cpu-qos: unknown QOS "absent"'),
             ("--define-qos MaxJobs=1 tasks", "the name must come first"),
             ("--define-qos 'q MaxJobs=x' tasks", 'MaxJobs: "x"'),

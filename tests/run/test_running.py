@@ -168,6 +168,21 @@ class Running(anywhere.Anywhere, Case):
             ],
         )
 
+    def test_file_that_cannot_be_opened_is_named_with_its_option(self):
+        self.write("-o . -- touch never", "-o fine -e / -- touch never")
+        self.run_tool("", 1)
+        self.assert_said(f"--output: {self.folder}/.: Is a directory", "--error: /: Is a directory")
+        self.assertNotIn("never", self.names())
+
+    def test_output_of_a_mended_line_is_put_aside(self):
+        for word in "first", "second", "third":
+            self.write(f"-J a -- echo {word}; false")
+            self.run_tool("--log log --resume --output-dir out", 1)
+        kept = {path.name: path.read_text() for path in self.folder.glob("out/*.out")}
+        self.assertEqual(
+            kept, {"a.old-1.out": "first\n", "a.old-2.out": "second\n", "a.out": "third\n"}
+        )
+
     def test_tags_begin_every_line_of_a_long_output(self):
         self.write("-J n -- seq 50000; head -c 200000 /dev/zero | tr '\\0' x", "-J n -- echo")
         expected = [*(f"n:1\t{i}" for i in range(1, 50001)), "n:1\t" + "x" * 200000, "n:2\t"]

@@ -30,6 +30,12 @@ class Slurm(anywhere.Anywhere, Case):
             self.skipTest("this Slurm holds such a job of a user who cannot log in")
         super().test_export_sets_variables()
 
+    def test_files_among_the_defaults_get_a_warning(self):
+        self.write("true")
+        self.environment["SBATCH_ERROR"] = "errors"
+        self.run_tool("-n --sbatch '-o output'")
+        self.assert_said("the --output in --sbatch does not reach", "the --error in SBATCH_ERROR")
+
     def test_dry_run_shows_the_sbatch_line_without_our_names(self):
         self.write("-J first -c 11.5 --mem=20G -- true", "-d afterok:first --gres=gpu:1 -- true")
         output = self.run_tool("-n --cpu-qos normal --gpu-qos gpu-qos --sbatch '-A lab'")

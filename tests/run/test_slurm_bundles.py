@@ -69,6 +69,18 @@ class Bundles(Case):
             (self.folder / "go").unlink()
             self.wait_until(lambda: not queue())
 
+    def test_bundle_shrinks_to_stay_in_the_partition_of_its_tasks(self):
+        self.write("-t 4 -a 1-4 -- echo $SLURM_JOB_PARTITION")
+        self.assertEqual(self.run_tool(RESUME).split(), ["cpu"] * 4)
+        self.assertEqual(list(Counter(r["job"] for r in self.records()).values()), [2, 2])
+
+    def test_bundle_that_slurm_refuses_for_its_time_goes_again_in_halves(self):
+        self.write("-p cpu -t 4 -a 1-4 -- true", *["-p cpu -t 11 -- true"] * 2)
+        self.run_tool(f"{RESUME} --trust-slurm", 1)
+        self.assertEqual(self.outcomes(), ["succeeded"] * 4 + ["not started"] * 2)
+        self.assertEqual(len({r["job"] for r in self.records() if r["line"] == "1"}), 2)
+        self.assertNotIn("with its bundle", self.said)
+
     def test_task_that_runs_out_of_memory_goes_again_alone_with_more(self):
         greedy = f"{hold(40)}; [ $LSCHED_ATTEMPT = 2 ] || kill -9 $$; echo $SLURM_MEM_PER_NODE"
         self.write(*[f"--mem=30M -- {greedy}"] * 2)
@@ -104,6 +116,7 @@ class Bundles(Case):
         self.assertEqual(self.outcomes(), ["succeeded", "cancelled"] + ["succeeded"] * 3)
         self.assertEqual({r["attempt"] for r in self.records()}, {"1"})
         self.assertEqual(self.names("s"), [])
+        self.assertEqual([task["line"] for task in self.status()["failed"]], [2])
 
     def test_edited_lines_leave_their_bundle(self):
         tasks = numbered(5, stuck=2)

@@ -43,7 +43,7 @@ class Steps(Case):
     def test_tasks_behave_as_on_one_machine(self):
         self.allocate("-N2 -n6 --ntasks-per-node=3")
         self.write(
-            "-c2 -a 4 -- cat; echo \"$OMP_NUM_THREADS $SLURM_ARRAY_TASK_ID $SLURM_SUBMIT_DIR é'\"",
+            '-c2 -a 4 -- cat; echo "$OMP_NUM_THREADS $SLURM_ARRAY_TASK_ID $SLURM_SUBMIT_DIR é\'"',
             "echo oops >&2; exit 137",
             "kill -SEGV $$",
             "-D absent -- true",

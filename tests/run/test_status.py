@@ -51,6 +51,29 @@ class Status(Case):
         self.run_tool("--log log --resume")
         self.assertEqual(counts(self.status()), {"succeeded": 3, "not needed": 1})
 
+    def test_success_is_outdated_once_what_it_waited_for_has_ended_again(self):
+        self.write(
+            "-J a -- test -e ok",
+            "--priority=1 -d afterok:a -- test -e go",
+            "-d afterany:a -- echo report",
+            "-J alarm -d afternotok:a -- echo alarm",
+            "-d afterany:alarm -- echo all clear",
+        )
+        self.assertEqual(self.run_tool("--log log -j1", 1), "report\nalarm\nall clear\n")
+        self.write(name="ok")
+        self.assertEqual(self.run_tool("--log log --resume -j1 --max-failures 1", 1), "")
+        self.assertEqual(
+            counts(self.status()), {"succeeded": 1, "failed": 1, "not needed": 1, "unfinished": 2}
+        )
+        self.write(name="go")
+        self.assertEqual(self.run_tool("--log log --resume -j1"), "report\nall clear\n")
+        self.assertEqual(self.run_tool("--log log --resume"), "")
+
+    def test_index_is_found_though_lines_share_its_name(self):
+        self.write("-J a -a 1-2 -- true", "-J a -- true")
+        self.run_tool("--log log")
+        self.assertEqual([task["index"] for task in self.status("--task a_2")["tasks"]], [2])
+
     def test_log_alone_is_enough(self):
         shutil.copyfile(HERE / "version-1.log", self.folder / "log")
         self.assertEqual(counts(self.status()), {"succeeded": 3, "failed": 1})

@@ -14,6 +14,7 @@ struct history {
     struct run *run;
     struct log_entry *last;
     struct command *commands; /* For --by-command, sorted; else NULL. */
+    uint32_t records;
 };
 
 static int by_hash_and_line(const void *a, const void *b)
@@ -65,7 +66,7 @@ static const struct task *task_with_command(const struct history *history,
 
 static void note_record(void *context, const struct log_entry *entry)
 {
-    const struct history *history = context;
+    struct history *history = context;
     struct run *run = history->run;
     const struct task *task = task_with_key(&run->file, entry->key);
 
@@ -78,6 +79,7 @@ static void note_record(void *context, const struct log_entry *entry)
         task = task_with_command(history, entry);
     if (task == NULL)
         return;
+    state_of(run, task)->last_record = ++history->records;
     set_fate(run, task, entry->succeeded && run->options.resume ? FATE_DONE_BEFORE : FATE_OPEN);
     if (history->last != NULL)
         history->last[task - run->file.tasks] = *entry;
@@ -86,7 +88,7 @@ static void note_record(void *context, const struct log_entry *entry)
 bool history_read(struct run *run, const char *bytes, size_t length, struct log_entry *last,
                   struct log_shape *shape, struct problem *problem)
 {
-    struct history history = {run, last, run->options.by_command ? sort_commands(run) : NULL};
+    struct history history = {run, last, run->options.by_command ? sort_commands(run) : NULL, 0};
     bool ok = log_parse(bytes, length, note_record, &history, shape, problem);
 
     free(history.commands);

@@ -66,6 +66,8 @@ static bool use_slurm(struct run *run, lsched_worker_spec *worker)
                                   .poll_interval_ns = options->poll_ns};
     lsched_error error;
 
+    if (options->sbatch_is_for_one_task)
+        return fail("--sbatch: put --job-name, --chdir and --dependency on each task's line");
     if (lsched_slurm_create(&slurm, &run->backend, &error) != LSCHED_OK)
         return fail("%s", error.message);
     worker->flags = LSCHED_WORKER_BATCH_QUEUE;

@@ -199,6 +199,8 @@ static bool read_sbatch(char *value, void *whole, struct problem *problem)
         return complain(problem, 0, "ask for cores and GPUs on each task's line");
     if (request.qos != NULL)
         return complain(problem, 0, "choose the QOS with --cpu-qos and --gpu-qos");
+    options->sbatch_is_for_one_task =
+        request.job_name != NULL || request.directory != NULL || request.dependency_count > 0;
     options->sbatch_time_limit_ns = request.time_limit_ns;
     return read_text(value, &options->sbatch, problem);
 }

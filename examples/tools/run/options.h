@@ -30,6 +30,7 @@ struct options {
     const char *status; /* A log. */
     const char *task;
     int64_t sbatch_time_limit_ns; /* The --time in `sbatch`. */
+    bool sbatch_is_for_one_task;
     int64_t progress_ns;
     int64_t grace_ns;
     int64_t poll_ns;

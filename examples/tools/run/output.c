@@ -93,6 +93,15 @@ static struct path path_aside(const struct run *run, const struct task *task, in
                    suffix_of(stream));
 }
 
+static bool has_content(const struct path *path)
+{
+    struct stat status;
+
+    return stat(path->text, &status) == 0 && status.st_size > 0;
+}
+
+/* A file that is no attempt's in the log is from the line as it was before a change, or from an
+ * attempt that a kill kept out of the log. */
 void output_prepare(const struct run *run, const struct task *task)
 {
     uint32_t earlier = state_of(run, task)->attempts;
@@ -100,8 +109,14 @@ void output_prepare(const struct run *run, const struct task *task)
     for (int stream = STDOUT_FILENO; run->options.output_dir && stream <= STDERR_FILENO; stream++) {
         struct path path = output_path(run, task, stream),
                     aside = path_aside(run, task, stream, earlier);
-        /* If that exists, what is here now is from an attempt that a kill kept out of the log. */
-        if (earlier == 0 || access(aside.text, F_OK) == 0 || rename(path.text, aside.text) != 0)
+        bool is_stray = earlier == 0 || access(aside.text, F_OK) == 0;
+        if (is_stray && !(run->options.resume && has_content(&path))) {
+            unlink(path.text);
+            continue;
+        }
+        for (unsigned i = 1; is_stray && (i == 1 || access(aside.text, F_OK) == 0); i++)
+            aside = path_of("%s.old-%u.%s", stem_in_folder(run, task).text, i, suffix_of(stream));
+        if (rename(path.text, aside.text) != 0)
             unlink(path.text);
     }
 }
@@ -132,13 +147,6 @@ int output_show(const struct run *run, const struct task *task, const char **pla
         }
     }
     return failure;
-}
-
-static bool has_content(const struct path *path)
-{
-    struct stat status;
-
-    return stat(path->text, &status) == 0 && status.st_size > 0;
 }
 
 struct path failure_index_path(const char *log)
@@ -223,8 +231,7 @@ struct output_files output_keep(struct run *run, const struct attempt *attempt, 
     struct output_files files = output_locate(run, attempt->task);
     struct path *both[] = {&files.out, &files.err};
     uint32_t outcome = attempt->end.outcome;
-    bool has_more_to_say = outcome != LSCHED_OUTCOME_FAILED && outcome != LSCHED_OUTCOME_KILLED &&
-                           outcome != LSCHED_OUTCOME_CANCELLED;
+    bool has_more_to_say = outcome != LSCHED_OUTCOME_FAILED && outcome != LSCHED_OUTCOME_KILLED;
 
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         if (!has_content(both[i]) || (run->log == NULL && is_in_workspace(run, both[i])))

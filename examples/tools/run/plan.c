@@ -136,6 +136,27 @@ static bool check_line(struct run *run, const struct task *task, struct ignored 
            check_fits(run, request, problem) && require_qos(run, own_qos(run, request), problem);
 }
 
+/* Slurm opens such a file for the job, but each task has streams of its own. */
+static void warn_of_default_files(struct run *run)
+{
+    static const char *const names[] = {"output", "error", "input"};
+    static const char *const variables[] = {"SBATCH_OUTPUT", "SBATCH_ERROR", "SBATCH_INPUT"};
+    const char *values[COUNT_OF(names)] = {NULL};
+    struct request *defaults = allocate(1, sizeof *defaults);
+
+    defaults->sbatch.size = sizeof defaults->sbatch;
+    if (run->options.sbatch != NULL)
+        lsched_sbatch_parse_own(run->options.sbatch, names, values, COUNT_OF(names),
+                                &defaults->sbatch, defaults->storage, sizeof defaults->storage,
+                                NULL);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (values[i] != NULL || getenv(variables[i]) != NULL)
+            say("warning: the --%s in %s does not reach the tasks; put it on their lines", names[i],
+                values[i] != NULL ? "--sbatch" : variables[i]);
+    }
+    free(defaults);
+}
+
 bool plan_submit(struct run *run)
 {
     struct ignored ignored = {0};
@@ -159,6 +180,8 @@ bool plan_submit(struct run *run)
     note_ignored(&ignored, run->options.bundle != 0 ? "--bundle" : NULL);
     if (!run->options.slurm && ignored.words[0] != '\0')
         say("warning: ignored without --slurm:%s", ignored.words);
+    if (run->options.slurm)
+        warn_of_default_files(run);
     return true;
 }
 

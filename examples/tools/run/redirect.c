@@ -87,9 +87,18 @@ static void print_script(FILE *out, const struct run *run, const struct pattern_
                   values);
     fprintf(
         out,
+        "lsched_try() {\n" /* The shell's own message would name a line of this script. */
+        "  [ -z \"$3\" ] || [ -p \"$3\" ] || eval \"true $2\"'\"$3\"' 2>/dev/null && return\n"
+        "  lsched_why=$(eval \"true $2\"'\"$3\"' 2>&1)\n"
+        "  printf 'lsched-run: %%s: %%s: %%s\\n' \"$1\" \"$3\" \"${lsched_why##*: }\" >&2\n"
+        "  exit 1\n"
+        "}\n"
+        "lsched_try --input '<' \"$lsched_in\"\n"
         "for lsched_file in \"$lsched_out\" \"$lsched_err\"; do\n"
         "  [ -d \"${lsched_file%%/*}/\" ] || command -p mkdir -p \"${lsched_file%%/*}\" || exit\n"
         "done\n"
+        "lsched_try --output '>>' \"$lsched_out\"\n"
+        "lsched_try --error '>>' \"$lsched_err\"\n"
         "[ -z \"$lsched_in\" ] || exec <\"$lsched_in\" || exit\n"
         "[ -z \"$lsched_out\" ] || exec %s\"$lsched_out\" || exit\n"
         "[ -z \"$lsched_err\" ] && exec \"$@\"\n"

@@ -31,6 +31,7 @@ struct task_state {
     struct flight *flight; /* Its attempt under way, or NULL. */
     int64_t more_memory;   /* What it gets, if it is resized. */
     uint32_t attempts;     /* That have ended, in this run and in those in the log. */
+    uint32_t last_record;  /* Its place in the log as the run began, from 1; or 0. */
     uint16_t retries;      /* In this run. */
     uint8_t fate;
     bool left_on_slurm : 1;        /* Its next attempt was submitted by an earlier run. */

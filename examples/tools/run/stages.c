@@ -24,6 +24,7 @@ enum result {
 struct stage {
     uint32_t first_waiter;
     uint32_t awaited; /* Nodes that have not ended. */
+    uint32_t newest;  /* The last record in the log that its result rests on. */
     uint8_t result;
     bool has_ended;
 };
@@ -89,12 +90,18 @@ bool stages_is_ready(const struct run *run, const struct task *task)
     return task->dependency_count == 0 || run->stages->nodes[task - run->file.tasks].awaited == 0;
 }
 
+static uint32_t newer(uint32_t a, uint32_t b)
+{
+    return a > b ? a : b;
+}
+
 static void end_task(struct run *run, size_t node)
 {
     struct stages *stages = run->stages;
     enum fate fate = run->states[node].fate;
 
     stages->nodes[node].has_ended = true;
+    stages->nodes[node].newest = newer(stages->nodes[node].newest, run->states[node].last_record);
     stages->nodes[node].result = fate == FATE_SUCCEEDED || fate == FATE_DONE_BEFORE ? RESULT_OK
                                  : fate == FATE_NOT_NEEDED ? RESULT_NOT_NEEDED
                                                            : RESULT_BAD;
@@ -113,6 +120,7 @@ static void review(struct run *run, size_t node, task_callback *changed)
     const struct dependency *obstacle = stages_obstacle(run, task);
     enum fate fate = obstacle != NULL ? judge(run->stages, obstacle) : FATE_OPEN;
     if (fate != FATE_OPEN) {
+        run->stages->nodes[node].newest = run->stages->nodes[obstacle->node].newest;
         set_fate(run, task, fate);
         end_task(run, node);
     }
@@ -143,6 +151,7 @@ static void tell_of_task(struct run *run, const struct stage *task, task_callbac
         /* A group has news twice at most: of its first failure, and of its end. */
         bool turns_bad = task->result == RESULT_BAD && waiter->result != RESULT_BAD;
         waiter->result = task->result > waiter->result ? task->result : waiter->result;
+        waiter->newest = newer(waiter->newest, task->newest);
         waiter->has_ended = waiter->awaited == 0;
         if (turns_bad || waiter->has_ended)
             tell_of_group(run, waiter, changed);
@@ -167,11 +176,15 @@ void stages_pass_on(struct run *run, const struct task *task, task_callback *cha
     spread_news(run, changed);
 }
 
-static bool awaits_mere_end(const struct run *run, const struct task *task)
+/* Whether a task whose mere end it waits for has ended again since it ran, or, with `or_will`, is
+ * still to. */
+static bool is_outdated(const struct run *run, const struct task *task, bool or_will)
 {
     for (size_t i = 0; i < task->dependency_count; i++) {
         const struct dependency *each = &run->file.dependencies[task->first_dependency + i];
-        if (each->condition != AFTER_OK && !run->stages->nodes[each->node].has_ended)
+        const struct stage *other = &run->stages->nodes[each->node];
+        if (each->condition != AFTER_OK &&
+            (other->newest > state_of(run, task)->last_record || (or_will && !other->has_ended)))
             return true;
     }
     return false;
@@ -190,8 +203,7 @@ void stages_begin(struct run *run, bool reopens)
     index_waiters(run->stages, file, count);
     for (size_t i = 0; i < file->count; i++) {
         const struct task *task = &file->tasks[file->order[i]];
-        if (reopens && state_of(run, task)->fate == FATE_DONE_BEFORE &&
-            awaits_mere_end(run, task)) {
+        if (state_of(run, task)->fate == FATE_DONE_BEFORE && is_outdated(run, task, reopens)) {
             set_fate(run, task, FATE_OPEN);
             review(run, file->order[i], NULL);
             spread_news(run, NULL);

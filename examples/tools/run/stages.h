@@ -5,8 +5,8 @@
 
 #include "run.h"
 
-/* Draws the consequences of the fates that the log has given. With `reopens`, a task that is done
- * but waits for the mere end of one that will run again, will run again too. */
+/* Draws the consequences of the fates that the log has given. A task that is done is open again if
+ * it waits for the mere end of one that has run since or, with `reopens`, will run again. */
 void stages_begin(struct run *run, bool reopens);
 void stages_destroy(struct stages *stages);
 

@@ -174,7 +174,8 @@ static struct bundle *gather(struct run *run, const struct task *leader,
                              const lsched_assignment *assignment)
 {
     struct peers *peers = run->bundles->peers;
-    size_t most = packing_most_seats(run, leader, assignment);
+    size_t most =
+        packing_most_seats(run, leader, *peers_most_seats(peers, run, leader), assignment);
     const struct task *other = most > 1 ? peers_take(peers, run, leader) : NULL;
 
     if (other == NULL)
@@ -340,10 +341,24 @@ static size_t count_to_blame(const struct run *run, const struct bundle *bundle,
                : 1;
 }
 
-static void empty_seats(struct run *run, struct bundle *bundle, const struct update *update)
+/* At some sites only a refusal shows that the sum of the time limits is too much. Its tasks then go
+ * again in bundles of half the size, and in the end alone, where a refusal is their own. */
+static bool shrink_if_refused(struct run *run, const struct bundle *bundle, uint32_t outcome)
+{
+    if (outcome != LSCHED_OUTCOME_NOT_STARTED || bundle->is_adopted || run->is_broken ||
+        !packing_sums_time(run, bundle->leader, &bundle->assignment))
+        return false;
+
+    size_t *most = peers_most_seats(run->bundles->peers, run, bundle->leader);
+    if (*most > bundle->seat_count / 2)
+        *most = bundle->seat_count / 2;
+    return true;
+}
+
+static void empty_seats(struct run *run, struct bundle *bundle, const struct update *update,
+                        size_t blamed)
 {
     struct path folder = folder_of(run, bundle->name);
-    size_t blamed = count_to_blame(run, bundle, update->job.outcome);
 
     for (size_t seat = 0; seat < bundle->seat_count && !must_leave(run); seat++) {
         const struct task *task = bundle->seats[seat];
@@ -372,6 +387,9 @@ static void empty_seats(struct run *run, struct bundle *bundle, const struct upd
 static void end_job(struct run *run, struct bundle *bundle, const struct update *update)
 {
     const struct task *leader = bundle->leader;
+    uint32_t outcome = update->job.outcome;
+    size_t blamed =
+        shrink_if_refused(run, bundle, outcome) ? 0 : count_to_blame(run, bundle, outcome);
 
     /* The leader is queued again first, so that it can be treated like the others. */
     if (update->state != LSCHED_TASK_CANCELLED)
@@ -382,10 +400,10 @@ static void end_job(struct run *run, struct bundle *bundle, const struct update 
     queue_review(run, leader);
 
     /* The runner's complaints, or the shell's if the node cannot run it. */
-    if (update->job.outcome == LSCHED_OUTCOME_FAILED && !run->stopping)
+    if (outcome == LSCHED_OUTCOME_FAILED && !run->stopping)
         console_copy(packing_errors_path(folder_of(run, bundle->name).text).text, STDERR_FILENO,
                      NULL);
-    empty_seats(run, bundle, update);
+    empty_seats(run, bundle, update, blamed);
     if (!must_leave(run))
         bundle_leave(run, bundle);
 }

@@ -70,32 +70,57 @@ static void describe(struct run *run, const struct task *leader, size_t count,
         job_set_time_limit(job, (each_ns + grace_ns) * (int64_t)count);
 }
 
-static bool slurm_takes(struct run *run, const struct task *leader, size_t count,
-                        const lsched_assignment *assignment)
+bool packing_sums_time(struct run *run, const struct task *leader,
+                       const lsched_assignment *assignment)
 {
+    return time_limit_of(run, leader, assignment) > 0;
+}
+
+/* Frees the job. False if it is refused; else `partition` is its option for one, or empty. */
+static bool find_partition(struct run *run, struct job *job, struct path *partition)
+{
+    const char *line;
+    bool is_taken = lsched_slurm_command_line(run->backend, &job->spec, &line) >= 0;
+    const char *option = is_taken ? strstr(line, "--partition=") : NULL;
+
+    *partition =
+        option != NULL ? path_of("%.*s", (int)strcspn(option, " "), option) : (struct path){""};
+    job_free(job);
+    return is_taken;
+}
+
+/* A partition that allows more time may lack the line's nodes, or cost more. */
+static bool runs_in(struct run *run, const struct task *leader, size_t count,
+                    const lsched_assignment *assignment, const struct path *partition)
+{
+    struct path chosen;
     struct job job;
 
     describe(run, leader, count, assignment, &job);
-
-    lsched_status status = lsched_slurm_check(run->backend, &job.spec);
-    job_free(&job);
-    return status >= 0;
+    return find_partition(run, &job, &chosen) && strcmp(chosen.text, partition->text) == 0;
 }
 
-size_t packing_most_seats(struct run *run, const struct task *leader,
+size_t packing_most_seats(struct run *run, const struct task *leader, size_t wanted,
                           const lsched_assignment *assignment)
 {
     const char *options = task_read(leader, &run->request)->slurm_only;
-    size_t taken = 1, refused = run->options.bundle;
+    size_t taken = 1, refused = wanted;
+    struct path partition;
+    struct job alone;
 
     /* These are about the job's own time, which would no longer be the task's. */
     if (options != NULL && (strstr(options, "--signal") || strstr(options, "--time-min")))
         return 1;
-    if (slurm_takes(run, leader, refused, assignment))
-        return refused;
+    job_describe(run, leader, false, &alone);
+    job_set_memory(&alone, assignment->grant.memory_bytes);
+    alone.spec.time_limit_ns = assignment->time_limit_ns;
+    if (!find_partition(run, &alone, &partition))
+        return 1;
+    if (runs_in(run, leader, wanted, assignment, &partition))
+        return wanted;
     while (taken + 1 < refused) {
         size_t middle = (taken + refused) / 2;
-        *(slurm_takes(run, leader, middle, assignment) ? &taken : &refused) = middle;
+        *(runs_in(run, leader, middle, assignment, &partition) ? &taken : &refused) = middle;
     }
     return taken;
 }

@@ -7,9 +7,13 @@
 /* Copies this program into the workspace, which the nodes are sure to see. */
 bool packing_install_runner(const struct run *run);
 
-/* --bundle, or fewer if Slurm would not allow the time that they need. */
-size_t packing_most_seats(struct run *run, const struct task *leader,
+/* `wanted`, or fewer if the time that they need is known to be too much where one would run. */
+size_t packing_most_seats(struct run *run, const struct task *leader, size_t wanted,
                           const lsched_assignment *assignment);
+
+/* Whether the job's time limit grows with its tasks. */
+bool packing_sums_time(struct run *run, const struct task *leader,
+                       const lsched_assignment *assignment);
 
 /* Makes the folder, with the list of tasks. */
 bool packing_write(struct run *run, const char *folder, const struct task *const *tasks,

@@ -15,6 +15,7 @@
 struct line {
     char *options;
     uint32_t first, last; /* `first` is LAST_IN_LINE if it is empty. */
+    size_t most_seats;
 };
 
 struct peers {
@@ -70,7 +71,7 @@ static struct line *line_of(struct peers *peers, struct run *run, const struct t
 {
     struct line *made = allocate(1, sizeof *made);
 
-    *made = (struct line){describe_options(run, task), LAST_IN_LINE, 0};
+    *made = (struct line){describe_options(run, task), LAST_IN_LINE, 0, run->options.bundle};
 
     struct line *line = *(struct line **)require(tsearch(made, &peers->lines, by_options));
     if (line != made)
@@ -89,6 +90,11 @@ void peers_add(struct peers *peers, struct run *run, const struct task *task)
     peers->next[position] = LAST_IN_LINE;
     *(line->first == LAST_IN_LINE ? &line->first : &peers->next[line->last - 1]) = position + 1;
     line->last = position + 1;
+}
+
+size_t *peers_most_seats(struct peers *peers, struct run *run, const struct task *task)
+{
+    return &line_of(peers, run, task)->most_seats;
 }
 
 /* One that has run out of memory goes alone, with its own amount. */

@@ -139,7 +139,8 @@ static bool has_outcome(const struct log_entry *entry, uint32_t outcome)
     return is_so;
 }
 
-/* A live run knows best, as it may be repeating what the log has as done. */
+/* A live run knows best, as it may be repeating what the log has as done. A cancel that was not
+ * ours is noted among the failures. */
 static void settle_fates(struct survey *survey)
 {
     struct run *run = survey->run;
@@ -151,7 +152,7 @@ static void settle_fates(struct survey *survey)
             set_fate(run, &run->file.tasks[i],
                      sign > 0 && sign < FATE_COUNT ? (enum fate)sign : FATE_OPEN);
         else if (last->start != NULL && !last->succeeded &&
-                 !has_outcome(last, LSCHED_OUTCOME_CANCELLED))
+                 (!has_outcome(last, LSCHED_OUTCOME_CANCELLED) || failure_of(survey, i) != NULL))
             set_fate(run, &run->file.tasks[i], FATE_FAILED);
     }
     stages_begin(run, false);
@@ -225,8 +226,8 @@ bool survey_take(struct survey *survey, struct run *run)
         survey->life = LIFE_UNKNOWN;
     survey->last = allocate(run->file.count, sizeof *survey->last);
     history_read(run, survey->log_bytes, length, survey->last, &shape, &problem);
-    settle_fates(survey);
     read_failures(survey, true_log.text);
+    settle_fates(survey);
     return true;
 }
 
@@ -266,7 +267,9 @@ enum standing standing_of(const struct survey *survey, size_t position)
         return standings[fate];
     if (survey->life == LIFE_ALIVE)
         return sighting_of(survey, position) != NULL ? STANDING_RUNNING : STANDING_WAITING;
-    return survey->last[position].start != NULL ? STANDING_CANCELLED : STANDING_UNFINISHED;
+    return survey->last[position].start != NULL && !survey->last[position].succeeded
+               ? STANDING_CANCELLED
+               : STANDING_UNFINISHED;
 }
 
 size_t reason_of(const struct survey *survey, size_t position)

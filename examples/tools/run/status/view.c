@@ -10,9 +10,11 @@ static bool is_wanted(const struct task *task, const char *wanted)
 {
     struct task unnamed = {.line = task->line, .index = task->index};
     struct task whole_line = {.line = task->line, .index = NO_INDEX};
+    struct task on_any_line = {.name = task->name, .line = task->line, .index = task->index};
 
     return wanted == NULL || (task->name != NULL && strcmp(task->name, wanted) == 0) ||
            strcmp(task_label(task).text, wanted) == 0 ||
+           strcmp(task_label(&on_any_line).text, wanted) == 0 ||
            strcmp(task_label(&unnamed).text, wanted) == 0 ||
            strcmp(task_label(&whole_line).text, wanted) == 0 ||
            strcmp(key_to_text(task->key).text, wanted) == 0;
