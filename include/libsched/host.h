@@ -92,8 +92,8 @@ LSCHED_API lsched_status lsched_task_set_preemptible(lsched *s, uint64_t id, uin
  * If the books have an earlier attempt of the task, that one is dropped at no cost. If they have
  * this one, nothing is charged again.
  * @param s           The scheduler.
- * @param attempt     Its task, worker, token, grant and devices. An amount that the grant does not
- *                    state is what the task needs; an assignment from this library states them all.
+ * @param attempt     Its task, worker, token, grant and devices. The grant is all that it holds,
+ *                    as in any assignment; one that states nothing is what the task needs.
  *                    With no devices they are chosen. Devices that the worker does not have are
  *                    accepted, as it may have shrunk since the attempt began. An `attempt` or a
  *                    time limit of 0 is the task's next number, or its own limit.

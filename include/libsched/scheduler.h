@@ -109,7 +109,7 @@ typedef struct lsched_assignment {
     uint64_t token;         /**< Names this attempt in later calls; never 0 or repeated. */
     uint64_t gpu_devices;   /**< Bit `n` is set if it gets GPU `n` of the worker, or a part. */
     int64_t time_limit_ns;  /**< Its own or its QOS's; 0 for none. */
-    lsched_resources grant; /**< Its request, filled in if that is on. Zeros are stated too. */
+    lsched_resources grant; /**< What it is charged: its request, filled in if that is on. */
 } lsched_assignment;
 
 /**

@@ -14,8 +14,8 @@ static lsched_status read_grant(lsched *s, const lsched_assignment *given, struc
 
     LSCHED_TRY(read_request(s, &stated, &given->grant, "the grant"));
     task_claim(start->task, grant);
-    FOR_EACH_BIT (r, stated.stated)
-        amounts_set(&grant->amounts, r, stated.of[r]);
+    if (stated.stated != 0)
+        grant->amounts = stated;
 
     int64_t milligpus = grant->amounts.of[GPUS];
     int64_t devices = start->worker->batch_queue ? 0 : device_count_for(milligpus);

@@ -52,8 +52,7 @@ void lsched__commit_start(lsched *s, struct attempt *attempt, const struct start
     s->assignments++;
 }
 
-void lsched__describe_attempt(const lsched *s, lsched_assignment *assignment,
-                              const struct attempt *attempt)
+void lsched__describe_attempt(lsched_assignment *assignment, const struct attempt *attempt)
 {
     assignment->attempt = attempt->task->attempts;
     assignment->task = attempt->task->link.id;
@@ -61,9 +60,7 @@ void lsched__describe_attempt(const lsched *s, lsched_assignment *assignment,
     assignment->token = attempt->token;
     assignment->gpu_devices = attempt->charged.devices;
     assignment->time_limit_ns = attempt->time_limit;
-    /* Zeros are stated too, or lsched_task_adopt() would put what the task needs in their place. */
-    lsched__amounts_write(&assignment->grant, attempt->charged.amounts.of,
-                          BIT(s->books.catalog.count) - 1);
+    lsched__amounts_write(&assignment->grant, attempt->charged.amounts.of, 0);
 }
 
 lsched_status lsched__commit(lsched *s, struct start *start, lsched_assignment *assignment)
@@ -76,7 +73,7 @@ lsched_status lsched__commit(lsched *s, struct start *start, lsched_assignment *
     lsched__commit_start(s, attempt, start);
     if (!start->borrows && s->policy.binding > 0)
         lsched__displace_peers(&s->policy, start->task);
-    lsched__describe_attempt(s, assignment, attempt);
+    lsched__describe_attempt(assignment, attempt);
     return LSCHED_OK;
 }
 

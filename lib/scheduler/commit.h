@@ -22,7 +22,6 @@ void lsched__commit_running(lsched *s, struct task *task, int64_t time);
 bool lsched__commit_preemption(lsched *s, const struct preemption *preemption);
 
 /* Writes all but the size. */
-void lsched__describe_attempt(const lsched *s, lsched_assignment *assignment,
-                              const struct attempt *attempt);
+void lsched__describe_attempt(lsched_assignment *assignment, const struct attempt *attempt);
 
 #endif

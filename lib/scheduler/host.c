@@ -194,7 +194,7 @@ lsched_status lsched_task_regrant(lsched *s, uint64_t id, uint64_t token,
     lsched__attempt_regrant(&s->books, attempt, &grant);
     lsched__attempt_changed(&s->policy, attempt);
 
-    lsched__describe_attempt(s, &ours, attempt);
+    lsched__describe_attempt(&ours, attempt);
     if (assignment != NULL)
         lsched__write_struct(assignment, &ours, sizeof ours);
     return LSCHED_OK;

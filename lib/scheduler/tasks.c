@@ -141,7 +141,7 @@ lsched_status lsched_task_get_assignment(lsched *s, uint64_t id, lsched_assignme
     if (task->attempt == NULL)
         return LSCHED_NONE;
 
-    lsched__describe_attempt(s, &ours, task->attempt);
+    lsched__describe_attempt(&ours, task->attempt);
     lsched__write_struct(assignment, &ours, sizeof ours);
     return LSCHED_OK;
 }

@@ -160,21 +160,6 @@ static void bad_choices_are_refused(void **state)
                    "WAITING_RETRIEVAL");
 }
 
-static void an_adopted_attempt_has_what_its_task_needs_unless_stated(void **state)
-{
-    lsched *s = open_with_workers(state, 4);
-
-    submit_copies(s, 2, TASK(.id = 1, .request = {.millicores = CORES(4), .memory_bytes = GIB(2)}));
-    assert_ok(lsched_task_adopt(
-        s, ATTEMPT(.task = 1, .worker = 4, .token = 5, .grant.memory_bytes = GIB(4)), 0));
-    assert_true(task_info(s, 1).used.millicores == CORES(4) &&
-                task_info(s, 1).used.memory_bytes == GIB(4));
-    assert_ok(lsched_task_adopt(
-        s, ATTEMPT(.task = 2, .worker = 4, .token = 6, .grant.stated = LSCHED_STATED_CORES), 0));
-    assert_true(task_info(s, 2).used.millicores == 0 &&
-                task_info(s, 2).used.memory_bytes == GIB(2));
-}
-
 static void an_assignment_is_adopted_exactly_whatever_its_task_needs_by_then(void **state)
 {
     lsched *s = open_with_workers(state, 2);
@@ -371,7 +356,6 @@ int main(void)
         story(an_adopted_attempt_runs_whatever_it_waited_for),
         story(a_later_attempt_replaces_an_earlier_one_at_no_cost),
         story(an_adopted_reader_brings_its_temporary_input),
-        story(an_adopted_attempt_has_what_its_task_needs_unless_stated),
         story(an_assignment_is_adopted_exactly_whatever_its_task_needs_by_then),
         story(bad_adoptions_are_refused),
         story(the_attempt_under_way_can_be_read_back),

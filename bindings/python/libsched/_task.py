@@ -231,6 +231,10 @@ class Task(Numbered):
             since = core.read_clock() if started is None else convert.instant(started, "started")
             if not (info := self._read_now()):
                 raise StaleError(f"task {self._id} has ended: it is {self.state.name}")
+            stated = core.resources.decode_stated(record.grant)
+            record.grant = core.resources.encode(
+                core.resources.decode(info.needs) | stated, "grant"
+            )
             core.collect()  # Events so far are about the attempt that it had.
             latest = self._assignment
             if latest is not None and latest._token == record.token != info.token:

@@ -209,7 +209,8 @@ static refusals read_adopted(const struct reference *ref, const struct task *tas
 
     attempt->time_limit = given->time_limit_ns != 0 ? given->time_limit_ns : time_limit_of(task);
     memcpy(attempt->held, task->request, sizeof attempt->held);
-    overwrite_amounts(attempt->held, &given->grant);
+    if (states_any(&given->grant))
+        read_amounts(attempt->held, &given->grant, 0);
     attempt->devices = given->gpu_devices != 0 ? given->gpu_devices
                                                : choose_devices(attempt->held[GPUS], &unused, 0);
 
