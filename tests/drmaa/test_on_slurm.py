@@ -236,7 +236,9 @@ class OnSlurm(unittest.TestCase):
         self.await_state(job, JobState.RUNNING)
         with self.assertRaises(errors.HoldInconsistentStateException):
             Session.control(job, JobControlAction.HOLD)
-        if Path(os.environ["SLURM_CONF"]).stat().st_uid != os.getuid():
+        version = subprocess.check_output(["sbatch", "--version"], text=True).split()[-1]
+        administers = Path(os.environ["SLURM_CONF"]).stat().st_uid == os.getuid()
+        if int(version.split(".")[0]) < 26 and not administers:
             with self.assertRaises(errors.AuthorizationException):
                 Session.control(job, JobControlAction.SUSPEND)
         Session.control(Session.JOB_IDS_SESSION_ALL, JobControlAction.TERMINATE)

@@ -21,7 +21,8 @@ class Steps(Case):
         self.environment.update({k: v for k, _, v in settings if re.match("SLURM|CUDA_V", k)})
 
     def test_every_node_is_a_worker_with_its_own_share(self):
-        self.allocate("-N2 -n4 --ntasks-per-node=2 --mem-per-cpu=100 --export=NONE")
+        self.allocate("-N2 -n4 --ntasks-per-node=2 --mem-per-cpu=100")
+        self.environment["SLURM_EXPORT_ENV"] = "NONE"  # As sbatch --export=NONE leaves it.
         self.write(*[f"--mem=150M -- echo $SLURMD_NODENAME >>nodes; {until('go')}"] * 3, "-c2 -- :")
         process = self.start("--log log")
         status = self.wait_for_counts(running=2, waiting=2)

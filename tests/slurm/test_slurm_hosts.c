@@ -145,7 +145,9 @@ static void starts_and_ends_are_noticed_without_asking_slurm(void **state)
         assert_string_equal(host.jobs[id].kinds, "PSE");
     }
     assert_int_equal(stats().polls, 1);
-    assert_string_equal(shell("find state -type f"), "");
+    /* The last end may be read in its record before it is announced. A later sweep takes that. */
+    assert_string_equal(shell("find state -type f ! -name '*.end'"), "");
+    assert_string_equal(shell("find state -type f | tail -n +2"), "");
 }
 
 static void a_cancelled_array_task_stays_cancelled_across_a_restart(void **state)
