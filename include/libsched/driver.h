@@ -44,11 +44,23 @@ extern "C" {
  * | any, after the task was cancelled | is CANCELLED |
  *
  * Leave lsched_next(), lsched_next_many(), lsched_next_event() and the backend's jobs and updates
- * to the driver. Every other call on the scheduler is safe. If one cancels or ends an attempt in
- * flight, the next lsched_driver_next() stops its job. Where the call gave the grant back, the
- * driver keeps that task, and any that needs what the job used, queued until the job has ended. So
- * no task runs twice at once, and no worker, GPU or limit is oversubscribed. Other tasks go on; to
+ * to the driver. Do not call lsched_task_assign() or lsched_task_adopt() either. They succeed, but
+ * the driver does not know their attempts: it cannot start or stop them, may drop their events, and
+ * leaves them holding their grants. To choose a task's worker, set lsched_task_spec::worker.
+ *
+ * Every other call on the scheduler is safe. If one cancels or ends an attempt in flight, the next
+ * lsched_driver_next() stops its job. Where the call gave the grant back, the driver keeps that
+ * task, and any that needs what the job used, queued until the job has ended. So no task runs twice
+ * at once, and no worker, GPU, pool of slots or limit is oversubscribed. Other tasks go on; to
  * reach them the driver makes assignments and undoes them, which lsched_stats and feeds show.
+ *
+ * **A new grant** from lsched_task_regrant() reaches the job if it comes before
+ * lsched_driver_start(). A later one changes only the books: the job's updates, and the room that
+ * is kept while it dies, go by the grant that it was started with. A grant can grow into the room
+ * of a dying job, which the scheduler counts as free.
+ *
+ * On a worker that has slots the driver calls lsched_task_get_spec(), so the pointers of a spec
+ * that you have read do not outlast lsched_driver_create() or lsched_driver_next().
  *
  * **On Slurm** the window counts for each QOS, partition and account, with GPU jobs apart. While
  * Slurm holds jobs back, the driver assigns tasks beyond the window in search of work that could
@@ -134,7 +146,8 @@ enum lsched_driver_event_kind {
     LSCHED_DRIVER_UPDATE = 2,
     /**
      * The scheduler decided something by itself, in `decision`. No ::LSCHED_EVENT_TIME_LIMIT or
-     * ::LSCHED_EVENT_PREEMPT comes after the end of its attempt.
+     * ::LSCHED_EVENT_PREEMPT comes after the end of its attempt, and no
+     * ::LSCHED_EVENT_DATA_WANTED for data that has a replica by now, or was removed.
      */
     LSCHED_DRIVER_DECISION = 3
 };
@@ -181,6 +194,10 @@ LSCHED_API int64_t lsched_driver_timeout_ns(const lsched_driver *driver);
  * start as things are; lsched_task_why() says why. Idle is not finished: attempts may still wait
  * for the host to start, settle or retrieve them.
  *
+ * While tasks are queued, any lsched_next_deadline() keeps the driver from being idle, even one at
+ * which nothing will start. A reservation behind an unsettled attempt has one an hour away, so do
+ * not put off settling until the driver is idle.
+ *
  * lsched_driver_next() does not sleep while the driver is idle, as nothing could wake it. A service
  * waits for its own input then; best, in one event loop with lsched_backend_descriptor().
  */
@@ -189,9 +206,9 @@ LSCHED_API int lsched_driver_is_idle(const lsched_driver *driver);
 /**
  * @brief Hand the job of an assignment to the backend. Fails as lsched_backend_submit() does.
  *
- * The job's id is the token, whatever `job->id` says. If it states no resources it gets the grant,
- * and with no time limit or worker the assignment's. A `key` must differ from one attempt to the
- * next.
+ * The job's id is the token, whatever `job->id` says. If it states no resources it gets the grant
+ * as it is now, and with no time limit or worker the assignment's. A `key` must differ from one
+ * attempt to the next.
  *
  * Two settings are added to its environment, unless it has them. `OMP_NUM_THREADS` is its cores,
  * rounded up, unless the host's environment has that too. `CUDA_VISIBLE_DEVICES` lists its GPUs

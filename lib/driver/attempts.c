@@ -16,6 +16,9 @@
 
 #include "base/error.h"
 
+#include <libsched/worker.h>
+
+#include <stdio.h>
 #include <utlist.h>
 
 lsched_status lsched__driver_attempts_open(struct driver_attempts *attempts, lsched *s,
@@ -60,6 +63,24 @@ void lsched__driver_attempts_catch_up(struct driver_attempts *attempts)
     }
 }
 
+/* False if memory ran out. Only the spec names the pool, and that is read only where there are
+ * slots: it takes time and memory, and replaces the spec that the host read last. */
+static bool read_slot(lsched *s, struct driver_attempt *attempt)
+{
+    lsched_task_spec spec = {.size = sizeof spec};
+    size_t pools = 0;
+
+    lsched_worker_list_slots(s, attempt->assignment.worker, NULL, sizeof(lsched_slots_info), 0,
+                             &pools);
+    if (pools == 0)
+        return true;
+    if (lsched_task_get_spec(s, attempt->assignment.task, &spec) != LSCHED_OK)
+        return false;
+    if (spec.slot != NULL)
+        snprintf(attempt->slot, sizeof attempt->slot, "%s", spec.slot);
+    return true;
+}
+
 struct driver_attempt *lsched__driver_attempt_add(struct driver_attempts *attempts,
                                                   const lsched_assignment *assignment)
 {
@@ -75,9 +96,11 @@ struct driver_attempt *lsched__driver_attempt_add(struct driver_attempts *attemp
     memcpy(attempt->qos, task.qos, sizeof task.qos);
     memcpy(attempt->account, task.account, sizeof task.account);
     attempt->is_exclusive = (task.flags & LSCHED_TASK_FLAG_EXCLUSIVE) != 0;
-    HASH_ADD(hh, attempts->by_token, assignment.token, sizeof assignment->token, attempt);
-    if (HASH_ADDED(attempt))
-        return attempt;
+    if (read_slot(attempts->s, attempt)) {
+        HASH_ADD(hh, attempts->by_token, assignment.token, sizeof assignment->token, attempt);
+        if (HASH_ADDED(attempt))
+            return attempt;
+    }
     lsched__free(allocator, attempt);
     return NULL;
 }
@@ -89,6 +112,18 @@ struct driver_attempt *lsched__driver_attempt_find(const struct driver_attempts 
 
     HASH_FIND(hh, attempts->by_token, &token, sizeof token, attempt);
     return attempt;
+}
+
+void lsched__driver_attempt_read_grant(const struct driver_attempts *attempts,
+                                       struct driver_attempt *attempt)
+{
+    lsched_assignment now = {.size = sizeof now};
+
+    if (attempt->is_stale ||
+        lsched_task_get_assignment(attempts->s, attempt->assignment.task, &now) != LSCHED_OK)
+        return;
+    attempt->assignment.grant = now.grant;
+    attempt->assignment.gpu_devices = now.gpu_devices;
 }
 
 void lsched__driver_attempt_give_up(struct driver_attempts *attempts,

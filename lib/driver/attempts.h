@@ -12,12 +12,15 @@
 
 /* An attempt, from its assignment until the host is told that its job has ended. */
 struct driver_attempt {
+    /* Once it has a job, with the grant that the job was started with. A later one does not reach
+     * the job, which keeps its devices, its threads and its allocation. */
     lsched_assignment assignment;
     uint32_t state; /* Of its task, as far as this attempt took it. */
 
     /* Where it was charged, which the scheduler forgets once it takes the grant back. */
     char qos[LSCHED_NAME_SIZE];
     char account[LSCHED_NAME_SIZE];
+    char slot[LSCHED_NAME_SIZE]; /* Empty for none. */
     bool is_exclusive;
 
     struct job_hints hints;
@@ -65,6 +68,10 @@ struct driver_attempt *lsched__driver_attempt_add(struct driver_attempts *attemp
 
 struct driver_attempt *lsched__driver_attempt_find(const struct driver_attempts *attempts,
                                                    uint64_t token);
+
+/* The host may have changed its grant, of which no feed tells. */
+void lsched__driver_attempt_read_grant(const struct driver_attempts *attempts,
+                                       struct driver_attempt *attempt);
 
 /* Has its job stopped. The reason may be NULL. */
 void lsched__driver_attempt_give_up(struct driver_attempts *attempts,

@@ -18,6 +18,7 @@
 #include "os/clock.h"
 #include "os/poller.h"
 
+#include <libsched/data.h>
 #include <libsched/slurm.h>
 #include <libsched/task.h>
 #include <libsched/worker.h>
@@ -279,11 +280,22 @@ static bool take_update(lsched_driver *driver, lsched_driver_event *event)
     return true;
 }
 
+/* Settling a task frees the readers of its output before the host can report the replica. A
+ * replica also ends the scheduler's want, so a later lack raises an event of its own. */
+static bool is_lacking(lsched *s, uint64_t data)
+{
+    lsched_data_info info = {.size = sizeof info};
+
+    return lsched_data_get(s, data, &info) == LSCHED_OK && info.replicas == 0;
+}
+
 /* The scheduler learns of a job's end only when the host next calls us, and its time may pass the
  * limit first. A limit or a preemption says nothing about an attempt that is over. Whether a
  * resumed one is cannot be told until its job has been found, so its limit waits until then. */
 static bool is_outdated(lsched_driver *driver, const lsched_event *decision)
 {
+    if (decision->kind == LSCHED_EVENT_DATA_WANTED)
+        return !is_lacking(driver->s, decision->data);
     if ((decision->kind != LSCHED_EVENT_TIME_LIMIT && decision->kind != LSCHED_EVENT_PREEMPT) ||
         decision->token < driver->first_token)
         return false;
@@ -459,7 +471,8 @@ static lsched_status take_event(lsched_driver *driver, lsched_driver_event *even
     return stepped < 0 ? stepped : assigned;
 }
 
-/* A deadline of the scheduler's matters only if it could lead to an event. */
+/* A deadline of the scheduler's matters only if it could lead to an event. With tasks queued any
+ * could, as the scheduler does not say what a deadline is for. */
 static int64_t scheduler_deadline(const lsched_driver *driver)
 {
     lsched_stats stats = {.size = sizeof stats};
@@ -557,6 +570,7 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
                             assignment->task);
 
     LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, job, "lsched_job_spec", &driver->error));
+    lsched__driver_attempt_read_grant(&driver->attempts, attempt);
     lsched__job_inherit(&ours, assignment);
     if ((driver->flags & LSCHED_DRIVER_RESUMABLE) != 0 && driver->has_queues && ours.key == NULL)
         ours.key = lsched__resumable_key(key, assignment, ours.argv);

@@ -2,11 +2,11 @@
  * queued again. Such a job can take minutes to die on Slurm, or for ever on a hung file server, so
  * the driver cannot just wait. It goes on asking for assignments, and checks each here.
  *
- * A *pool* is anything that attempts share and could overfill: a worker, a GPU, a limit, and the
- * task itself, which has room for one job. Its headroom is what the scheduler thinks is free, less
- * what dying jobs use. Say a task of 4 cores is preempted on a worker of 8 that runs nothing else.
- * The scheduler sees 8 free, and the headroom is 4. It assigns that task again, which finds the
- * pool of its own id full; then a task of 3 cores, which fits and runs.
+ * A *pool* is anything that attempts share and could overfill: a worker, a GPU, slots, a limit,
+ * and the task itself, which has room for one job. Its headroom is what the scheduler thinks is
+ * free, less what dying jobs use. Say a task of 4 cores is preempted on a worker of 8 that runs
+ * nothing else. The scheduler sees 8 free, and the headroom is 4. It assigns that task again, which
+ * finds the pool of its own id full; then a task of 3 cores, which fits and runs.
  *
  * The pools are measured afresh for every assignment and thrown away. That is slow with many dying
  * jobs, but nothing that the host changes in between can make them wrong. */
@@ -29,6 +29,7 @@ enum pool_kind {
     POOL_TASK,
     POOL_WORKER,
     POOL_GPU,
+    POOL_SLOTS,
     POOL_QOS,
     POOL_QOS_ACCOUNT,
     POOL_ACCOUNT /* The root's limit holds the shared resources. */
@@ -41,6 +42,7 @@ struct pool_key {
     uint64_t id;
     char qos[LSCHED_NAME_SIZE];
     char account[LSCHED_NAME_SIZE];
+    char slot[LSCHED_NAME_SIZE];
 };
 
 struct pool {
@@ -60,10 +62,30 @@ static void read_limit(int64_t *room, const lsched_limit *limit, const lsched_lo
         room[JOBS] = (int64_t)limit->max_running - (int64_t)load->running;
 }
 
-/* What does not exist any more, or has none of a resource, is unlimited here: the scheduler itself
- * assigns nothing that needs it. */
-static void read_room(lsched *s, const struct pool_key *key, int64_t *room)
+static bool read_slots(const struct headroom *headroom, const struct pool_key *key, int64_t *room)
 {
+    lsched_slots_info *infos;
+    size_t count = 0;
+
+    lsched_worker_list_slots(headroom->s, key->id, NULL, sizeof *infos, 0, &count);
+    if (count == 0)
+        return true;
+    if ((infos = lsched__calloc(headroom->allocator, count, sizeof *infos)) == NULL)
+        return false;
+    lsched_worker_list_slots(headroom->s, key->id, infos, sizeof *infos, count, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(infos[i].pool, key->slot) == 0)
+            room[JOBS] = (int64_t)infos[i].total - (int64_t)infos[i].used;
+    }
+    lsched__free(headroom->allocator, infos);
+    return true;
+}
+
+/* What does not exist any more, or has none of a resource, is unlimited here: the scheduler itself
+ * assigns nothing that needs it. False if memory ran out. */
+static bool read_room(const struct headroom *headroom, const struct pool_key *key, int64_t *room)
+{
+    lsched *s = headroom->s;
     lsched_worker_info worker = {.size = sizeof worker};
     lsched_account_info account = {.size = sizeof account};
     lsched_qos_info qos = {.size = sizeof qos};
@@ -85,6 +107,8 @@ static void read_room(lsched *s, const struct pool_key *key, int64_t *room)
         lsched_worker_get(s, key->id, &worker);
         room[LSCHED_RESOURCE_GPUS] = LSCHED_GPU - worker.gpu_used[key->device];
         break;
+    case POOL_SLOTS:
+        return read_slots(headroom, key, room);
     case POOL_QOS:
         lsched_qos_get(s, key->qos, &qos);
         read_limit(room, &qos.limit, &qos.load);
@@ -99,6 +123,7 @@ static void read_room(lsched *s, const struct pool_key *key, int64_t *room)
         read_limit(room, &account.limit, &account.load);
         break;
     }
+    return true;
 }
 
 static int64_t need_of(const struct driver_attempt *attempt, uint32_t kind, uint32_t r)
@@ -118,6 +143,8 @@ static unsigned hash_of(const struct pool_key *key)
     for (const char *c = key->qos; *c != '\0'; c++)
         hash = hash * 31U + (unsigned char)*c;
     for (const char *c = key->account; *c != '\0'; c++)
+        hash = hash * 31U + (unsigned char)*c;
+    for (const char *c = key->slot; *c != '\0'; c++)
         hash = hash * 31U + (unsigned char)*c;
     return hash;
 }
@@ -139,11 +166,12 @@ static struct pool *add_pool(struct headroom *headroom, const struct pool_key *k
     if (pool == NULL)
         return NULL;
     pool->key = *key;
-    read_room(headroom->s, key, pool->room);
-    unsigned hash = hash_of(key);
-    HASH_ADD_BYHASHVALUE(hh, headroom->pools, key, sizeof *key, hash, pool);
-    if (HASH_ADDED(pool))
-        return pool;
+    if (read_room(headroom, key, pool->room)) {
+        unsigned hash = hash_of(key);
+        HASH_ADD_BYHASHVALUE(hh, headroom->pools, key, sizeof *key, hash, pool);
+        if (HASH_ADDED(pool))
+            return pool;
+    }
     lsched__free(allocator, pool);
     return NULL;
 }
@@ -213,6 +241,12 @@ static bool for_each_pool(struct headroom *headroom, const struct driver_attempt
         if ((attempt->assignment.gpu_devices >> device & 1) != 0 &&
             !visit(headroom, attempt,
                    &(struct pool_key){.kind = POOL_GPU, .id = worker, .device = device}))
+            return false;
+    }
+    if (attempt->slot[0] != '\0') {
+        struct pool_key slots = {.kind = POOL_SLOTS, .id = worker};
+        memcpy(slots.slot, attempt->slot, strlen(attempt->slot));
+        if (!visit(headroom, attempt, &slots))
             return false;
     }
 

@@ -376,6 +376,62 @@ def test_a_wait_with_a_timeout_stays_for_work_that_comes_later(machine, backend)
         assert waiter.result(PATIENCE)[0].task is task
 
 
+@pytest.mark.parametrize(("before", "after", "seen"), [(1, 0, "3:"), (0, 1, "3:0")])
+def test_a_job_gets_the_grant_as_it_is_at_its_start(backend, monkeypatch, before, after, seen):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    s = Scheduler()
+    s.add_worker(cores=4, gpus=1)
+    s.submit(gpus=before)
+    with Driver(s, backend) as driver:
+        (a,) = driver.poll()
+        assert a.regrant(cores=3, gpus=after)
+        driver.start(a, ["sh", "-c", f'test "$OMP_NUM_THREADS:$CUDA_VISIBLE_DEVICES" = {seen}'])
+        end = next(u for u in driver if u.kind is UpdateKind.ENDED)
+    assert end.outcome is Outcome.SUCCEEDED
+
+
+@pytest.mark.parametrize("fate", ["reported", "removed", "missing"])
+def test_a_temporary_output_is_wanted_only_if_it_is_missing(backend, fate):
+    s = Scheduler()
+    worker, part = s.add_worker(cores=2), s.add_data(size=0, temporary=True)
+    reader = s.submit(inputs=[part], dependencies=[s.submit()])
+    wanted = []
+    with Driver(s, backend) as driver:
+        for news in driver:
+            if isinstance(news, Assignment):
+                driver.start(news, ["true"])
+            elif isinstance(news, Event):
+                wanted.append(news.data)
+            elif news.kind is UpdateKind.ENDED and fate == "reported":
+                part.add_replica(worker)
+            elif news.kind is UpdateKind.ENDED and fate == "removed":
+                reader.cancel()
+                part.remove()
+        assert wanted == ([part] if fate == "missing" else [])
+        if fate == "reported":
+            assert reader.state is State.DONE
+            s.submit(inputs=[part])
+            part.remove_replica(worker)
+            assert [(e.kind, e.data) for e in driver] == [(EventKind.DATA_WANTED, part)]
+
+
+def test_a_reservation_behind_an_unsettled_attempt_is_waited_for(backend):
+    s = Scheduler(reserve_after=0.001)
+    s.add_worker(cores=2)
+    _, large, _ = (s.submit(cores=cores) for cores in (1, 2, 1))
+    with Driver(s, backend, settle=False) as driver:
+        for news in driver:
+            if isinstance(news, Assignment):
+                driver.start(news, ["true"])
+            elif not backend.jobs():
+                break
+        wait_until(lambda: not driver.poll() and 3000 < driver.timeout <= 3600)
+        for task in s.tasks(state="running"):
+            driver.settle(task.assignment, "succeeded")
+        assert [a.task for a in driver.poll()] == [large]
+
+
 def test_an_unknown_setting_is_named(backend):
     with pytest.raises(TypeError, match=r"a job has no setting 'account', only .*sbatch_options"):
         backend.submit(["true"], account="lab")

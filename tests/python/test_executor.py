@@ -149,6 +149,29 @@ def test_a_call_with_no_worker_does_not_hold_up_a_shutdown(gate, how):
     assert executor.scheduler.tasks() == []
 
 
+@pytest.mark.parametrize("cancel", [False, True])
+@pytest.mark.parametrize("how", ["pause", "outside"])
+def test_a_shutdown_waits_for_a_pause_or_outside_use_to_end(executor, how, cancel):
+    worker = executor.worker
+    if how == "pause":
+        worker.pause("backup")
+    else:
+        worker.update(outside={"cores": 1})
+    waiting = executor.options(cores=2).submit(int)
+    executor.shutdown(wait=False)
+    try:
+        assert not cf.wait([waiting], timeout=0.3).done
+        if cancel:
+            executor.shutdown(cancel_futures=True)
+            assert waiting.cancelled()
+    finally:
+        if how == "pause":
+            worker.unpause("backup")
+        else:
+            worker.update(outside={"cores": 0})
+    assert cancel or waiting.result(PATIENCE) == 0
+
+
 def test_an_interrupted_submit_raises_and_frees_the_room():
     class Interrupted(cf.Executor):
         def submit(self, *call):

@@ -158,6 +158,8 @@ static void set_up_limits(void)
 
     assert_ok(lsched_resource_define(s, "licence", LSCHED_RESOURCE_FLAG_SHARED, &licence));
     assert_ok(lsched_resource_set_total(s, licence, 1));
+    assert_ok(lsched_worker_set_slots(s, 1, "two", 2, 0));
+    assert_ok(lsched_worker_set_slots(s, 1, "one", 1, 0));
     add_qos(s, .name = "one", .limit.max_running = 1);
     add_qos(s, .name = "each", .per_account.resources.millicores = CORES(1));
     add_account(s, .name = "lab", .limit.resources.memory_bytes = GIB(1));
@@ -176,6 +178,7 @@ static void nothing_that_a_dying_job_uses_is_given_out(void **state)
         {{.request.milligpus = GPUS(1)}, {.request.milligpus = 1}, {.request.milligpus = GPUS(1)}},
         {{.request.milligpus = 600}, {.request.milligpus = 500}, {.request.milligpus = 400}},
         {{.request.named = {1}}, {.request.named = {1}}, {0}},
+        {{.slot = "one"}, {.slot = "one"}, {.slot = "two"}},
         {{.qos = "one"}, {.qos = "one"}, {.qos = "each"}},
         {{.qos = "each", .account = "ana"},
          {.qos = "each", .account = "ana"},
@@ -202,6 +205,71 @@ static void nothing_that_a_dying_job_uses_is_given_out(void **state)
         let_it_die(LSCHED_TASK_FAILED);
         expect_assignment(2);
     }
+}
+
+static void a_dying_job_takes_one_slot_even_if_memory_is_short(void **state)
+{
+    lsched_status status;
+    long turn = 0;
+
+    (void)state;
+    assert_ok(lsched_worker_set_slots(s, 1, "two", 2, 0));
+    submit(s, .id = 1, .slot = "two");
+    assert_ok(lsched_task_failed(s, 1, start_stubborn(1)));
+    submit_copies(s, 2, TASK(.id = 2, .slot = "two"));
+    do {
+        faulty.fail_at = faulty.calls + ++turn;
+        status = lsched_driver_next(driver, 0, &event);
+    } while (status == LSCHED_E_NO_MEMORY);
+    faulty.fail_at = 0;
+    assert_ok(status);
+    assert_int_equal(event.task, 2);
+    expect_nothing();
+    let_it_die(LSCHED_TASK_FAILED);
+    expect_assignment(3);
+}
+
+static void a_dying_job_uses_the_grant_that_it_was_started_with(void **state)
+{
+    const lsched_resources six = {.millicores = CORES(6)}, one = {.millicores = CORES(1)};
+
+    (void)state;
+    submit(s, .id = 1);
+    uint64_t token = expect_assignment(1);
+    assert_ok(lsched_task_regrant(s, 1, token, &six, NULL));
+    hand_over(token, STUBBORN);
+    assert_ok(lsched_task_regrant(s, 1, token, &one, NULL));
+    expect_update(LSCHED_UPDATE_STARTED);
+    assert_int_equal(event.assignment->grant.millicores, CORES(6));
+    await_text("ready");
+    assert_ok(lsched_task_failed(s, 1, token));
+    submit(s, .id = 2, .request.millicores = CORES(3));
+    submit(s, .id = 3, .request.millicores = CORES(2));
+    expect_assignment(3);
+    expect_nothing();
+    let_it_die(LSCHED_TASK_FAILED);
+    expect_assignment(2);
+}
+
+static void data_is_wanted_only_while_it_has_no_replica(void **state)
+{
+    const uint64_t one = 1;
+
+    (void)state;
+    assert_ok(lsched_data_add(s, SIZED(lsched_data_spec, .id = 1, .flags = LSCHED_DATA_TEMPORARY)));
+    submit(s, .id = 1);
+    submit(s, .id = 2, .flags = LSCHED_TASK_FLAG_HELD, .inputs = &one, .input_count = 1,
+           .dependencies = &one, .dependency_count = 1);
+    start(1, "true");
+    expect_end(LSCHED_TASK_DONE);
+    assert_ok(lsched_data_add_replica(s, 1, 1));
+    expect_nothing();
+
+    assert_ok(lsched_data_remove_replica(s, 1, 1));
+    assert_ok(lsched_driver_next(driver, 0, &event));
+    assert_int_equal(event.kind, LSCHED_DRIVER_DECISION);
+    assert_int_equal(event.decision->kind, LSCHED_EVENT_DATA_WANTED);
+    expect_nothing();
 }
 
 static void an_exclusive_task_shares_with_no_dying_job(void **state)
@@ -371,6 +439,9 @@ int main(void)
         TEST(others_run_while_a_preempted_job_dies),
         TEST(a_task_waits_for_its_own_job_though_there_is_room),
         TEST(nothing_that_a_dying_job_uses_is_given_out),
+        TEST(a_dying_job_takes_one_slot_even_if_memory_is_short),
+        TEST(a_dying_job_uses_the_grant_that_it_was_started_with),
+        TEST(data_is_wanted_only_while_it_has_no_replica),
         TEST(an_exclusive_task_shares_with_no_dying_job),
         TEST(a_dying_job_counts_on_the_worker_that_replaces_its_own),
         TEST(looking_past_a_dying_job_may_run_out_of_memory),

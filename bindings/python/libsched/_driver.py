@@ -13,7 +13,7 @@ from ._c import constants as c
 from ._convert import Path
 from ._core import Event
 from ._enums import EventKind, JobState, Outcome, State, UpdateKind
-from ._errors import StateError
+from ._errors import NotFoundError, StateError
 from ._handle import Handle, owning_pointer
 from ._scheduler import Scheduler
 from ._task import Assignment, decode_assignment
@@ -106,8 +106,8 @@ class Driver(Source[News]):
     def start(self, assignment: Assignment, argv: Iterable[Path], **settings: Any) -> None:
         """Run a job for an assignment. The keywords are those of `Backend.submit`, less `data`.
 
-        The job gets the assignment's grant and time limit, unless it has its own. If this raises,
-        the assignment still waits for an answer.
+        The job gets the assignment's grant as it is now, and its time limit, unless it has its own.
+        If this raises, the assignment still waits for an answer.
         """
         token = self._core.own(assignment, "assignment", Assignment)._token
         self._call(blocking_lib.lsched_driver_start, token, encode_job(argv, **settings))
@@ -219,7 +219,15 @@ class Driver(Source[News]):
         return assignment
 
     def _is_current(self, item: News) -> bool:
-        """An assignment that was cancelled before the program saw it needs no answer."""
+        """News is taken from C in batches, so the program may have acted since.
+
+        An assignment that was cancelled needs no answer, nor does a want that has been met.
+        """
+        if isinstance(item, Event) and item.kind is EventKind.DATA_WANTED:
+            try:
+                return item.data is not None and not item.data.info().replicas
+            except NotFoundError:
+                return False
         if not isinstance(item, Assignment) or item._token in self._resumed:
             return True
         return item.task.assignment is item and item.task.state is State.ASSIGNED

@@ -108,7 +108,10 @@ class Executor(concurrent.futures.Executor):
         return self._pool.submit(call, request, self._views)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Take no more calls. Those that are queued still run, unless `cancel_futures`."""
+        """Take no more calls. Those that are queued still run, unless `cancel_futures`.
+
+        That includes calls that wait for a pause or for outside use to end, however long it takes.
+        """
         if self._views:
             self._pool.shut_view(self._views[-1], wait, cancel_futures)
         else:
@@ -312,7 +315,10 @@ class _Pool:
         request.last_queued, request.edition = task, edition
 
     def _hopeless(self) -> list[tuple[_Call, Exception]]:
-        """Calls shut out by a lowered limit or a drain, once they alone hold up a shutdown."""
+        """Calls shut out by a lowered limit or a drain, once they alone hold up a shutdown.
+
+        Not by a pause or outside use: those are meant to pass, and another thread may end them.
+        """
         if not self._shut_down or self.scheduler.stats().tasks[State.ASSIGNED]:
             return []
         errors = [
