@@ -3,6 +3,7 @@
 #include "index/task_index.h"
 #include "index/worker_index.h"
 #include "policy/line.h"
+#include "policy/rooms.h"
 
 /* A shadow time within this is good enough not to look for an earlier one. */
 #define SOON LSCHED_HOUR
@@ -75,6 +76,19 @@ static bool is_better_site(const struct survey *survey, const struct site *site,
     return site->worker->age < best->worker->age;
 }
 
+/* The successor of a task that fills a limit is in no line until that ends, and would then find the
+ * worker reserved and have to drain another. */
+static bool awaits_a_successor(const struct books *books, const struct worker *worker,
+                               const struct task *task)
+{
+    LIST_FOR_EACH (struct attempt, attempt, &worker->attempts, on_worker) {
+        if (attempt->active && peers_of(books, attempt->task) != peers_of(books, task) &&
+            task_before(books, attempt->task, task) && !lsched__has_room_as_is(attempt->task, NULL))
+            return true;
+    }
+    return false;
+}
+
 /* Reserving the worker on which it is overtaken is what stops the overtaking, and keeps the shares.
  * Another is worth it only for the one reservation, or for a wait that would be long. */
 struct worker *lsched__worker_to_reserve(struct policy *policy, const struct task *task,
@@ -106,7 +120,8 @@ struct worker *lsched__worker_to_reserve(struct policy *policy, const struct tas
 
         if (is_better_site(&survey, &site, &best) &&
             (standing->reservation != NULL ||
-             lsched__first_in_line(policy, site.worker, task) == NULL))
+             (lsched__first_in_line(policy, site.worker, task) == NULL &&
+              !awaits_a_successor(policy->books, site.worker, task))))
             best = site;
     }
     return best.worker;

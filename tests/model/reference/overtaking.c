@@ -192,6 +192,18 @@ static int64_t expected_start(const struct reference *ref, const struct task *ta
                : shadow;
 }
 
+static bool awaits_a_successor(const struct reference *ref, const struct task *task,
+                               const struct worker *worker)
+{
+    EACH_ON(worker->tasks, other)
+    {
+        if (is_active(other) && has_fair_share(ref) && other->account != task->account &&
+            ranks_before(ref, other, task) && !has_room_as_is(ref, other, NULL))
+            return true;
+    }
+    return false;
+}
+
 /* `intruder` is about to start here, or is NULL. */
 static struct worker *worker_to_reserve(const struct reference *ref, const struct task *task,
                                         struct worker *here, const struct task *intruder)
@@ -221,7 +233,8 @@ static struct worker *worker_to_reserve(const struct reference *ref, const struc
                             : (is_only || best != here) && has_more_cores_free(other, best);
 
         if ((start < earliest || (start == earliest && wins_tie)) &&
-            (intruder != NULL || first_in_line(ref, &ahead) == NULL)) {
+            (intruder != NULL ||
+             (first_in_line(ref, &ahead) == NULL && !awaits_a_successor(ref, task, other)))) {
             best = other;
             earliest = start;
             contested = other_contested;
