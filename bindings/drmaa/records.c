@@ -33,6 +33,7 @@ void records_drop_last(struct records *records)
     free(record->message);
     free(record->node);
     free(record->directory);
+    free(record->input);
     free(record);
 }
 
@@ -151,7 +152,8 @@ static void take_end(struct records *records, struct record *record,
     request_free(record->request);
     record->request = NULL;
     free(record->directory);
-    record->directory = NULL;
+    free(record->input);
+    record->directory = record->input = NULL;
     records->dying -= record->is_cancelled;
     queue_if_ended(records, record);
 }
@@ -171,8 +173,8 @@ static void write_log(FILE *log, const struct record *record, const char *messag
 }
 
 /* To a backend, the shell that could not open the input is a command that was killed. */
-static const lsched_job_update *interpret(const lsched_job_update *update,
-                                          lsched_job_update *storage)
+static const lsched_job_update *
+interpret(const struct record *record, const lsched_job_update *update, lsched_job_update *storage)
 {
     if (update->kind != LSCHED_UPDATE_ENDED || update->outcome != LSCHED_OUTCOME_KILLED ||
         update->signal != SIGNAL_OF_NO_INPUT)
@@ -180,7 +182,11 @@ static const lsched_job_update *interpret(const lsched_job_update *update,
     *storage = *update;
     storage->outcome = LSCHED_OUTCOME_NOT_STARTED;
     storage->signal = 0;
-    snprintf(storage->message, sizeof storage->message, "its input file cannot be opened");
+    if (record != NULL && record->input != NULL)
+        snprintf(storage->message, sizeof storage->message,
+                 "its input file \"%.300s\" cannot be opened", record->input);
+    else
+        snprintf(storage->message, sizeof storage->message, "its input file cannot be opened");
     return storage;
 }
 
@@ -188,7 +194,7 @@ void records_update(struct records *records, struct record *record, const lsched
 {
     lsched_job_update storage;
 
-    update = interpret(update, &storage);
+    update = interpret(record, update, &storage);
     if (record != NULL && record->id[0] == '\0')
         memcpy(record->id, update->native_id, sizeof record->id);
     if (records->log != NULL)

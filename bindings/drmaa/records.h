@@ -37,6 +37,7 @@ struct record {
 
     struct record *next_ended;
     char *directory;         /* On Slurm, until it ends. NULL for an earlier session's job. */
+    char *input;             /* Its path, until it ends. May be NULL. */
     struct request *request; /* On this machine, until it starts. */
     uint64_t token;          /* On this machine, once it has. */
 };

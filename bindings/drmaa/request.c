@@ -363,13 +363,16 @@ static void read_command(struct reader *reader)
     const char *input = path_of(reader, OWN_INPUT, INPUT_PATH);
 
     if (input != NULL) {
+        input = fill_in_index(reader, input, &(struct output){0});
+        input = expand(reader, replace(&reader->request->scraps, input, "%%", "%"), false);
+        reader->request->input = input;
         list_add(argv, "/bin/sh");
         list_add(argv, "-c");
         /* Without "command", a failed redirection would end the shell at once. */
         list_add(argv, "command exec <\"$1\" && shift && exec \"$@\"; kill -%d $$; exit 1",
                  SIGNAL_OF_NO_INPUT);
         list_add(argv, DRMAA_INPUT_PATH);
-        list_add(argv, "%s", expand(reader, input, false));
+        list_add(argv, "%s", input);
     }
     list_add(argv, "%s", expand(reader, attribute_of(reader->template, COMMAND), false));
     for (size_t i = 0; i < values[ARGUMENTS].count; i++)

@@ -24,6 +24,7 @@ struct request {
     struct list argv;
     struct list environment;
     const char *directory; /* Absolute. */
+    const char *input;
     struct output out, err;
     bool appends;
     const char *name;

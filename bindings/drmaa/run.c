@@ -31,6 +31,8 @@ static int hand_over(struct session *session, const drmaa_job_template_t *templa
     int code = request_read(template, indexes, index, &record->request, why);
     if (code == DRMAA_ERRNO_SUCCESS) {
         record->is_held = record->request->is_held;
+        if (record->request->input != NULL) /* Only for a message, which can do without. */
+            record->input = strdup(record->request->input);
         code = session->place->kind->submit(session->place, record, why);
     }
     if (code != DRMAA_ERRNO_SUCCESS)

@@ -187,7 +187,7 @@ class OnSlurm(unittest.TestCase):
         # Under a file, since newer versions of Slurm make the folder of an output.
         absent = "/dev/null/absent"
         cases = [
-            ({"inputPath": f":{absent}"}, "aborted", "input"),
+            ({"inputPath": f":{absent}"}, "aborted", f'input file "{absent}"'),
             ({"outputPath": f":{absent}.%j"}, "aborted", "output"),
             ({"outputPath": f":{absent}"}, otherwise, "output"),
             ({"errorPath": f":{absent}"}, otherwise, "output"),
@@ -196,9 +196,9 @@ class OnSlurm(unittest.TestCase):
         ]
         jobs = [submit("true", **attributes) for attributes, _, _ in cases]
         Path("in.1").touch()
-        with template("exit 119", inputPath=":in.$drmaa_incr_ph$") as made:
+        with template("exit 119", native="--input=in.%a") as made:
             jobs += Session.runBulkJobs(made, 1, 2, 1)
-        cases += [("input that is there", 119, ""), ("input that is not", "aborted", "input")]
+        cases += [("input that is there", 119, ""), ("input that is not", "aborted", '"in.2"')]
         for (attributes, expected, cause), job in zip(cases, jobs):
             with self.subTest(attributes):
                 end = wait(job)
