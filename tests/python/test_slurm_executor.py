@@ -94,11 +94,24 @@ def test_mistakes_are_named(pool):
         SlurmExecutor("other", pickler="cloudpickle")
     with pytest.raises(TypeError, match="partitoin"):
         SlurmExecutor("other", partitoin="cpu")
+    with pytest.raises(TypeError, match="takes no state_directory"):
+        SlurmExecutor("other", state_directory="state")
+    with pytest.raises(ValueError, match="--error is not allowed"):
+        SlurmExecutor("other", gpu_sbatch_options="--error=mine")
+    with pytest.raises(ValueError, match="--output is not allowed"):
+        pool.options(sbatch_options="-c2 -o mine")
     assert os.listdir("other") == []
     for _ in range(2):  # Before the cluster is known, and after.
         error = pool.options(qos="absent").submit(int).exception(PATIENCE)
         assert (error.outcome, error.stdout) == (Outcome.NOT_STARTED, None)
         assert "absent" in str(error)
+
+
+def test_environments_add_up(pool):
+    first = pool.options(environment={"A": "1", "B": "1"})
+    second = first.options(environment={"B": "2"})
+    calls = [view.submit(subprocess.getoutput, "echo $A$B") for view in (first, second)]
+    assert [call.result(PATIENCE) for call in calls] == ["11", "12"]
 
 
 def test_exceptions_come_with_their_tracebacks(pool):
@@ -176,6 +189,11 @@ def test_a_job_without_a_result_says_why_and_keeps_its_output(pool):
             submit("x = b'x' * 2**28; time.sleep(600)", memory="80M"),
             Outcome.OUT_OF_MEMORY,
             "memory",
+        ),
+        (
+            submit("os.system('scontrol requeue $SLURM_JOB_ID'); time.sleep(600)"),
+            Outcome.REQUEUED,
+            "max_requeues",
         ),
         (submit(limit), Outcome.TIMED_OUT, "timed out"),
     ]
@@ -279,3 +297,45 @@ def test_ctrl_c_leaves_no_job_behind(ending):
     script.send_signal(signal.SIGINT)
     assert "KeyboardInterrupt" in script.communicate(timeout=PATIENCE)[1]
     assert set(queued("T")) <= {"COMPLETING"}
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "with pool, view: wait()",
+        "with contextlib.suppress(KeyboardInterrupt), pool: wait()",
+        "wait()",
+    ],
+)
+def test_a_second_ctrl_c_leaves_and_names_the_jobs_that_slurm_has_not_cancelled(ending):
+    Path("bin").mkdir()
+    Path("bin/scancel").write_text("#!/bin/sh\necho Unable to contact >&2\nexit 1\n")
+    Path("bin/scancel").chmod(0o755)
+    script = start_script(f"""
+        import contextlib, os, time, libsched
+
+        def wait():
+            while not (call.running() and os.path.exists("started")):
+                time.sleep(0.05)
+            print("ready", flush=True)
+            call.result()
+
+        os.environ["PATH"] = os.path.abspath("bin") + ":" + os.environ["PATH"]
+        libsched._slurm_executor._SILENT_WAIT = 0
+        pool = libsched.SlurmExecutor("calls", poll_interval=0.2)
+        view = pool.options(name="left")
+        call = view.submit(os.system, "touch started; sleep 600")
+        {ending}
+    """)
+    try:
+        assert script.stdout.readline() == "ready\n"
+        script.send_signal(signal.SIGINT)
+        assert any("waiting for Slurm to cancel" in line for line in script.stderr)
+        script.send_signal(signal.SIGINT)
+        script.wait(PATIENCE)
+        job = run("squeue", "-h", "--name=left", "--states=RUNNING", "-o%i")
+        assert script.stderr.read().count(f"may be left in Slurm: {job}") == 1
+    finally:
+        script.kill()
+        script.communicate()
+        run("scancel", "--name=left")

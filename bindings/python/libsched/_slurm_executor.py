@@ -25,8 +25,8 @@ from typing import Any, TypeVar
 from ._backend import Job, Update, encode_job
 from ._convert import Path
 from ._enums import Outcome, UpdateKind, Wait
-from ._errors import Error, QueueFullError
-from ._slurm import SlurmBackend
+from ._errors import Error, InvalidError, QueueFullError
+from ._slurm import SlurmBackend, parse_sbatch
 from ._slurm_call import IMPORTING_MAIN
 from ._slurm_folder import CallFolder, Pickler
 
@@ -39,6 +39,9 @@ _OPTIONS = (
 
 # Seconds between looks for results: a tenth of the time since anything happened, within these.
 _SOONEST_LOOK, _LATEST_LOOK = 0.02, 1.0
+
+# Seconds that cancelling may take before we say what the wait is for.
+_SILENT_WAIT = 3.0
 
 
 class JobError(Error):
@@ -70,7 +73,8 @@ class SlurmExecutor(concurrent.futures.Executor):
         qos: For calls that name none; likewise `gpu_qos` for those with GPUs.
         pickler: Has ``dumps`` and ``loads``, such as the module ``cloudpickle``.
         python: The interpreter for the jobs; by default this one.
-        backend_options: For `SlurmBackend`, such as `partition` or `sbatch_options`.
+        backend_options: For `SlurmBackend`, such as `partition` or `sbatch_options`. The state
+            folder and the jobs' output files are the executor's own.
     """
 
     def __init__(
@@ -90,6 +94,10 @@ class SlurmExecutor(concurrent.futures.Executor):
             )
         if not all(callable(getattr(pickler, name, None)) for name in ("dumps", "loads")):
             raise TypeError(f"pickler must have dumps and loads, which {pickler!r} lacks")
+        if "state_directory" in backend_options:
+            raise TypeError("a SlurmExecutor takes no state_directory: it has one inside `folder`")
+        for name in ("sbatch_options", "gpu_sbatch_options"):
+            _refuse_output_options(backend_options.get(name))
         files = CallFolder(os.path.abspath(os.fsdecode(folder)), pickler)
         backend_options.setdefault("sbatch_variables", True)
         try:
@@ -110,13 +118,18 @@ class SlurmExecutor(concurrent.futures.Executor):
         """A view of this executor, with these options for each call that is submitted through it.
 
         They are those of `Backend.submit`: cores, memory, disk, gpus, time_limit, qos, priority,
-        name, environment, sbatch_options and max_requeues.
+        name, environment, sbatch_options and max_requeues. Each replaces that of this executor,
+        but `environment` adds to it. ``--output`` and ``--error`` are refused.
 
         Shutting a view down, as ``with`` does, concerns only its own calls and those of its views.
         """
         for name in options.keys() - _OPTIONS:
             raise TypeError(f"there is no option {name!r}, only {', '.join(_OPTIONS)}")
         encode_job(["python"], **options)
+        _refuse_output_options(options.get("sbatch_options"))
+        if options.get("environment") is not None:
+            earlier = self._options.get("environment") or {}
+            options["environment"] = {**earlier, **options["environment"]}
         view = object.__new__(type(self))
         view.__dict__.update(self.__dict__)
         view._options, view._parent = {**self._options, **options}, self
@@ -159,14 +172,12 @@ class SlurmExecutor(concurrent.futures.Executor):
     def terminate_workers(self) -> None:
         """Shut down, cancel the calls that are queued, kill those that run, and wait for that.
 
-        Ctrl-C does this too, if it ends a ``with`` block, a shutdown or the program.
+        Ctrl-C does this too, if it ends a ``with`` block, a shutdown or the program. A Ctrl-C
+        during this wait ends it, and the jobs that are left in Slurm are logged.
         """
         calls = self._close()
         self._follower.kill(calls)
-        if self._parent is None:
-            self._follower.wait()
-        else:
-            concurrent.futures.wait(calls)
+        self._follower.wait_for_kills(None if self._parent is None else calls)
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if isinstance(error, KeyboardInterrupt):
@@ -214,6 +225,18 @@ class SlurmExecutor(concurrent.futures.Executor):
         return calls
 
 
+def _refuse_output_options(sbatch_options: str | None) -> None:
+    """Slurm would make those files, and they would stay empty."""
+    try:
+        given = parse_sbatch(sbatch_options or "", own=("output", "error")).own
+    except Error:
+        return  # The backend will say what is wrong.
+    for name in given:
+        raise InvalidError(
+            f"--{name} is not allowed: a SlurmExecutor takes what a call prints, and prints it here"
+        )
+
+
 def _in_order(calls: deque[_Call], deadline: float | None) -> Iterator[Any]:
     try:
         while calls:
@@ -235,7 +258,10 @@ class _Call(Future):  # type: ignore[type-arg]
         self._is_single = is_single
         self._turn = threading.RLock()  # Between cancelling and starting.
         self._is_withdrawn = False
+        self._is_stopped = False  # Its job is to be cancelled.
+        self._is_left = False  # The user has broken off the wait for that.
         self._job: Job | None = None
+        self._job_id: str | None = None
 
     def cancel(self) -> bool:
         with self._turn:
@@ -288,13 +314,12 @@ class _Follower:
         self._calls: dict[int, _Call] = {}  # Those whose futures are open, oldest first.
         self._to_submit: deque[_Call] = deque()
         self._to_stop: deque[_Call] = deque()
-        self._job_count = 0
+        self._with_jobs: dict[int, _Call] = {}  # Those whose jobs have not ended.
         self._last_change = 0.0
         self._is_shut_down = False
         self._failure: BaseException | None = None
         self._bell, self._ringer = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
-        self._at_work = threading.Lock()
-        self._at_work.acquire()
+        self._has_ended = threading.Event()
         self._thread = threading.Thread(
             target=self._run, name="libsched.SlurmExecutor", daemon=True
         )
@@ -320,6 +345,7 @@ class _Follower:
         self._ring()
 
     def stop(self, call: _Call) -> None:
+        call._is_stopped = True
         self._to_stop.append(call)
         self._ring()
 
@@ -333,11 +359,52 @@ class _Follower:
             self._is_shut_down = True
             self._ring()
 
-    def wait(self) -> None:
+    def wait(self, timeout: float | None = None) -> bool:
         """`join`, if it is interrupted, takes the thread for ended from then on."""
-        if self._thread is not threading.current_thread() and self._process == os.getpid():
-            with self._at_work:
-                pass
+        if self._thread is threading.current_thread() or self._process != os.getpid():
+            return True
+        return self._has_ended.wait(timeout)
+
+    def wait_for_kills(self, calls: list[_Call] | None) -> None:
+        """For those of `calls`, or of all. Whoever has broken off one wait is spared the next."""
+
+        def wait(timeout: float | None) -> bool:
+            if calls is None:
+                return self.wait(timeout)
+            return not concurrent.futures.wait(calls, timeout).not_done
+
+        try:
+            if any(call._is_left for call in self._in_slurm()):
+                self.leave()
+            elif not wait(_SILENT_WAIT):
+                _logger().warning(
+                    "waiting for Slurm to cancel the jobs; interrupt to leave at once"
+                )
+                wait(None)
+        except KeyboardInterrupt:
+            self.leave()
+            raise
+
+    def leave(self) -> None:
+        """Name, once each, the jobs that were to be cancelled and have not ended."""
+        calls = [call for call in self._in_slurm() if call._is_stopped and not call._is_left]
+        for call in calls:
+            call._is_left = True
+        if calls:
+            ids = [call._job_id for call in calls if call._job_id is not None]
+            if len(ids) < len(calls):
+                ids.append(f"({len(calls) - len(ids)} with no id yet)")
+            _logger().warning("these jobs may be left in Slurm: %s", " ".join(ids))
+
+    def has_only_left_jobs(self) -> bool:
+        calls = self._in_slurm()
+        return any(call._is_left for call in calls) and all(
+            call._is_stopped for call in self.open_calls()
+        )
+
+    def _in_slurm(self) -> list[_Call]:
+        with self.lock:
+            return list(self._with_jobs.values())
 
     def _ring(self) -> None:
         with self.lock, contextlib.suppress(BlockingIOError):
@@ -358,7 +425,7 @@ class _Follower:
             self._backend.close()
             self.files.remove()
             _followers.discard(self)
-            self._at_work.release()
+            self._has_ended.set()
 
     def _turn(self) -> bool:
         """False once there is nothing more to do."""
@@ -374,7 +441,7 @@ class _Follower:
         for update in updates:
             self._note(update)
         with self.lock:
-            return bool(self._calls or self._job_count or not self._is_shut_down)
+            return bool(self._calls or self._with_jobs or not self._is_shut_down)
 
     def _sleep(self) -> None:
         seconds = self._backend.timeout
@@ -409,7 +476,7 @@ class _Follower:
         call._job = self._backend.submit(
             argv, data=call, stdout=stdout, stderr=stderr, append=True, **call._settings
         )
-        self._job_count += 1
+        self._with_jobs[call._number] = call
         self._last_change = time.monotonic()
 
     def _stop(self, call: _Call) -> None:
@@ -423,13 +490,15 @@ class _Follower:
             _logger().warning("%s", update.message)
             return
         call: _Call = update.job.data
+        call._job_id = update.native_id
         self._last_change = time.monotonic()
         if update.kind is UpdateKind.STARTED:
             call._start()
         elif update.wait is Wait.NEVER:
             _logger().warning("job %s cannot start as things are: %s", update.native_id, update)
         elif update.kind is UpdateKind.ENDED:
-            self._job_count -= 1
+            with self.lock:
+                del self._with_jobs[call._number]
             call._job = update.job.data = None
             if call._number not in self._calls or self.files.has_result(call._number):
                 self._take_result(call._number)
@@ -489,7 +558,12 @@ def _explain(end: Update, outputs: tuple[str | None, str | None], last_words: st
         Outcome.NODE_FAILED: "lost its node",
     }.get(end.outcome, f"was {name}")
     text = f"job {end.native_id} {how}" if end.native_id else f"the job {how}"
-    if detail := end.message.removeprefix(name).lstrip(": "):
+    if end.outcome is Outcome.REQUEUED:
+        text += (
+            " by Slurm, as when its node fails or it is preempted; "
+            "a higher max_requeues would let it run again"
+        )
+    elif detail := end.message.removeprefix(name).lstrip(": "):
         text += f" ({detail})"
     if outputs[0] is not None:
         text += f"; its output is in {outputs[0]} and {outputs[1]}"
@@ -522,12 +596,17 @@ def _finish_all() -> None:
     try:
         if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
             for follower in followers:
-                follower.wait()
+                if not follower.has_only_left_jobs():
+                    follower.wait()
     finally:
         for follower in followers:
             follower.kill(follower.open_calls())
-        for follower in followers:
-            follower.wait()
+        try:
+            for follower in followers:
+                follower.wait_for_kills(None)
+        finally:
+            for follower in followers:
+                follower.leave()
 
 
 os.register_at_fork(after_in_child=_followers.clear)
