@@ -157,7 +157,8 @@ LSCHED_API lsched_status lsched_slurm_request_snapshot(lsched_backend *backend, 
 
 /**
  * @brief Step and sleep until the snapshot of a ticket, or a later one, is complete.
- * @retval LSCHED_NONE  Not yet. A timeout of 0 only asks.
+ * @retval LSCHED_NONE  Not yet. A timeout of 0 only asks. If a poll for the ticket has failed,
+ *                      lsched_backend_last_error() says why; else it is empty.
  */
 LSCHED_API lsched_status lsched_slurm_await_snapshot(lsched_backend *backend, uint64_t ticket,
                                                      int64_t timeout_ns);

@@ -20,6 +20,7 @@ struct job_hints {
     /* Of jobs of equal priority, the highest by the first key that differs is sent first. */
     int64_t rank[RANK_KEYS];
     bool wants_thread_count; /* OMP_NUM_THREADS, from what it is given in the end. */
+    bool has_assumed_core;   /* Its one core is what a task that states none is counted as. */
     bool has_gpu_devices;    /* For a backend with its own GPUs: show the job only these. */
     uint64_t gpu_devices;
 };

@@ -571,6 +571,8 @@ lsched_status lsched_driver_start(lsched_driver *driver, uint64_t token, const l
 
     LSCHED_TRY(lsched__read_struct(&ours, sizeof ours, job, "lsched_job_spec", &driver->error));
     lsched__driver_attempt_read_grant(&driver->attempts, attempt);
+    attempt->hints.has_assumed_core =
+        driver->has_queues && lsched__job_assumes_core(&ours, assignment, driver->s);
     lsched__job_inherit(&ours, assignment);
     if ((driver->flags & LSCHED_DRIVER_RESUMABLE) != 0 && driver->has_queues && ours.key == NULL)
         ours.key = lsched__resumable_key(key, assignment, ours.argv);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/wide.h"
 
+#include <libsched/task.h>
 #include <libsched/worker.h>
 
 #include <inttypes.h>
@@ -14,12 +15,26 @@
 
 #define THREAD_COUNT "OMP_NUM_THREADS"
 
+static bool lacks_resources(const lsched_job_spec *job)
+{
+    return memcmp(&job->resources, &(lsched_resources){0}, sizeof job->resources) == 0;
+}
+
+bool lsched__job_assumes_core(const lsched_job_spec *job, const lsched_assignment *assignment,
+                              lsched *s)
+{
+    lsched_task_info task = {.size = sizeof task};
+
+    return lacks_resources(job) && assignment->grant.millicores == LSCHED_CORE &&
+           lsched_task_get(s, assignment->task, &task) == LSCHED_OK && task.request.millicores == 0;
+}
+
 void lsched__job_inherit(lsched_job_spec *job, const lsched_assignment *assignment)
 {
     job->id = assignment->token;
     if (job->worker == 0)
         job->worker = assignment->worker;
-    if (memcmp(&job->resources, &(lsched_resources){0}, sizeof job->resources) == 0) {
+    if (lacks_resources(job)) {
         job->resources = assignment->grant;
         job->resources.stated = 0; /* To Slurm, a stated memory of 0 is all of it. */
     }

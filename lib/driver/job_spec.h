@@ -18,6 +18,10 @@ struct job_storage {
 /* Gives the job its id, and the grant and time limit unless it has its own. */
 void lsched__job_inherit(lsched_job_spec *job, const lsched_assignment *assignment);
 
+/* Whether the job will inherit one core that its task has not asked for. */
+bool lsched__job_assumes_core(const lsched_job_spec *job, const lsched_assignment *assignment,
+                              lsched *s);
+
 /* Whether neither the job nor the host has set OMP_NUM_THREADS. */
 bool lsched__job_lacks_thread_count(const lsched_job_spec *job);
 

@@ -84,6 +84,32 @@ def test_a_waiting_job_is_listed_and_cancelled():
         assert [update.outcome for update in ends(slurm)] == [Outcome.CANCELLED]
 
 
+def test_a_poll_that_fails_is_given_as_the_cause(tmp_path):
+    squeue = tmp_path / "squeue"
+    squeue.write_text("#!/bin/sh\n[ -e $0.up ] && exit\necho Unable to contact >&2\nexit 1\n")
+    squeue.chmod(0o755)
+    with SlurmBackend(name="outage", command_directory=tmp_path, **SETTINGS) as slurm:
+        for timeout in (PATIENCE, None):
+            with pytest.raises(libsched.SystemCallError, match="Unable to contact"):
+                slurm.earlier_jobs(timeout)
+        for doublings in range(8):
+            with pytest.raises(TimeoutError) as caught:
+                slurm.queue(refresh=True, timeout=0.5 * 2**doublings)
+            if "Unable to contact" in str(caught.value):
+                break
+        assert "Unable to contact" in str(caught.value)
+    (tmp_path / "squeue.up").touch()
+    with SlurmBackend(name="outage", command_directory=tmp_path, **SETTINGS) as slurm:
+        assert slurm.earlier_jobs(PATIENCE) == []
+
+
+def test_stdout_wins_over_the_output_option(tmp_path):
+    with SlurmBackend(**SETTINGS) as slurm:
+        slurm.submit(["echo", "said"], stdout="keyword", sbatch_options="-o option")
+        ends(slurm)
+    assert [(tmp_path / name).read_text() for name in ("keyword", "option")] == ["said\n", ""]
+
+
 def test_a_driver_in_asyncio(tmp_path):
     async def drive(driver):
         async for news in driver:
@@ -97,6 +123,30 @@ def test_a_driver_in_asyncio(tmp_path):
         asyncio.run(drive(driver))
     assert last.state is State.DONE
     assert (tmp_path / "log").read_text() == "cpu-qos 2\ngpu-qos\n"
+
+
+@pytest.mark.parametrize(
+    ("default", "own", "cores", "threads"),
+    [
+        (None, "--exclusive", None, 16),
+        ("--exclusive", None, None, 16),
+        (None, "--exclusive", 1, 1),
+        ("-c4", None, None, 1),
+        ("-c4", None, 0, 4),
+    ],
+)
+def test_the_threads_of_a_task_that_states_no_cores(
+    tmp_path, monkeypatch, default, own, cores, threads
+):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    s = Scheduler()
+    s.add_worker(cores=100, batch_queue=True)
+    s.submit(cores=cores)
+    with SlurmBackend(sbatch_options=default, poll_interval=0.2) as slurm, Driver(s, slurm) as d:
+        for news in d:
+            if isinstance(news, Assignment):
+                d.start(news, ["printenv", "OMP_NUM_THREADS"], stdout="out", sbatch_options=own)
+    assert (tmp_path / "out").read_text() == f"{threads}\n"
 
 
 def test_a_job_is_controlled_and_a_later_backend_finds_it(tmp_path):

@@ -14,7 +14,7 @@ import unittest
 
 from harness import Case
 
-from libsched import SlurmBackend, UpdateKind
+from libsched import SlurmBackend, UpdateKind, Wait
 
 
 def slurm(*argv):
@@ -174,6 +174,26 @@ class Sites(Case):
     def test_a_job_that_sbatch_would_refuse_for_want_of_a_partition_is_given_one(self):
         self.write("-G 1 -- echo $SLURM_JOB_PARTITION $SLURM_JOB_QOS")
         self.assertEqual(self.run_tool(), "gpu gpu-qos\n")
+
+    @unittest.skipUnless(HAS_PLUGIN, "elsewhere such jobs are refused beforehand")
+    def test_only_a_job_that_alone_is_over_a_shared_limit_can_never_start(self):
+        expected = {
+            "-p gpu --gres=gpu:3": Wait.NEVER,
+            "-p gpu -G 3": Wait.NEVER,
+            "-q standard -c 9": Wait.NEVER,
+            "-p gpu -G 2": Wait.TURN,
+            "-q standard -c 8": Wait.TURN,
+        }
+        for options, wait in expected.items():
+            with self.subTest(options), SlurmBackend(poll_interval=0.2) as backend:
+                if wait is Wait.TURN:
+                    backend.submit(["sleep", "600"], sbatch_options=options)
+                    next(update for update in backend if update.kind is UpdateKind.STARTED)
+                backend.submit(["true"], sbatch_options=options)
+                found = next(u.wait for u in backend if u.message.startswith("QOS") or u.outcome)
+                backend.cancel_all()
+                list(backend)
+                self.assertIs(found, wait)
 
     def test_a_wrong_qos_is_named_at_once_unless_slurm_is_to_decide(self):
         self.write("-q absent -- true")

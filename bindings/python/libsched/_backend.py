@@ -192,7 +192,8 @@ class Backend(Source[Update]):
             time_limit: When to stop it; `math.inf` for never.
             priority: Of this backend's waiting jobs, the highest starts first.
             qos: Its own choice of Slurm QOS.
-            sbatch_options: Such as "--constraint=avx512". They win over the other keywords.
+            sbatch_options: Such as "--constraint=avx512". They win over resources, `time_limit`
+                and `qos`; but `stdout` and `stderr` win over ``--output`` and ``--error``.
             key: Names this one execution. If Slurm has or had a job with it, that one is adopted.
             max_requeues: How often it may run again after Slurm requeues it.
             array: Whether it may share a job array with others.

@@ -16,7 +16,7 @@ from ._c import blocking_lib, lib, listing, structs
 from ._c import constants as c
 from ._convert import Duration, Path
 from ._enums import JobState, Wait
-from ._errors import call_without_handle
+from ._errors import SystemCallError, call_without_handle
 from ._record import Record
 from ._resources import Resources
 
@@ -143,7 +143,9 @@ class SlurmBackend(Backend):
         Raises `SystemCallError` if Slurm is missing or does not answer, and `TimeoutError`.
         """
         cluster = structs.lsched_slurm_cluster()
-        self._await("discovery", timeout, blocking_lib.lsched_slurm_discover, 0, cluster)
+        ask = partial(self._handle.call, blocking_lib.lsched_slurm_discover, 0, cluster)
+        if not self._step_until(lambda: ask() == c.OK, timeout):
+            raise TimeoutError("discovery was not complete in time")
         return SlurmCluster(
             version=(cluster.version_major, cluster.version_minor),
             has_accounting=bool(cluster.has_accounting),
@@ -169,9 +171,12 @@ class SlurmBackend(Backend):
             return os.fsdecode(line.value)
 
     def queue(self, *, refresh: bool = False, timeout: Duration | None = None) -> list[SlurmJob]:
-        """This backend's jobs in the last snapshot of the queue, or with `refresh` in a new one."""
+        """This backend's jobs in the last snapshot of the queue, or with `refresh` in a new one.
+
+        That waits while Slurm does not answer. A `TimeoutError` has Slurm's words.
+        """
         if refresh:
-            self._take_snapshot(timeout)
+            self._take_snapshot(timeout, outlasts_failures=True)
         with self._handle.lock:
             call = partial(self._handle.call, lib.lsched_slurm_list_jobs)
             return [
@@ -188,8 +193,11 @@ class SlurmBackend(Backend):
             ]
 
     def earlier_jobs(self, timeout: Duration | None = None) -> list[EarlierJob]:
-        """The unfinished jobs of this `name` that this backend does not follow. It asks Slurm."""
-        self._take_snapshot(timeout)
+        """The unfinished jobs of this `name` that this backend does not follow. It asks Slurm.
+
+        Raises `SystemCallError` if Slurm is missing or does not answer, and `TimeoutError`.
+        """
+        self._take_snapshot(timeout, outlasts_failures=False)
         with self._handle.lock:
             call = partial(self._handle.call, lib.lsched_slurm_list_earlier_jobs)
             return [
@@ -215,15 +223,22 @@ class SlurmBackend(Backend):
         stats = self._handle.read(lib.lsched_slurm_get_stats, structs.lsched_slurm_stats)
         return SlurmStats(**{f.name: getattr(stats, f.name) for f in fields(SlurmStats)})
 
-    def _take_snapshot(self, timeout: object) -> None:
-        ticket = ctypes.c_uint64()
-        self._call(lib.lsched_slurm_request_snapshot, ticket)
-        self._await("the snapshot", timeout, blocking_lib.lsched_slurm_await_snapshot, ticket, 0)
+    def _take_snapshot(self, timeout: object, *, outlasts_failures: bool) -> None:
+        ticket, cause = ctypes.c_uint64(), ""
 
-    def _await(self, what: str, timeout: object, function: Any, *arguments: object) -> None:
-        """Ask until C no longer says "not yet". Updates that come meanwhile are kept."""
-        if not self._step_until(lambda: self._handle.call(function, *arguments) == c.OK, timeout):
-            raise TimeoutError(f"{what} was not complete in time")
+        def is_complete() -> bool:
+            nonlocal cause
+            with self._handle.lock:
+                if self._handle.call(blocking_lib.lsched_slurm_await_snapshot, ticket, 0) == c.OK:
+                    return True
+                cause = convert.message(lib.lsched_backend_last_error(self._handle.pointer))
+            if cause and not outlasts_failures:
+                raise SystemCallError(cause)
+            return False
+
+        self._call(lib.lsched_slurm_request_snapshot, ticket)
+        if not self._step_until(is_complete, timeout):
+            raise TimeoutError("the snapshot was not complete in time" + (cause and f": {cause}"))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ static bool make_ready(struct intake *intake, struct slurm_job *job)
     struct plan *plan = intake->plan;
     lsched_error why;
     lsched_status status =
-        lsched__plan(plan, intake->planner, &intake->discovery->cluster, &job->job.spec, &why);
+        lsched__plan_job(plan, intake->planner, &intake->discovery->cluster, &job->job, &why);
 
     if (status == LSCHED_OK && job->goes_elsewhere)
         lsched__plan_elsewhere(plan, intake->planner, &intake->discovery->cluster);
@@ -45,8 +45,8 @@ static void check(struct intake *intake, struct slurm_job *job)
         return;
     }
     if (job->throttle == NULL && /* If it is adopted, it takes a place in the window too. */
-        lsched__plan(intake->plan, intake->planner, &intake->discovery->cluster, &job->job.spec,
-                     NULL) == LSCHED_OK)
+        lsched__plan_job(intake->plan, intake->planner, &intake->discovery->cluster, &job->job,
+                         NULL) == LSCHED_OK)
         job->throttle = lsched__jobs_throttle(intake->jobs, intake->plan->queue);
     lsched__record_read(state_directory, job->tag, &record);
     if (record.bar == BAR_UNTIL_LIFTED && !job->job.cancelling)

@@ -148,7 +148,11 @@ static void read_free_text(struct span line, struct job_row *row)
     if (read_count(lsched__span_cut(&line, '\x1f'), &seconds))
         row->start_time_ns = seconds * LSCHED_SECOND;
     row->node = lsched__span_cut(&line, '\x1f');
-    row->partitions = lsched__span_cut(&line, '\x1f');
+
+    struct span request = lsched__span_cut(&line, '\x1f');
+    row->partitions = next_field(&request);
+    row->qos = next_field(&request);
+    row->tres = next_field(&request);
     row->name = line;
 }
 
@@ -273,9 +277,21 @@ enum stuck_hold lsched__classify_hold(struct span reason)
                                                                              : HOLD_NONE;
 }
 
-/* Limits that jobs share, such as QOSGrpCpuLimit, mean waiting: a job that alone is over one was
- * refused before it was submitted. InvalidAccount does too, as it shows in passing on clusters
- * without accounting. */
+/* Memory is left out: until a job has nodes, what Slurm shows of it may be a guess. */
+struct span lsched__shared_limit_in(struct span reason)
+{
+    if (contains_any(reason, "QOSGrpCpuLimit|QOSMaxCpuPerUser|MaxCpuPerAccount"))
+        return lsched__span("cpu");
+    if (contains_any(reason, "QOSGrpNodeLimit|QOSMaxNodePerUser|MaxNodePerAccount"))
+        return lsched__span("node");
+    if (contains_any(reason, "QOSGrpGRES|QOSMaxGRESPerUser|MaxGRESPerAccount"))
+        return lsched__span("gres/");
+    return lsched__span("");
+}
+
+/* Limits that jobs share, such as QOSGrpCpuLimit, mean waiting: the reason does not tell whether a
+ * job alone is over one. InvalidAccount does too, as it shows in passing on clusters without
+ * accounting. */
 enum lsched_job_wait lsched__classify_reason(struct span reason, bool has_choices)
 {
     if (lsched__span_skip(&reason, "ReqNodeNotAvail")) /* Names of nodes follow. */

@@ -8,7 +8,7 @@
 /* Nothing is escaped, so free text comes last, parted by a control character. */
 #define SQUEUE_FORMAT                                                                              \
     "JobArrayID:|,State:|,exit_code:|,TimeUsed:|,PriorityLong:|,Nice:|,RestartCnt:|,Comment:|,"    \
-    "Reason:\x1f,StartTime:\x1f,BatchHost:\x1f,Partition:\x1f,Name:"
+    "Reason:\x1f,StartTime:\x1f,BatchHost:\x1f,Partition:|,QOS:|,tres-alloc:\x1f,Name:"
 #define SACCT_FORMAT "JobID,State,ExitCode,Elapsed,JobName,Comment"
 
 enum row_stage {
@@ -33,6 +33,8 @@ struct job_row {
     struct span reason; /* This and the rest are from squeue only. */
     struct span node;
     struct span partitions;
+    struct span qos;
+    struct span tres; /* While it is pending, what it asks for: "cpu=2,node=1,gres/gpu=1". */
     int64_t start_time_ns;
     int64_t priority;
     int64_t nice;
@@ -74,6 +76,10 @@ enum stuck_hold {
 /* A job that `has_choices` of partition or QOS shows the reason of the last that was tried. */
 enum lsched_job_wait lsched__classify_reason(struct span reason, bool has_choices);
 enum stuck_hold lsched__classify_hold(struct span reason);
+
+/* If the reason is a QOS's limit that jobs share, how the names of its resources begin: "cpu",
+ * "node" or "gres/". Else empty. */
+struct span lsched__shared_limit_in(struct span reason);
 
 /* Reads one of Slurm's durations; "UNLIMITED" is LSCHED_NEVER. */
 bool lsched__read_duration(struct span text, int64_t *ns);

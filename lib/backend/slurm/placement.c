@@ -12,6 +12,7 @@
 struct job_demand {
     const struct cluster *cluster;
     const struct sbatch_options *options;
+    const struct job_row *row; /* In their place, for the limits of a job that Slurm has. */
     lsched_resources total;
     lsched_resources each_node; /* The least that any of its nodes must have. */
     int64_t nodes;
@@ -294,14 +295,26 @@ static int64_t asked_of(const struct job_demand *demand, struct span tres)
     return typed / LSCHED_GPU;
 }
 
-static bool limits_tres(struct span limits, struct span tres)
+/* From a list such as "cpu=8,mem=4G". Empty if it has none. */
+static struct span amount_in(struct span list, struct span tres)
 {
-    while (limits.length > 0) {
-        struct span limit = lsched__span_cut(&limits, ',');
-        if (lsched__span_equals(lsched__span_cut(&limit, '='), tres))
-            return true;
+    while (list.length > 0) {
+        struct span item = lsched__span_cut(&list, ',');
+        if (lsched__span_equals(lsched__span_cut(&item, '='), tres))
+            return item;
     }
-    return false;
+    return lsched__span("");
+}
+
+static int64_t shown_of(const struct job_row *row, struct span tres)
+{
+    struct span kind = lsched__shared_limit_in(row->reason);
+    int64_t amount;
+
+    return tres.length >= kind.length && memcmp(tres.start, kind.start, kind.length) == 0 &&
+                   lsched__span_to_integer(amount_in(row->tres, tres), &amount)
+               ? amount
+               : 0;
 }
 
 static lsched_status check_tres(const struct job_demand *demand, const struct cluster_qos *qos,
@@ -315,10 +328,10 @@ static lsched_status check_tres(const struct job_demand *demand, const struct cl
         struct span limit = lsched__span_cut(&rest, ','), value = limit;
         struct span tres = lsched__span_cut(&value, '=');
         int64_t unit = lsched__span_is(tres, "mem") ? LSCHED_MIB : 1;
-        if ((stronger == NULL || !limits_tres(stronger->limits[kind], tres)) &&
+        if ((stronger == NULL || amount_in(stronger->limits[kind], tres).length == 0) &&
             lsched__span_copy(value, amount, sizeof amount) &&
             lsched_parse_size(amount, unit, &most, NULL) == LSCHED_OK &&
-            asked_of(demand, tres) > most)
+            (demand->row != NULL ? shown_of(demand->row, tres) : asked_of(demand, tres)) > most)
             return lsched__fail(why, LSCHED_E_NEVER, "under QOS %.*s allows only %.*s %s",
                                 SPAN_ARGS(qos->name), SPAN_ARGS(limit), scopes[kind]);
     }
@@ -373,12 +386,21 @@ static lsched_status check_qos_is_allowed(const struct job_demand *demand,
     return LSCHED_OK;
 }
 
+static lsched_status check_both_qoses(const struct job_demand *demand,
+                                      const struct cluster_qos *own,
+                                      const struct cluster_partition *partition, lsched_error *why)
+{
+    const struct cluster_qos *partitions = find_qos(demand->cluster, partition->qos);
+    const struct cluster_qos *stronger = has_flag(own, "OverPartQOS") ? own : partitions;
+
+    LSCHED_TRY(check_limits(demand, stronger, NULL, why));
+    return check_limits(demand, stronger == own ? partitions : own, stronger, why);
+}
+
 static lsched_status check_partition(const struct job_demand *demand,
                                      const struct cluster_partition *partition, lsched_error *why)
 {
     const struct cluster_qos *own = find_qos(demand->cluster, qos_in(demand, partition));
-    const struct cluster_qos *partitions = find_qos(demand->cluster, partition->qos);
-    const struct cluster_qos *stronger = has_flag(own, "OverPartQOS") ? own : partitions;
     struct job_demand least = least_allocation(demand, partition);
     char longest[LSCHED_FORMAT_SIZE];
 
@@ -391,8 +413,7 @@ static lsched_status check_partition(const struct job_demand *demand,
             why, LSCHED_E_NEVER, "allows only %s a job",
             lsched_format_duration(partition->max_time_ns, longest, sizeof longest));
     LSCHED_TRY(check_qos_is_allowed(demand, partition, why));
-    LSCHED_TRY(check_limits(&least, stronger, NULL, why));
-    return check_limits(&least, stronger == own ? partitions : own, stronger, why);
+    return check_both_qoses(&least, own, partition, why);
 }
 
 /* Whether plain sbatch might run the job there if it names no partition. From Slurm 23.02 a list of
@@ -569,4 +590,19 @@ bool lsched__place_elsewhere(const struct cluster *cluster, const struct sbatch_
     if (best != NULL)
         *chosen = best->name;
     return best != NULL;
+}
+
+bool lsched__is_alone_over_limit(const struct cluster *cluster, const struct job_row *row)
+{
+    struct job_demand demand = {.cluster = cluster, .row = row};
+
+    if (lsched__shared_limit_in(row->reason).length == 0)
+        return false;
+
+    const struct cluster_qos *own = find_qos(cluster, row->qos);
+    for (size_t i = 0; i < cluster->partition_count && own != NULL; i++) {
+        if (lsched__span_equals(cluster->partitions[i].name, row->partitions))
+            return check_both_qoses(&demand, own, &cluster->partitions[i], NULL) != LSCHED_OK;
+    }
+    return false;
 }

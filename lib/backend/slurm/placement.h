@@ -9,6 +9,7 @@
 
 #include "backend/sbatch/options.h"
 #include "backend/slurm/cluster.h"
+#include "backend/slurm/output.h"
 
 /* Refuses only what the cluster's reports rule out; whatever they leave open is left to Slurm.
  * `chosen` is empty if the options name a partition, or if none are known. */
@@ -23,5 +24,9 @@ struct span lsched__unfit_default(const struct cluster *cluster,
  * choice was the site's. False if there is nowhere else. */
 bool lsched__place_elsewhere(const struct cluster *cluster, const struct sbatch_options *options,
                              struct span tried, struct span *chosen);
+
+/* Whether a pending job alone is over a limit of the kind that it waits for. Its row shows it as
+ * the site's plugins have left it, so this can be told where nothing could be beforehand. */
+bool lsched__is_alone_over_limit(const struct cluster *cluster, const struct job_row *row);
 
 #endif

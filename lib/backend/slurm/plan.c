@@ -136,6 +136,17 @@ static lsched_status add_gpus(struct plan *plan, int64_t milligpus, lsched_error
     return lsched__options_override(&plan->options, &option, error);
 }
 
+/* Before the job's own options are laid over the rest. With a value, --exclusive only says who may
+ * share the node. */
+static bool takes_whole_nodes(const struct plan *plan)
+{
+    const struct sbatch_option *exclusive = lsched__options_find(&plan->own, OPTION_EXCLUSIVE);
+
+    if (exclusive == NULL)
+        exclusive = lsched__options_find(&plan->options, OPTION_EXCLUSIVE);
+    return exclusive != NULL && exclusive->value == NULL;
+}
+
 /* A number of tasks or nodes alone says only that each has at least one core. */
 static lsched_status add_cores(struct plan *plan, int64_t millicores, const lsched_resources *said,
                                lsched_error *error)
@@ -143,6 +154,8 @@ static lsched_status add_cores(struct plan *plan, int64_t millicores, const lsch
     const struct sbatch_options *own = &plan->own;
     int64_t tasks = max64(1, said->millicores / LSCHED_CORE);
 
+    if (plan->has_assumed_core && takes_whole_nodes(plan)) /* It would use one core of them. */
+        return LSCHED_OK;
     if (millicores <= said->millicores || lsched__options_find(own, OPTION_CPUS_PER_TASK) != NULL ||
         lsched__options_find(own, OPTION_CPUS_PER_GPU) != NULL ||
         lsched__options_find(own, OPTION_MINCPUS) != NULL ||
@@ -299,9 +312,9 @@ static lsched_status settle_on(struct plan *plan, struct span partition, lsched_
     return LSCHED_OK;
 }
 
-lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
-                           const struct cluster *cluster, const lsched_job_spec *spec,
-                           lsched_error *error)
+static lsched_status make_plan(struct plan *plan, const struct planner *planner,
+                               const struct cluster *cluster, const lsched_job_spec *spec,
+                               lsched_error *error)
 {
     struct span partition = lsched__span("");
 
@@ -313,6 +326,22 @@ lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
     if (!planner->leaves_to_slurm)
         LSCHED_TRY(lsched__place(cluster, &plan->options, &partition, error));
     return settle_on(plan, partition, error);
+}
+
+lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
+                           const struct cluster *cluster, const lsched_job_spec *spec,
+                           lsched_error *error)
+{
+    plan->has_assumed_core = false;
+    return make_plan(plan, planner, cluster, spec, error);
+}
+
+lsched_status lsched__plan_job(struct plan *plan, const struct planner *planner,
+                               const struct cluster *cluster, const struct job *job,
+                               lsched_error *error)
+{
+    plan->has_assumed_core = job->hints.has_assumed_core;
+    return make_plan(plan, planner, cluster, &job->spec, error);
 }
 
 bool lsched__plan_elsewhere(struct plan *plan, const struct planner *planner,

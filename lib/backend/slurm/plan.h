@@ -6,6 +6,7 @@
 #ifndef LSCHED_BACKEND_SLURM_PLAN_H
 #define LSCHED_BACKEND_SLURM_PLAN_H
 
+#include "backend/backend.h"
 #include "backend/sbatch/options.h"
 #include "backend/slurm/cluster.h"
 #include "backend/spec.h"
@@ -35,6 +36,7 @@ struct plan {
     const char *dependency;          /* Or NULL. */
     char name[LSCHED_NAME_SIZE];     /* In Slurm. */
     char queue[LSCHED_MESSAGE_SIZE]; /* See qos_throttle.h. */
+    bool has_assumed_core;           /* As in struct job_hints. */
     bool uses_gpus;
     bool names_partition; /* Its options do, so that we have no choice. */
     char gres[32];
@@ -54,6 +56,11 @@ lsched_status lsched__plan_read(struct plan *plan, const lsched_job_spec *spec,
 lsched_status lsched__plan(struct plan *plan, const struct planner *planner,
                            const struct cluster *cluster, const lsched_job_spec *spec,
                            lsched_error *error);
+
+/* Likewise for a job that the backend has taken, with what a driver has hinted since. */
+lsched_status lsched__plan_job(struct plan *plan, const struct planner *planner,
+                               const struct cluster *cluster, const struct job *job,
+                               lsched_error *error);
 
 /* Changes a plan that sbatch has refused, to another partition. False if there is none to try. */
 bool lsched__plan_elsewhere(struct plan *plan, const struct planner *planner,

@@ -1,5 +1,6 @@
 #include "backend/slurm/progress.h"
 
+#include "backend/slurm/placement.h"
 #include "base/error.h"
 #include "base/wide.h"
 
@@ -29,15 +30,19 @@ static struct evidence gather(const struct progress *progress, const struct slur
     return evidence;
 }
 
-static void report_wait(const struct slurm_context *context, struct slurm_job *job,
+static void report_wait(const struct progress *progress, struct slurm_job *job,
                         const struct job_row *row)
 {
+    const struct slurm_context *context = progress->context;
+    bool has_choices = job->has_choices || lsched__span_contains(row->partitions, ",");
     struct span slurms_reason = row->reason;
     lsched_slurm_job *listing = &job->listing;
     lsched_error reason;
 
-    listing->wait = lsched__classify_reason(
-        slurms_reason, job->has_choices || lsched__span_contains(row->partitions, ","));
+    listing->wait = lsched__classify_reason(slurms_reason, has_choices);
+    if (!has_choices && !(context->options.flags & LSCHED_SLURM_NO_PLACEMENT) &&
+        lsched__is_alone_over_limit(&progress->discovery->cluster, row))
+        listing->wait = LSCHED_WAIT_NEVER;
     if (lsched__classify_hold(slurms_reason) == HOLD_BAD_CONSTRAINTS &&
         job->releases >= context->options.max_releases)
         listing->wait = LSCHED_WAIT_NEVER;
@@ -69,7 +74,7 @@ static void list(const struct progress *progress, struct slurm_job *job, const s
     lsched__span_copy(row->reason, job->listing.reason, sizeof job->listing.reason);
     if (row->stage != ROW_PENDING)
         return;
-    report_wait(progress->context, job, row);
+    report_wait(progress, job, row);
 
     /* If it vanishes, a restart counts as the cause only if it came after the last one we knew. */
     if (progress->context->state_directory != NULL)

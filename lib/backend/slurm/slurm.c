@@ -442,7 +442,14 @@ lsched_status lsched_slurm_await_snapshot(lsched_backend *backend, uint64_t tick
     if (ticket > slurm_of(backend)->pace.wanted)
         return lsched__fail(&backend->error, LSCHED_E_NOT_FOUND, "there is no ticket %" PRIu64,
                             ticket);
-    return lsched__backend_run_until(backend, timeout_ns, snapshot_is_complete, &ticket);
+
+    const struct snapshot *snapshot = &slurm_of(backend)->snapshot;
+    lsched_status status =
+        lsched__backend_run_until(backend, timeout_ns, snapshot_is_complete, &ticket);
+    if (status == LSCHED_NONE)
+        lsched__say(&backend->error, "%s",
+                    snapshot->last_failed >= ticket ? snapshot->failure.message : "");
+    return status;
 }
 
 static lsched_status require_name(lsched_backend *backend)

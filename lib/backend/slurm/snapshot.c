@@ -177,6 +177,8 @@ static void finish(struct activity *activity, size_t slot, struct command *comma
     if (command->result == COMMAND_SUCCEEDED) {
         has_changed = apply(snapshot, command);
     } else {
+        snapshot->last_failed = snapshot->pace->begun;
+        snapshot->failure = command->complaint;
         lsched__runner_complain(snapshot->runner, command);
         lsched__pace_lose_contact(snapshot->pace);
         lsched__requests_review(snapshot->requests, command->complaint.message);

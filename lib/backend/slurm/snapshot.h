@@ -26,8 +26,10 @@ struct snapshot {
     struct requests *requests;
     struct earlier_jobs *earlier;
 
-    uint64_t boots;      /* Known when the last one began. */
-    struct tag_set seen; /* In the last one. */
+    uint64_t boots;       /* Known when the last one began. */
+    struct tag_set seen;  /* In the last one. */
+    uint64_t last_failed; /* The number of the last one that failed, and why it did. */
+    lsched_error failure;
     int64_t first_whole_ns;
     bool knows_old_jobs; /* `seen` has every job that an earlier host left in the queue. */
 };

@@ -104,7 +104,7 @@ static struct span trap_for(const struct submission *submission, const struct sl
     const struct cluster *cluster = &submission->discovery->cluster;
 
     if (!cluster->has_plugins || job->was_tried_out || job->goes_elsewhere ||
-        lsched__plan(submission->plan, submission->planner, cluster, &job->job.spec, NULL) !=
+        lsched__plan_job(submission->plan, submission->planner, cluster, &job->job, NULL) !=
             LSCHED_OK)
         return lsched__span("");
     return lsched__plan_trap(submission->plan, submission->planner, cluster);
@@ -272,7 +272,7 @@ static bool send_elsewhere(struct submission *submission, struct sbatch_call *ca
     const struct cluster *cluster = &submission->discovery->cluster;
 
     if (call->jobs->goes_elsewhere ||
-        lsched__plan(submission->plan, submission->planner, cluster, &call->jobs->job.spec, NULL) !=
+        lsched__plan_job(submission->plan, submission->planner, cluster, &call->jobs->job, NULL) !=
             LSCHED_OK ||
         !lsched__plan_elsewhere(submission->plan, submission->planner, cluster))
         return false;
