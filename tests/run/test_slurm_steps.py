@@ -39,7 +39,8 @@ class Steps(Case):
         self.run_tool(status=2)
         self.assert_said("more cores (3) than the 2 that the largest node offers")
         self.write("echo ${SLURM_STEP_ID:-no step}")
-        self.assertEqual(self.run_tool("--local"), "no step\n")
+        ours = self.environment.get("SLURM_STEP_ID", "no step")  # Newer Slurm numbers the script.
+        self.assertEqual(self.run_tool("--local"), f"{ours}\n")
 
     def test_tasks_behave_as_on_one_machine(self):
         self.allocate("-N2 -n6 --ntasks-per-node=3")
