@@ -169,6 +169,21 @@ static void templates_that_make_no_job_are_refused_when_run(void **state)
 }
 
 /* The buffer is on the heap and no larger than it is said to be, for the sanitizers to watch. */
+/* Not among the tests of jobs: ThreadSanitizer's vfork() is a fork(), which hides a failed exec. */
+static void a_missing_command_is_aborted_unless_a_shell_opens_its_input(void **state)
+{
+    struct id id;
+
+    (void)state;
+    set(DRMAA_INPUT_PATH, ":/dev/null");
+    set(DRMAA_REMOTE_COMMAND, "./absent");
+    assert_done(drmaa_run_job(id.text, sizeof id.text, template, WHY));
+    assert_string_equal(end_of(id.text), "exit 127");
+    set(DRMAA_INPUT_PATH, "");
+    assert_done(drmaa_run_job(id.text, sizeof id.text, template, WHY));
+    assert_string_equal(end_of(id.text), "aborted");
+}
+
 static void short_buffers_cut_text_but_never_an_id(void **state)
 {
     drmaa_attr_values_t *values;
@@ -280,6 +295,7 @@ int main(void)
         TEST(a_machine_without_slurm_refuses_jobs_and_says_why),
         TEST(bad_attributes_are_refused_and_change_nothing),
         TEST(templates_that_make_no_job_are_refused_when_run),
+        TEST(a_missing_command_is_aborted_unless_a_shell_opens_its_input),
         TEST(short_buffers_cut_text_but_never_an_id),
         TEST(null_and_nonsense_are_invalid_arguments),
         TEST(every_listed_attribute_can_be_read_and_every_code_has_words),

@@ -84,14 +84,6 @@ static void a_job_whose_files_cannot_be_opened_is_aborted(void **state)
         assert_string_equal(end_of(submit("exit 2").text), "exit 2");
     }
     assert_int_not_equal(access("ran", F_OK), 0);
-
-    struct id id;
-    set(DRMAA_REMOTE_COMMAND, "./absent");
-    assert_done(drmaa_run_job(id.text, sizeof id.text, template, WHY));
-    assert_string_equal(end_of(id.text), "exit 127");
-    set(DRMAA_INPUT_PATH, "");
-    assert_done(drmaa_run_job(id.text, sizeof id.text, template, WHY));
-    assert_string_equal(end_of(id.text), "aborted");
 }
 
 static void output_without_a_name_gets_the_one_that_sbatch_gives(void **state)
