@@ -59,6 +59,12 @@ static inline void amounts_set(struct amounts *amounts, uint32_t resource, int64
     amounts->nonzero = (amounts->nonzero & ~BIT(resource)) | (amount != 0 ? BIT(resource) : 0);
 }
 
+/* For amounts that are bounds, where one that is not stated is none. */
+static inline int64_t cut_to_bound(const struct amounts *bound, uint32_t resource, int64_t amount)
+{
+    return (bound->stated & BIT(resource)) != 0 ? min64(amount, bound->of[resource]) : amount;
+}
+
 /* Checks and copies a caller's amounts. `field` names them in a message. */
 lsched_status lsched__amounts_read(struct amounts *amounts, const lsched_resources *given,
                                    const struct catalog *catalog, const char *field,

@@ -3,6 +3,7 @@
 #define LSCHED_MODEL_WORKER_H
 
 #include "base/invariant.h"
+#include "base/wide.h"
 #include "model/names.h"
 #include "model/timers.h"
 
@@ -78,6 +79,12 @@ static inline struct worker *worker_find(const struct books *books, uint64_t id)
 static inline bool worker_is_open(const struct worker *worker)
 {
     return !worker->draining && list_is_empty(&worker->pauses);
+}
+
+/* Its total less outside use. */
+static inline int64_t worker_usable(const struct worker *worker, uint32_t resource)
+{
+    return max64(0, worker->total.of[resource] - worker->outside.of[resource]);
 }
 
 static inline bool worker_is_clogged(const struct worker *worker)

@@ -6,32 +6,22 @@ struct fraction {
     uint64_t numerator, denominator;
 };
 
-static uint64_t usable(const struct worker *worker, uint32_t resource)
-{
-    return (uint64_t)max64(0, worker->total.of[resource] - worker->outside.of[resource]);
-}
-
 static struct fraction largest_share(const struct policy *policy, const struct amounts *request,
                                      const struct worker *worker)
 {
     uint32_t stated = request->nonzero & request->stated & ~policy->books->catalog.shared;
     struct fraction largest = {0, 1};
 
-    if (stated == 0 && usable(worker, CORES) > 0)
-        return (struct fraction){LSCHED_CORE, usable(worker, CORES)};
+    if (stated == 0 && worker_usable(worker, CORES) > 0)
+        return (struct fraction){LSCHED_CORE, (uint64_t)worker_usable(worker, CORES)};
     FOR_EACH_BIT (r, stated) {
-        struct fraction share = {(uint64_t)request->of[r], usable(worker, r)};
+        struct fraction share = {(uint64_t)request->of[r], (uint64_t)worker_usable(worker, r)};
 
         if (share.denominator > 0 && (u128)share.numerator * largest.denominator >
                                          (u128)largest.numerator * share.denominator)
             largest = share;
     }
     return largest;
-}
-
-static int64_t cut_to_bound(const struct amounts *bound, uint32_t resource, int64_t amount)
-{
-    return (bound->stated & BIT(resource)) != 0 ? min64(amount, bound->of[resource]) : amount;
 }
 
 static int64_t cut_to_limits(const struct policy *policy, const struct task *task,
@@ -49,28 +39,24 @@ static int64_t cut_to_limits(const struct policy *policy, const struct task *tas
 }
 
 /* Replicas belong to no one task, so the tasks share the disk that they leave. */
-static uint64_t amount_to_share(const struct policy *policy, const struct start *start,
-                                uint32_t resource)
+static int64_t amount_to_share(const struct worker *worker, uint32_t resource, int64_t input_bytes)
 {
-    int64_t amount = (int64_t)usable(start->worker, resource);
+    int64_t amount = worker_usable(worker, resource);
 
-    if (resource == DISK) {
-        struct claim claim;
-
-        task_claim_on(policy->books, start->task, start->worker, &claim);
-        amount = max64(0, amount - start->worker->replica_bytes) -
-                 (claim.amounts.of[DISK] - start->task->request[DISK]);
-    }
-    return (uint64_t)max64(0, amount);
+    return resource == DISK ? max64(0, max64(0, amount - worker->replica_bytes) - input_bytes)
+                            : amount;
 }
 
-static void fill_in(const struct policy *policy, struct start *start, const struct room *room)
+/* `input_bytes` are those that the worker lacks. */
+static void fill_in(const struct policy *policy, struct start *start, const struct room *room,
+                    int64_t input_bytes)
 {
     struct amounts *grant = &start->grant.amounts;
     struct fraction share = largest_share(policy, grant, start->worker);
 
     FOR_EACH_BIT (r, FILLED_IN & ~grant->stated) {
-        u128 part = (u128)share.numerator * amount_to_share(policy, start, r) / share.denominator;
+        u128 part = (u128)share.numerator *
+                    (uint64_t)amount_to_share(start->worker, r, input_bytes) / share.denominator;
         int64_t amount = part < (uint64_t)room->of[r] ? (int64_t)part : room->of[r];
 
         amount = cut_to_bound(&start->worker->max_request, r, amount);
@@ -94,6 +80,9 @@ void lsched__plan_start(const struct policy *policy, struct start *start)
         struct room room, plain;
 
         task_claim_on(policy->books, task, start->worker, &claim);
+
+        int64_t input_bytes = claim.amounts.of[DISK] - task->request[DISK];
+
         lsched__fit_on(policy, task, start->worker, &claim, &room);
         if (own != NULL && own->kind == PROMISE && own->worker == start->worker) {
             start->grant.devices = own->devices;
@@ -102,11 +91,10 @@ void lsched__plan_start(const struct policy *policy, struct start *start)
             lsched__room_cut(policy->books, &room, &plain);
         } else {
             start->grant.devices = lsched__room_choose_devices(&room, task->request[GPUS], 0);
-            room.of[DISK] =
-                max64(0, room.of[DISK] - (claim.amounts.of[DISK] - task->request[DISK]));
+            room.of[DISK] = max64(0, room.of[DISK] - input_bytes);
         }
         if (fills_in)
-            fill_in(policy, start, &room);
+            fill_in(policy, start, &room, input_bytes);
     }
     start->borrows =
         start->time_limit != 0 && policy->reservations > 0 && !start->worker->batch_queue &&

@@ -30,15 +30,9 @@ void lsched__category_resize_tasks(lsched *s, const struct category *category)
         resize_task(s, part->task);
 }
 
-static int64_t cut_to_most(const struct amounts *most, int64_t bytes)
-{
-    return (most->stated & BIT(MEMORY)) != 0 ? min64(bytes, most->of[MEMORY]) : bytes;
-}
-
 static int64_t most_memory_on(const struct worker *worker)
 {
-    return cut_to_most(&worker->max_request,
-                       max64(0, worker->total.of[MEMORY] - worker->outside.of[MEMORY]));
+    return cut_to_bound(&worker->max_request, MEMORY, worker_usable(worker, MEMORY));
 }
 
 static bool suits_but_for_memory(const struct books *books, const struct task *task,
@@ -58,9 +52,9 @@ static int64_t within_reach(const struct books *books, const struct attempt *att
     const struct task *task = attempt->task;
     int64_t most = most_memory_on(attempt->worker);
 
-    bytes = cut_to_most(&task->class->qos->set.max_request, bytes);
+    bytes = cut_to_bound(&task->class->qos->set.max_request, MEMORY, bytes);
     FOR_EACH_QUOTA (quota, task->class)
-        bytes = cut_to_most(&quota->limit->most, bytes);
+        bytes = cut_to_bound(&quota->limit->most, MEMORY, bytes);
     LIST_FOR_EACH (struct worker, worker, &books->workers_by_age, by_age) {
         if (most >= bytes)
             break;
