@@ -100,6 +100,17 @@ static bool has_content(const struct path *path)
     return stat(path->text, &status) == 0 && status.st_size > 0;
 }
 
+static struct path unused_old_path(const struct run *run, const struct task *task, int stream)
+{
+    struct path stem = stem_in_folder(run, task), path;
+    unsigned number = 0;
+
+    do
+        path = path_of("%s.old-%u.%s", stem.text, ++number, suffix_of(stream));
+    while (access(path.text, F_OK) == 0);
+    return path;
+}
+
 /* A file that is no attempt's in the log is from the line as it was before a change, or from an
  * attempt that a kill kept out of the log. */
 void output_prepare(const struct run *run, const struct task *task)
@@ -110,13 +121,10 @@ void output_prepare(const struct run *run, const struct task *task)
         struct path path = output_path(run, task, stream),
                     aside = path_aside(run, task, stream, earlier);
         bool is_stray = earlier == 0 || access(aside.text, F_OK) == 0;
-        if (is_stray && !(run->options.resume && has_content(&path))) {
-            unlink(path.text);
-            continue;
-        }
-        for (unsigned i = 1; is_stray && (i == 1 || access(aside.text, F_OK) == 0); i++)
-            aside = path_of("%s.old-%u.%s", stem_in_folder(run, task).text, i, suffix_of(stream));
-        if (rename(path.text, aside.text) != 0)
+        bool is_kept = !is_stray || (run->options.resume && has_content(&path));
+        if (is_stray && is_kept)
+            aside = unused_old_path(run, task, stream);
+        if (!is_kept || rename(path.text, aside.text) != 0)
             unlink(path.text);
     }
 }
