@@ -318,11 +318,8 @@ class _Recollection:
     def _assignment(self, task: Task, worker: Worker, fields: dict[str, Any]) -> Assignment | None:
         numbers, current = fields.get("assignment"), task.assignment
         if not numbers:
-            is_current = current and (current._token, current.worker) == (
-                fields.get("token"),
-                worker,
-            )
-            return current if is_current else None
+            named = (fields.get("token"), worker)
+            return current if current and (current._token, current.worker) == named else None
         # Its number and worker too, since an adoption can use the token of an attempt that is over.
         if current is not None and list(current._record[:4]) == numbers[:4]:
             return current
